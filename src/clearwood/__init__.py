@@ -1,0 +1,1 @@
+"""Exact, fast, explainable decision trees and random forests."""
