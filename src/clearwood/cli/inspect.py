@@ -1,0 +1,90 @@
+"""``clearwood inspect``: how a file is read."""
+
+import json
+from typing import Any
+
+from rich.table import Column, Table
+
+from clearwood.cli import options
+from clearwood.cli.terminal import open_console, plain
+
+SHOWN_LABELS = 4
+SEPARATOR_NAMES = {"\t": "tab", " ": "space"}
+
+
+def inspect(
+    file: options.File,
+    as_json: options.Json = False,
+    sheet: options.Sheet = None,
+    names: options.Names = None,
+    header_line: options.HeaderLine = None,
+    separator: options.Separator = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    date_order: options.DateOrder = None,
+    missing: options.Missing = None,
+    exact_labels: options.ExactLabels = False,
+) -> None:
+    """Show how a file is read: each column's kind, and what was skipped or merged."""
+    from clearwood.table import ReadOptions, read_file
+
+    read_options = ReadOptions(
+        sheet=sheet,
+        names=options.split_names(names),
+        header_line=header_line,
+        separator=separator,
+        encoding=encoding,
+        decimal=decimal,
+        date_order=date_order,
+        missing=missing or (),
+        exact_labels=exact_labels,
+    )
+    table = read_file(file, read_options)
+    description = table.describe()
+    if as_json:
+        print(json.dumps(description, indent=2))
+        return
+    console = open_console()
+    console.print(plain(_headline(description), "bold"))
+    console.print(plain(_settings(description)), end="\n\n")
+    console.print(_column_table(description["columns"]))
+    if remarks := table.reading.all_remarks():
+        console.print()
+    for remark in remarks:
+        console.print(plain(f"- {remark}"))
+
+
+def _headline(description: dict[str, Any]) -> str:
+    counts = {"row": description["rows"], "column": len(description["columns"])}
+    shape = ", ".join(f"{n:,} {noun}{'' if n == 1 else 's'}" for noun, n in counts.items())
+    return f"{description['source']}: {shape}"
+
+
+def _settings(description: dict[str, Any]) -> str:
+    settings = {key: description[key] for key in ("format", "sheet", "encoding", "header_line")}
+    if separator := description["separator"]:
+        settings["separator"] = SEPARATOR_NAMES.get(separator, f'"{separator}"')
+    return ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in settings.items() if value)
+
+
+def _column_table(columns: list[dict[str, Any]]) -> Table:
+    table = Table(
+        Column("column", overflow="fold"),
+        Column("kind", no_wrap=True),
+        Column("missing", justify="right", no_wrap=True),
+        Column("distinct", justify="right", no_wrap=True),
+        Column("values", overflow="fold"),
+        box=None,
+        pad_edge=False,
+    )
+    for column in columns:
+        counts = f"{column['n_missing']:,}", f"{column['n_distinct']:,}"
+        table.add_row(*map(plain, (column["name"], column["kind"], *counts, _values(column))))
+    return table
+
+
+def _values(column: dict[str, Any]) -> str:
+    if column["min"] is not None:
+        return f"{column['min']} to {column['max']} {column['unit'] or ''}".rstrip()
+    labels = column["labels"]
+    return ", ".join(labels[:SHOWN_LABELS]) + (", ..." if len(labels) > SHOWN_LABELS else "")

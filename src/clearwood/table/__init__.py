@@ -1,0 +1,23 @@
+"""Files to typed frames.
+
+A file's bytes (`source`) become a grid of text cells (`delimited`, `workbook`, `arff`). The
+table is cut out of the grid (`header`, `layout`). For each column a reading is decided
+(`decide`) and then applied (`apply`). Parquet has its types already.
+"""
+
+from clearwood.table.apply import apply_reading
+from clearwood.table.files import read_file, read_table
+from clearwood.table.names import find_column
+from clearwood.table.options import ReadOptions
+from clearwood.table.reading import ColumnReading, FileReading, Table
+
+__all__ = [
+    "ColumnReading",
+    "FileReading",
+    "ReadOptions",
+    "Table",
+    "apply_reading",
+    "find_column",
+    "read_file",
+    "read_table",
+]

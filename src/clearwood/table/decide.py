@@ -1,0 +1,204 @@
+"""Decide what kind of values a column of text cells holds, and how they are written."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clearwood.table import dates, numbers
+from clearwood.table.apply import BOOLEAN, blank_out, convert_encoded, encode
+from clearwood.table.grid import SAMPLE_ROWS, Grid, as_mask, matches
+from clearwood.table.labels import group_spellings
+from clearwood.table.missing import ALWAYS_MISSING, missing_labels, placeholders
+from clearwood.table.options import DECIMAL_MARKS, ReadOptions, how_to_set
+from clearwood.table.reading import ColumnReading
+from clearwood.table.remarks import quoted
+
+# A column with more labels than this, most of them used once, is text and not a category.
+FEW_LABELS = 30
+# Labels of which this share of rows are numbers or dates were probably meant to be so.
+MOSTLY = 0.8
+
+
+def with_file_habits(options: ReadOptions, grid: Grid) -> ReadOptions:
+    """Fill in the decimal mark and date order where the clear columns agree on them."""
+    marks, orders = set(), set()
+    for cells in grid[:SAMPLE_ROWS].columns:
+        spellings, _ = encode(cells)
+        values = blank_out(spellings, placeholders(spellings, options.missing)).drop_null()
+        if len(possible := numbers.possible_marks(values)) == 1:
+            marks.update(possible)
+        elif dates.is_date(values).all() and len(possible := dates.possible_orders(values)) == 1:
+            orders.update(possible)
+    return replace(
+        options,
+        decimal=options.decimal or (marks.pop() if len(marks) == 1 else None),
+        date_order=options.date_order or (orders.pop() if len(orders) == 1 else None),
+    )
+
+
+def read_column(
+    name: str, cells: pa.ChunkedArray, options: ReadOptions
+) -> tuple[ColumnReading, pd.Series]:
+    """Decide how a column is read, and read it so."""
+    if plain := _read_plain(name, cells, options):
+        return plain
+    spellings, codes = encode(cells)
+    reading = _decide(name, spellings, np.bincount(codes), options)
+    reading.remarks.extend(_missing_remarks(spellings, reading.missing))
+    return reading, convert_encoded(reading, spellings, codes)
+
+
+def _missing_remarks(cells: pa.Array | pa.ChunkedArray, missing: list[str]) -> list[str]:
+    words = pa.array([spelling for spelling in missing if spelling], pa.string())
+    found = pc.unique(cells.filter(pc.is_in(cells, words))).to_pylist()
+    return [f"Read {quoted(found)} as missing."] if found else []
+
+
+def _read_plain(
+    name: str, cells: pa.ChunkedArray, options: ReadOptions
+) -> tuple[ColumnReading, pd.Series] | None:
+    """Read numbers and dates as programs write them, for which converting is the only test."""
+    missing = [*ALWAYS_MISSING, *options.missing]
+    head = blank_out(cells[:SAMPLE_ROWS], missing)
+    if head.null_count == len(head):
+        return None
+    if options.decimal != "," and numbers.parse_plain(head) is not None:
+        reading, parse = ColumnReading(name, "number", missing), numbers.parse_plain
+    elif dates.parse_iso(head) is not None:
+        reading, parse = ColumnReading(name, "date", missing), dates.parse_iso
+    else:
+        return None
+    # Looking for missing values costs as much as converting, so first hope for none.
+    values = None if head.null_count or options.missing else parse(cells)
+    if values is None or values.hasnans:
+        values = parse(blank_out(cells, missing))
+        if values is None:
+            return None
+        reading.remarks.extend(_missing_remarks(cells.filter(values.isna().to_numpy()), missing))
+    if reading.kind == "number":
+        reading.remarks.extend(_leading_zero_remarks(head))
+    return reading, values
+
+
+def _leading_zero_remarks(cells: pa.Array | pa.ChunkedArray) -> list[str]:
+    padded = cells.filter(matches(cells, r"0\d+"))
+    return [f'Read codes such as "{padded[0]}" as numbers.'] if len(padded) else []
+
+
+def _decide(
+    name: str, spellings: pa.Array, counts: np.ndarray, options: ReadOptions
+) -> ColumnReading:
+    usual = [*ALWAYS_MISSING, *options.missing]
+    if blank_out(spellings, usual).null_count == len(spellings):
+        return ColumnReading(name, "empty", usual)
+    missing = list(dict.fromkeys(usual + placeholders(spellings, options.missing)))
+    is_value = as_mask(blank_out(spellings, missing).is_valid())
+    values = spellings.filter(is_value)
+    if not len(values):
+        return _as_labels(name, spellings, counts, options)
+    if matches(values, BOOLEAN).all():
+        return ColumnReading(name, "boolean", missing)
+    if reading := _as_numbers(name, values, options) or _as_dates(name, values, options):
+        return replace(reading, missing=missing)
+    reading = _as_labels(name, spellings, counts, options)
+    return replace(reading, remarks=reading.remarks + _near_misses(values, counts[is_value]))
+
+
+def _as_numbers(name: str, values: pa.Array, options: ReadOptions) -> ColumnReading | None:
+    marks = numbers.possible_marks(values)
+    if not marks or len(units := numbers.units_of(values)) > 1:
+        return None
+    remarks = _leading_zero_remarks(values)
+    decimal = marks[0] if len(marks) == 1 else options.decimal or "."
+    if len(marks) > 1 and len(marked := values.filter(matches(values, ".*[.,].*"))):
+        if options.decimal is None and matches(marked, ".*,.*").any():
+            raise ValueError(
+                f'In column "{name}", the comma of "{marked[0]}" may mark decimals or thousands. '
+                f"Use {how_to_set('decimal', ',')} for decimals, or --decimal . for thousands."
+            )
+        remarks.append(f'Read "{marked[0]}" as {numbers.to_plain(marked[:1], decimal)[0]}.')
+    if numbers.parse_plain(numbers.to_plain(values, decimal)) is None:
+        return None
+    if units:
+        remarks.append(f'Took "{units[0]}" off the numbers, without scaling them.')
+    if len(bracketed := values.filter(matches(values, r".*\(.*"))):
+        remarks.append(f'Read numbers such as "{bracketed[0]}" as negative.')
+    unit = units[0] if units else None
+    return ColumnReading(name, "number", decimal=decimal, unit=unit, remarks=remarks)
+
+
+def _as_dates(name: str, values: pa.Array, options: ReadOptions) -> ColumnReading | None:
+    if not dates.is_date(values).all() or not (orders := dates.possible_orders(values)):
+        return None
+    order = orders[0] if len(orders) == 1 else options.date_order
+    if dates.parse_dates(values, order or orders[0]).hasnans:
+        return None
+    remarks = dates.assumptions(values)
+    in_figures = values.filter(dates.needs_order(values))
+    if not len(in_figures):
+        return ColumnReading(name, "date", remarks=remarks)
+    if order is None and dates.depend_on_order(values):
+        raise ValueError(
+            f'In column "{name}", dates such as "{in_figures[0]}" may have the day or the month '
+            f"first. Use {how_to_set('date_order', 'dmy')} for the day, or mdy for the month."
+        )
+    order = order or orders[0]
+    remarks.append(f"Read dates with the {'day' if order == 'dmy' else 'month'} first.")
+    return ColumnReading(name, "date", date_order=order, remarks=remarks)
+
+
+def _as_labels(
+    name: str, spellings: pa.Array, counts: np.ndarray, options: ReadOptions
+) -> ColumnReading:
+    missing = missing_labels(spellings, options.missing)
+    is_label = as_mask(blank_out(spellings, missing).is_valid())
+    spellings, counts = spellings.filter(is_label), counts[is_label]
+    if len(spellings) > max(FEW_LABELS, counts.sum() / 2):
+        return ColumnReading(name, "text", missing)
+
+    # Commonest first, so that the usual spelling names its group.
+    ranked = pc.unique(spellings.take(np.argsort(-counts, kind="stable"))).to_pylist()
+    groups = {label: [] for label in ranked} if options.exact_labels else group_spellings(ranked)
+    remarks = []
+    if merged := [f'{later[0]}" as "{label}' for label, later in groups.items() if later]:
+        remarks.append(
+            f"Merged labels that differ only in case or spacing, reading {quoted(merged)}. "
+            "To keep them apart, use --exact-labels (exact_labels=True in Python)."
+        )
+    if len(ranked) < len(spellings):
+        remarks.append("Merged labels that differ only in the spaces around them.")
+    if "NA" in groups:
+        remarks.append(
+            'Kept "NA" as a code like the others. If it is not, use --missing NA '
+            "(missing=['NA'] in Python)."
+        )
+    return ColumnReading(
+        name,
+        "category",
+        missing,
+        labels=sorted(groups),
+        exact_labels=options.exact_labels,
+        remarks=remarks,
+    )
+
+
+def _near_misses(values: pa.Array, counts: np.ndarray) -> list[str]:
+    """Say why a column that looks like numbers or dates was not read so."""
+    fits = [("numbers", numbers.is_number(values, mark)) for mark in DECIMAL_MARKS]
+    fits.append(("dates", dates.is_date(values)))
+    kind, fit = max(fits, key=lambda candidate: counts[candidate[1]].sum())
+    if counts[fit].sum() < MOSTLY * counts.sum():
+        return []
+    if not fit.all():
+        return [
+            f"Not read as {kind} because of {quoted(values.filter(~fit).to_pylist())}. Correct "
+            "those cells, or name them with --missing (missing=[...] in Python)."
+        ]
+    if kind == "dates":
+        return ["Not read as dates: some do not exist, or day and month change places."]
+    if len(units := numbers.units_of(values)) > 1:
+        return [f"Not read as numbers: they mix {quoted(units)}. Convert them to one unit."]
+    return ["Not read as numbers: they have too many digits to be held exactly."]

@@ -1,0 +1,40 @@
+"""The spellings of a missing value."""
+
+from collections.abc import Collection
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clearwood.table.grid import matches
+
+# Missing in any column. Case matters: "Na" is sodium and "Nan" is a name.
+ALWAYS_MISSING = (
+    *("", "?", "NA", "N/A", "n/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NaT", "NULL", "null"),
+    *(r"\N", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+)
+# Missing among numbers, dates and booleans, in any case; among labels they are labels.
+PLACEHOLDER = (
+    r"[-\x{2013}\x{2014}.?*]*|n[./]?[ad]\.?|nan|null|none|nil|missing|unknown|not available"
+)
+
+REGION_CODE = "[A-Z]{2}|EMEA|APAC|APJ|ANZ|LATAM|MEA|EUR|ROW"
+# Short capitals that answer a question and name no place.
+ANSWERS = {"NO", "SI", "JA", "OK", "KO", "ON"}
+
+
+def placeholders(spellings: pa.Array, extra: Collection[str]) -> list[str]:
+    """Return the spellings that mean a missing value unless the column holds labels."""
+    listed = pc.is_in(spellings, pa.array([*ALWAYS_MISSING, *extra]))
+    return spellings.filter(pc.or_(listed, matches(spellings, PLACEHOLDER))).to_pylist()
+
+
+def missing_labels(labels: pa.Array, extra: Collection[str]) -> list[str]:
+    """Return the spellings that mean a missing value among these labels.
+
+    ``NA`` among codes such as ``EU`` and ``AS`` is North America or Namibia.
+    """
+    others = labels.filter(pc.invert(pc.is_in(labels, pa.array([*ALWAYS_MISSING, *ANSWERS]))))
+    n_codes = matches(others, f"(?-i:{REGION_CODE})").sum()
+    among_codes = 2 * n_codes > len(others)
+    usual = [spelling for spelling in ALWAYS_MISSING if not (among_codes and spelling == "NA")]
+    return [*usual, *extra]

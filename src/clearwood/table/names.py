@@ -1,0 +1,78 @@
+"""Column names: making them distinct, and finding the one a user means."""
+
+import difflib
+import unicodedata
+from collections.abc import Sequence
+
+import pandas as pd
+
+from clearwood.table.labels import label_key
+from clearwood.table.remarks import quoted
+
+
+def settle_names(
+    written: Sequence[str], given: Sequence[str] | None, remarks: list[str]
+) -> list[str]:
+    """Return a distinct name for each column: the user's, else the file's, else a number."""
+    if given is not None and len(given) != len(written):
+        raise ValueError(
+            f"It has {len(written)} columns, but {len(given)} names were given. "
+            "Give one name for each column."
+        )
+    names = [
+        name if name.strip() else f"column_{position}"
+        for position, name in enumerate(given or written, 1)
+    ]
+    # A new name must also avoid the names that later columns have.
+    taken, seen, renamed = set(map(_bare, names)), dict[str, int](), []
+    for position, name in enumerate(map(_bare, names)):
+        seen[name] = seen.get(name, 0) + 1
+        if seen[name] > 1:
+            while f"{name}_{seen[name]}" in taken:
+                seen[name] += 1
+            names[position] = f"{name}_{seen[name]}"
+            renamed.append(names[position])
+    if renamed:
+        remarks.append(f"Numbered the columns whose name is repeated: {quoted(renamed)}.")
+    return names
+
+
+def find_column(frame: pd.DataFrame, name: str, source: str) -> str:
+    """Find a column by its name, regardless of the spaces around either.
+
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+    name : str
+        The name as the user typed it.
+    source : str
+        What to call the table in an error, such as its file's name.
+
+    Returns
+    -------
+    str
+        The name as the frame has it.
+
+    Raises
+    ------
+    ValueError
+        If no column has that name. The message suggests the closest.
+    """
+    if name in frame.columns:
+        return name
+    for column in frame.columns:
+        if _bare(str(column)) == _bare(name):
+            return column
+    by_key = {label_key(str(column)): _bare(str(column)) for column in frame.columns}
+    close = difflib.get_close_matches(label_key(name), by_key, n=1)
+    hint = (
+        f'Did you mean "{by_key[close[0]]}"?'
+        if close
+        else f"Its columns are {quoted(by_key.values())}."
+    )
+    raise ValueError(f'No column "{name}" in {source}. {hint}')
+
+
+def _bare(name: str) -> str:
+    """Drop the differences that cannot be seen: outer spaces, and how accents are stored."""
+    return unicodedata.normalize("NFC", name).strip()

@@ -1,0 +1,72 @@
+"""Numbers as people write them: grouped, with a decimal comma, a currency or a percent sign."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clearwood.table.grid import matches
+from clearwood.table.options import DECIMAL_MARKS
+
+UNIT = r"(?:US|R|A|C)?\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY"
+SPACE = r"\p{Zs}"
+MINUS = r"\x{2212}\x{2013}"
+# Above this, floats no longer hold every whole number.
+LARGEST_EXACT_FLOAT = 2**53
+
+
+def is_number(cells: pa.Array, decimal: str) -> np.ndarray:
+    """Flag the cells that are numbers when read with this decimal mark."""
+    mark = re.escape(decimal)
+    group = rf"[{',' if decimal == '.' else '.'}'\x{{2019}}{SPACE}]"
+    # Groups of two digits are the Indian style, as in 12,34,567.
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
+    digits = rf"(?:(?:{whole})(?:{mark}\d*)?|{mark}\d+)(?:e[-+]?\d+)?|inf|infinity"
+    sign, before, after = f"[-+{MINUS}]", f"(?:(?:{UNIT}){SPACE}?)?", f"(?:{SPACE}?(?:{UNIT}))?"
+    signed = f"(?:{sign}?{before}|{before}{sign})(?:{digits}){after}"
+    accounting = rf"{before}\({before}(?:{digits}){after}\){after}"
+    return matches(cells, f"{signed}|{accounting}")
+
+
+def possible_marks(cells: pa.Array) -> list[str]:
+    """Return the decimal marks with which every cell is a number."""
+    return [mark for mark in DECIMAL_MARKS if is_number(cells, mark).all()]
+
+
+def units_of(cells: pa.Array) -> list[str]:
+    """Return the currency and percent signs that these numbers carry."""
+    found = pc.extract_regex(cells, f"(?i)(?P<unit>{UNIT})")
+    return sorted(pc.unique(pc.struct_field(found, "unit")).drop_null().to_pylist())
+
+
+def to_plain(cells: pa.Array, decimal: str) -> pa.Array:
+    """Rewrite cells that `is_number` accepts in the notation of programs."""
+    cells = pc.replace_substring_regex(cells, f"[({MINUS}]", "-")
+    group = "," if decimal == "." else "."
+    cells = pc.replace_substring_regex(cells, rf"(?i){UNIT}|^\+|[{group})'\x{{2019}}{SPACE}]", "")
+    return pc.replace_substring(cells, decimal, ".")
+
+
+def parse_plain(cells: pa.Array | pa.ChunkedArray) -> pd.Series | None:
+    """Convert cells such as ``-1.5e3``, or return None if some cell is written otherwise.
+
+    Whole numbers with none missing become integers. Whole numbers too long for 64 bits are
+    identifiers, which a float would round, so they are not converted.
+    """
+    try:
+        values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    if (np.abs(values) < LARGEST_EXACT_FLOAT).all():
+        whole = values.astype(np.int64)
+        return pd.Series(whole if (whole == values).all() else values)
+    is_long = (np.abs(values) >= LARGEST_EXACT_FLOAT).any()
+    if not (is_long and matches(cells.drop_null(), r"-?\d+").all()):
+        return pd.Series(values)
+    try:
+        exact = cells.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return None
+    return exact.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
