@@ -52,7 +52,7 @@ def convert_encoded(reading: ColumnReading, spellings: pa.Array, codes: np.ndarr
     """Convert a column that `encode` has taken apart."""
     spellings = blank_out(spellings, reading.missing)
     values = CONVERTERS[reading.kind](reading, spellings)
-    return pd.Series(values.array.take(codes))
+    return pd.Series(values.array.take(codes), copy=False)
 
 
 def blank_out(cells: pa.ChunkedArray, missing: Sequence[str]) -> pa.ChunkedArray:

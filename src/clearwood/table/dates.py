@@ -44,7 +44,8 @@ def possible_orders(cells: pa.Array) -> list[str]:
 
 def depend_on_order(cells: pa.Array) -> bool:
     """Tell whether swapping day and month changes any of these dates."""
-    return not np.array_equal(*_leading_figures(cells))
+    first, second = _leading_figures(cells)
+    return not np.array_equal(first, second)
 
 
 def needs_order(cells: pa.Array) -> np.ndarray:
@@ -55,7 +56,8 @@ def needs_order(cells: pa.Array) -> np.ndarray:
 def parse_iso(cells: pa.Array | pa.ChunkedArray) -> pd.Series | None:
     """Convert cells such as ``2020-03-04 12:30``, or return None if some cell differs."""
     try:
-        return cells.cast(pa.timestamp("us")).to_pandas()
+        # Arrow would lend its own memory, which is read-only.
+        return cells.cast(pa.timestamp("us")).to_pandas().copy()
     except pa.ArrowInvalid:
         return None
 

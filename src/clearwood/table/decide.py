@@ -20,13 +20,15 @@ from clearwood.table.remarks import quoted
 FEW_LABELS = 30
 # Labels of which this share of rows are numbers or dates were probably meant to be so.
 MOSTLY = 0.8
+# Enough columns to show a file's habits; examining one takes over a millisecond.
+SAMPLE_COLUMNS = 200
 
 
 def with_file_habits(options: ReadOptions, grid: Grid) -> ReadOptions:
     """Fill in the decimal mark and date order where the clear columns agree on them."""
     marks, orders = set(), set()
-    for cells in grid[:SAMPLE_ROWS].columns:
-        spellings, _ = encode(cells)
+    for cells in grid.columns[:SAMPLE_COLUMNS]:
+        spellings, _ = encode(cells[:SAMPLE_ROWS])
         values = blank_out(spellings, placeholders(spellings, options.missing)).drop_null()
         if len(possible := numbers.possible_marks(values)) == 1:
             marks.update(possible)
@@ -94,6 +96,8 @@ def _decide(
     usual = [*ALWAYS_MISSING, *options.missing]
     if blank_out(spellings, usual).null_count == len(spellings):
         return ColumnReading(name, "empty", usual)
+    if _starts_with_words(spellings):
+        return _as_labels(name, spellings, counts, options)
     missing = list(dict.fromkeys(usual + placeholders(spellings, options.missing)))
     is_value = as_mask(blank_out(spellings, missing).is_valid())
     values = spellings.filter(is_value)
@@ -105,6 +109,14 @@ def _decide(
         return replace(reading, missing=missing)
     reading = _as_labels(name, spellings, counts, options)
     return replace(reading, remarks=reading.remarks + _near_misses(values, counts[is_value]))
+
+
+def _starts_with_words(spellings: pa.Array) -> bool:
+    """Spare a column of names or identifiers the search for numbers and dates in all of it."""
+    head = spellings[:SAMPLE_ROWS]
+    return len(spellings) > SAMPLE_ROWS and not (
+        dates.is_date(head).any() or any(numbers.is_number(head, m).any() for m in DECIMAL_MARKS)
+    )
 
 
 def _as_numbers(name: str, values: pa.Array, options: ReadOptions) -> ColumnReading | None:

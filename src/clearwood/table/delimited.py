@@ -61,7 +61,7 @@ def _find_separator(text: str) -> str:
     sample = [line for line in sample if not line.startswith("#")] or sample
     evenness = {separator: _evenness(sample, separator) for separator in SEPARATORS}
     # Words in one column are also split by spaces, but seldom evenly or beside numbers.
-    if evenness[" "] < EVEN_SHARE or not re.search(r"(?<!\S)[-+]?[\d.,]+(?!\S)", sample[-1]):
+    if evenness[" "] <= 1 / 2 or not re.search(r"(?<!\S)[-+]?[\d.,]+(?!\S)", sample[-1]):
         evenness[" "] = 0
     if _is_one_column_with_commas(sample):
         return ";"

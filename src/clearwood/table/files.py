@@ -17,7 +17,7 @@ from clearwood.table.delimited import split_text
 from clearwood.table.grid import Grid
 from clearwood.table.layout import find_layout
 from clearwood.table.names import settle_names
-from clearwood.table.options import ReadOptions
+from clearwood.table.options import ReadOptions, how_to_set
 from clearwood.table.parquet import PARQUET_SIGNATURE, read_parquet, reading_of
 from clearwood.table.reading import ColumnReading, FileReading, Table
 from clearwood.table.source import decode, read_bytes
@@ -113,6 +113,11 @@ def _read(source: str, content: bytes, options: ReadOptions) -> Table:
         return _from_grid(grid, FileReading(source, "workbook", [], remarks, sheet=sheet), options)
 
     text, encoding = decode(content, options.encoding)
+    if options.encoding is None and not encoding.startswith(("ascii", "utf")):
+        remarks.append(
+            f"Guessed the encoding {encoding}. If some letters look wrong, "
+            f"use {how_to_set('encoding', 'NAME')}."
+        )
     if ARFF_OPENING.match(text):
         _check_options(options, "arff")
         return _from_arff(text, FileReading(source, "arff", [], remarks, encoding), options)
@@ -151,5 +156,5 @@ def _from_arff(text: str, reading: FileReading, options: ReadOptions) -> Table:
 
 
 def _assemble(columns: list[tuple[ColumnReading, pd.Series]], reading: FileReading) -> Table:
-    frame = pd.DataFrame({column.name: values for column, values in columns})
+    frame = pd.DataFrame({column.name: values for column, values in columns}, copy=False)
     return Table(frame, replace(reading, columns=[column for column, _ in columns]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, repeat, zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -69,7 +69,7 @@ class Grid:
     def find(self, cells: Sequence[str]) -> np.ndarray:
         """Return the positions of the rows that hold these cells and then only empty ones."""
         found = np.arange(len(self))
-        for column, wanted in zip_longest(self.columns, cells, fillvalue=""):
+        for column, wanted in zip(self.columns, chain(cells, repeat("")), strict=False):
             if not len(found):
                 break
             candidates = column if len(found) == len(self) else column.take(found)

@@ -118,7 +118,8 @@ def find_header(rows: Sequence[Row], profile: Profile) -> Row | None:
 
 def is_subheader(row: Row, profile: Profile) -> bool:
     """Tell whether a row under the header holds units or further names, and no data."""
-    return profile.misfits(row) >= 2 and not profile.fits(row)
+    # A single misfit beside a record's name is more likely a typing error.
+    return profile.misfits(row) >= (2 if row.cells[0] else 1) and not profile.fits(row)
 
 
 def _could_be_header(row: Row, profile: Profile) -> bool:
@@ -127,12 +128,7 @@ def _could_be_header(row: Row, profile: Profile) -> bool:
     if 2 * n_named <= profile.n_filled:
         return False
     if not profile.typed:
-        # In files joined end to end the header recurs, but then all of it does.
-        recurrences = {
-            counts[cell] for counts, cell in zip(profile.counts, row.cells, strict=False)
-        }
-        is_joined = len(recurrences) == 1 and len(set(row.cells)) > 2
-        return is_joined or 2 * profile.fits(row) <= len(row.filled)
+        return 2 * profile.fits(row) <= len(row.filled)
     figures = [cell for cell in row.cells if profile.forms[cell] == "number"]
     if not figures and not any(profile.forms[cell] in ("date", "boolean") for cell in row.cells):
         return any(profile.forms[cell] == "word" for cell in row.cells) and (

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clearwood.table.grid import matches
+from clearwood.table.grid import SAMPLE_ROWS, matches
 
 # Missing in any column. Case matters: "Na" is sodium and "Nan" is a name.
 ALWAYS_MISSING = (
@@ -34,7 +34,7 @@ def missing_labels(labels: pa.Array, extra: Collection[str]) -> list[str]:
     ``NA`` among codes such as ``EU`` and ``AS`` is North America or Namibia.
     """
     others = labels.filter(pc.invert(pc.is_in(labels, pa.array([*ALWAYS_MISSING, *ANSWERS]))))
-    n_codes = matches(others, f"(?-i:{REGION_CODE})").sum()
-    among_codes = 2 * n_codes > len(others)
+    is_code = matches(others[:SAMPLE_ROWS], f"(?-i:{REGION_CODE})")
+    among_codes = 2 * is_code.sum() > len(is_code)
     usual = [spelling for spelling in ALWAYS_MISSING if not (among_codes and spelling == "NA")]
     return [*usual, *extra]

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clearwood.table.grid import matches
+from clearwood.table.grid import SAMPLE_ROWS, matches
 from clearwood.table.options import DECIMAL_MARKS
 
 UNIT = r"(?:US|R|A|C)?\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY"
@@ -26,8 +26,10 @@ def is_number(cells: pa.Array, decimal: str) -> np.ndarray:
     digits = rf"(?:(?:{whole})(?:{mark}\d*)?|{mark}\d+)(?:e[-+]?\d+)?|inf|infinity"
     sign, before, after = f"[-+{MINUS}]", f"(?:(?:{UNIT}){SPACE}?)?", f"(?:{SPACE}?(?:{UNIT}))?"
     signed = f"(?:{sign}?{before}|{before}{sign})(?:{digits}){after}"
+    # Bookkeeping programs put the minus last, or brackets around the number.
+    minus_last = rf"(?:{whole}){mark}\d+-"
     accounting = rf"{before}\({before}(?:{digits}){after}\){after}"
-    return matches(cells, f"{signed}|{accounting}")
+    return matches(cells, f"{signed}|{minus_last}|{accounting}")
 
 
 def possible_marks(cells: pa.Array) -> list[str]:
@@ -44,6 +46,7 @@ def units_of(cells: pa.Array) -> list[str]:
 def to_plain(cells: pa.Array, decimal: str) -> pa.Array:
     """Rewrite cells that `is_number` accepts in the notation of programs."""
     cells = pc.replace_substring_regex(cells, f"[({MINUS}]", "-")
+    cells = pc.replace_substring_regex(cells, "^(.+)-$", r"-\1")
     group = "," if decimal == "." else "."
     cells = pc.replace_substring_regex(cells, rf"(?i){UNIT}|^\+|[{group})'\x{{2019}}{SPACE}]", "")
     return pc.replace_substring(cells, decimal, ".")
@@ -56,12 +59,16 @@ def parse_plain(cells: pa.Array | pa.ChunkedArray) -> pd.Series | None:
     identifiers, which a float would round, so they are not converted.
     """
     try:
-        values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        values = np.require(
+            cells.cast(pa.float64()).to_numpy(zero_copy_only=False), requirements="W"
+        )
     except pa.ArrowInvalid:
         return None
-    if (np.abs(values) < LARGEST_EXACT_FLOAT).all():
+    if (np.modf(values[:SAMPLE_ROWS])[0] > 0).any():
+        return pd.Series(values, copy=False)
+    if max(-values.min(initial=0), values.max(initial=0)) < LARGEST_EXACT_FLOAT:
         whole = values.astype(np.int64)
-        return pd.Series(whole if (whole == values).all() else values)
+        return pd.Series(whole if (whole == values).all() else values, copy=False)
     is_long = (np.abs(values) >= LARGEST_EXACT_FLOAT).any()
     if not (is_long and matches(cells.drop_null(), r"-?\d+").all()):
         return pd.Series(values)

@@ -109,7 +109,7 @@ class Table:
             The fields of `FileReading` and ``rows``. Each column also has ``n_missing``,
             ``n_distinct``, and for numbers and dates ``min`` and ``max`` as text.
         """
-        description = asdict(self.reading) | {"rows": len(self.frame)}
+        description: dict[str, Any] = asdict(self.reading) | {"rows": len(self.frame)}
         for column in description["columns"]:
             values = self.frame[column["name"]].dropna()
             is_ordered = column["kind"] in ("number", "date") and len(values) > 0

@@ -15,11 +15,12 @@ MAX_CELLS = 500_000_000
 MAX_COLUMNS = 100_000
 
 GZIP_SIGNATURE = b"\x1f\x8b"
+ASCII_SAMPLE_BYTES = 10_000
 
 # A table holds too little prose to tell rare code pages from common ones, so chardet
 # chooses among those that spreadsheets write.
 COMMON_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030", "big5"),
 )
 
@@ -59,7 +60,11 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
     """Return the text of a file, with ``\\n`` ending its lines, and its encoding."""
-    encoding = encoding or chardet.detect(content, include_encodings=COMMON_ENCODINGS)["encoding"]
+    if encoding is None:
+        # An accent may first occur on the last line, but one stretch of ASCII is like another.
+        examined = ASCII_SAMPLE_BYTES if content.isascii() else len(content) + 1
+        found = chardet.detect(content, max_bytes=examined, include_encodings=COMMON_ENCODINGS)
+        encoding = found["encoding"]
     way_out = f"name its encoding, as in {how_to_set('encoding', 'cp1252')}"
     if encoding is None:
         raise ValueError(

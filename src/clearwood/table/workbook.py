@@ -29,7 +29,7 @@ def read_sheet(content: bytes, sheet: str | int | None, remarks: list[str]) -> t
     except (CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(
             f"It does not open as an Excel or ODS workbook ({error}). "
-            "Unpack it if it is an archive, or save it again without a password."
+            "Unpack it if it is an archive, or copy the table to a new workbook with no password."
         ) from error
     if sheet is None and others:
         remarks.append(

@@ -1,0 +1,15 @@
+import pytest
+
+from clearwood.table import ReadOptions, read_file
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Write text or bytes to a file, and read it with the given options."""
+
+    def write_and_read(content, **options):
+        path = tmp_path / "data.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_file(path, ReadOptions(**options))
+
+    return write_and_read

@@ -1,0 +1,150 @@
+import gzip
+import io
+from decimal import Decimal
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from clearwood.table import read_table, source
+
+PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
+ARFF = """% A comment
+@RELATION trips
+@attribute 'to where' {Oslo, 'New York', NA}
+@attribute km numeric
+@attribute day date "dd/MM/yyyy"
+@data
+'New York', 1.5, 03/04/2020 % far
+NA, ?, ?
+{1 7, 2 05/04/2020}
+"""
+
+
+def workbook(engine, **sheets):
+    buffer = io.BytesIO()
+    with pd.ExcelWriter(buffer, engine=engine) as writer:
+        for name, frame in sheets.items():
+            frame.to_excel(writer, sheet_name=name, index=False, startrow=2, startcol=1)
+    return buffer.getvalue()
+
+
+def test_the_penguins_read_as_pandas_reads_them():
+    frame = read_table(PENGUINS)
+    expected = pd.read_csv(PENGUINS, dtype=dict.fromkeys(["species", "island", "sex"], "category"))
+    pd.testing.assert_frame_equal(frame, expected)
+    assert 'sex: Read "NA" as missing.' in frame.attrs["remarks"]
+
+
+@pytest.mark.parametrize("rows", [2, 2000])
+def test_the_frame_can_be_written_to(read, rows):
+    frame = read("x,n,day\n" + "1.5,2,2020-01-31\n" * rows).frame
+    frame.loc[0] = [0.5, 7, pd.Timestamp("2021-01-01")]
+    assert frame["x"][0] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("encoding", "label"),
+    [
+        *((encoding, "Crème brûlée") for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
+        ("cp1251", "Москва и область"),
+    ],
+)
+def test_common_encodings_are_recognised(read, encoding, label):
+    text = "name,n\n" + f"{label},1\n" * 20
+    assert read(text.encode(encoding)).frame["name"][0] == label
+
+
+def test_an_accent_far_into_a_file_is_decoded(read):
+    assert read("name,n\n" + "plain,1\n" * 50_000 + "é,2\n").frame["name"].iloc[-1] == "é"
+
+
+def test_a_given_encoding_is_used(read):
+    assert read("name,n\nΩ,1\n".encode("cp1253"), encoding="cp1253").frame["name"][0] == "Ω"
+
+
+def test_gzip_is_unpacked(read):
+    assert read(gzip.compress(PENGUINS.read_bytes())).frame.equals(read_table(PENGUINS))
+
+
+@pytest.mark.parametrize("engine", ["openpyxl", "odf"])
+def test_a_sheet_keeps_its_values(read, engine):
+    stored = pd.DataFrame(
+        {
+            "x": [1.234, 2.345],
+            "typed": ["0,5", "1,5"],
+            "day": pd.to_datetime(["2020-03-04 00:00", "2020-05-06 07:08"]),
+            "ok": [True, False],
+        }
+    )
+    table = read(workbook(engine, data=stored))
+    assert table.frame.to_dict("list") == stored.assign(typed=[0.5, 1.5]).to_dict("list")
+    assert table.reading.header_line == 3
+
+
+def test_a_sheet_is_chosen_by_name_or_position(read):
+    content = workbook("openpyxl", one=pd.DataFrame({"a": [1]}), two=pd.DataFrame({"b": [2]}))
+    assert '"two"' in read(content).reading.remarks[0]
+    assert list(read(content, sheet="two").frame) == list(read(content, sheet=2).frame) == ["b"]
+    with pytest.raises(ValueError, match='Choose from "one", "two"'):
+        read(content, sheet="three")
+
+
+def test_parquet_values_are_left_as_they_are(read):
+    stored = pd.DataFrame(
+        {"label": ["a", "A ", "NA"], "size": pd.Categorical([*"sls"], [*"sl"], ordered=True)}
+    )
+    pd.testing.assert_frame_equal(read(stored.to_parquet()).frame, stored)
+
+
+def test_parquet_decimals_lists_and_a_named_index_are_described(read):
+    stored = pd.DataFrame({"id": [7], "price": [Decimal("0.30")], "tags": [[1, 2]]})
+    table = read(stored.set_index("id").to_parquet())
+    assert table.frame["price"][0] == 0.3
+    assert [c["kind"] for c in table.describe()["columns"]] == ["number", "number", "other"]
+
+
+def test_arff_columns_have_their_declared_types(read):
+    frame = read(ARFF).frame
+    assert frame["to where"].tolist() == ["New York", "NA", "Oslo"]
+    assert frame["km"].fillna(-1).tolist() == [1.5, -1, 7]
+    assert frame["day"][0] == pd.Timestamp("2020-04-03")
+
+
+def test_an_arff_row_of_the_wrong_length_is_refused(read):
+    with pytest.raises(ValueError, match="Line 10 has 2 values for 3 attributes"):
+        read(ARFF + "Oslo, 2\n")
+
+
+PACKED = {
+    "gzip": lambda frame: gzip.compress(frame.to_csv(index=False).encode()),
+    "parquet": pd.DataFrame.to_parquet,
+    "workbook": lambda frame: workbook("openpyxl", data=frame),
+}
+
+
+@pytest.mark.parametrize("pack", PACKED.values(), ids=PACKED)
+def test_a_file_cut_short_is_refused(read, pack):
+    with pytest.raises(ValueError, match=r"damaged|does not open"):
+        read(pack(read_table(PENGUINS))[:-40])
+
+
+@pytest.mark.parametrize("pack", PACKED.values(), ids=PACKED)
+def test_the_byte_limit_counts_unpacked_bytes(read, monkeypatch, pack):
+    content = pack(pd.DataFrame({"a": [f"{n:x>500}" for n in range(200)]}))
+    monkeypatch.setattr(source, "MAX_BYTES", len(content) + 1)
+    with pytest.raises(ValueError, match="more than the limit"):
+        read(content)
+
+
+@pytest.mark.parametrize("pack", PACKED.values(), ids=PACKED)
+def test_too_many_cells_are_refused(read, monkeypatch, pack):
+    content = pack(read_table(PENGUINS))
+    monkeypatch.setattr(source, "MAX_CELLS", 1000)
+    with pytest.raises(ValueError, match="1,000 cells"):
+        read(content)
+
+
+def test_a_file_that_is_no_table_is_refused(read):
+    with pytest.raises(ValueError, match="Save it as CSV"):
+        read(b"\x89PNG\r\n\x1a\n" + bytes(range(256)))
