@@ -1,0 +1,1 @@
+"""scikit-learn's protocol: parameters in, a model out."""

@@ -1,0 +1,233 @@
+"""What trees and forests share: reading the training data, and predicting from the model."""
+
+import warnings
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+
+from clearwood.estimators.parameters import (
+    ALLOWED,
+    CLASS_CRITERIA,
+    NUMBER_CRITERIA,
+    Allowed,
+    check_counts,
+    check_parameters,
+    one_of,
+)
+from clearwood.model.model import Model
+from clearwood.model.predicting import predict_slots
+from clearwood.model.statistics import impurity_importances
+from clearwood.runtime.arrays import Array
+from clearwood.schema.features import Features
+from clearwood.schema.reading import Source, conform, describe, open_table
+from clearwood.schema.schema import Schema
+from clearwood.schema.targets import (
+    Targets,
+    checked_weights,
+    class_targets,
+    number_targets,
+    target_columns,
+)
+
+MOST_NAMES_LISTED = 5
+# More classes than this, with under two rows each, suggest that y is really a quantity.
+MANY_CLASSES = 20
+
+
+class Training(NamedTuple):
+    """The arguments of `fit`, checked."""
+
+    schema: Schema
+    features: Features
+    targets: Targets
+    weights: Array | None
+
+
+def listed(heading: str, names: set[str]) -> str:
+    lines = [f"- {name}\n" for name in sorted(names)]
+    if len(lines) > MOST_NAMES_LISTED:
+        lines[MOST_NAMES_LISTED:] = ["- ...\n"]
+    return f"{heading}:\n" + "".join(lines) if names else ""
+
+
+def model_of(estimator: Any) -> Model:
+    """Take the model out of one of our estimators, or say what was expected."""
+    if not isinstance(estimator, TreeEstimator):
+        raise TypeError(
+            f"Expected a clearwood tree or forest, not {type(estimator).__name__}. "
+            "clearwood.from_sklearn converts scikit-learn's."
+        )
+    return estimator._fitted_model()
+
+
+class TreeEstimator(MultiOutputMixin, BaseEstimator):
+    """An estimator whose fitted state is a `Model`."""
+
+    _allowed: ClassVar[dict[str, Allowed]] = ALLOWED
+    _model: Model
+    criterion: str
+    categorical_features: Any
+    n_jobs: int | None
+    classes_: Any
+    n_classes_: Any
+    # Set on the trees of a forest, which are as often given arrays as frames.
+    _warns_of_names = True
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store the arguments of ``__init__`` under their own names, as scikit-learn asks."""
+        vars(self).update({k: v for k, v in arguments.items() if k not in ("self", "__class__")})
+
+    def _read_training(
+        self, X: Any, y: Any, sample_weight: Any, earlier: Model | None = None
+    ) -> Training:
+        """Check everything. With an `earlier` model, the data must fit its columns and classes."""
+        classifies = isinstance(self, ClassifierMixin)
+        criteria = one_of(CLASS_CRITERIA if classifies else NUMBER_CRITERIA)
+        check_parameters(self, self._allowed | {"criterion": criteria})
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        if earlier is None:
+            schema, features = describe(open_table(X), self.categorical_features)
+        else:
+            schema, features = earlier.schema, self._features(X)
+        n_rows = features.shape[0]
+        columns = target_columns(y, n_rows)
+        if earlier is not None and columns.shape[1] != earlier.outputs.count:
+            raise ValueError(
+                f"y must have {earlier.outputs.count} column(s), as for the earlier trees."
+            )
+        if classifies:
+            targets = class_targets(columns, earlier.outputs if earlier else None)
+        else:
+            targets = number_targets(columns)
+        if classifies and columns.shape[1] == 1 and n_rows > MANY_CLASSES:
+            if targets.outputs.n_slots > round(n_rows / 2):
+                warnings.warn(
+                    "The number of unique classes is greater than 50% of the number of samples. "
+                    "If y is a quantity, use a regressor.",
+                    stacklevel=3,
+                )
+        weights = checked_weights(sample_weight, n_rows)
+        if self.criterion == "poisson":
+            check_counts(targets, weights)
+        return Training(schema, features, targets, weights)
+
+    def _adopt(self, model: Model) -> None:
+        """Become fitted."""
+        self._model = model
+        schema, classes = model.schema, model.outputs.classes
+        self.n_features_in_, self.n_outputs_ = schema.width, model.outputs.count
+        vars(self).pop("feature_names_in_", None)
+        if schema.names:
+            self.feature_names_in_ = np.array(schema.names, object)
+        self.is_categorical_ = None
+        if schema.levels:
+            self.is_categorical_ = np.isin(np.arange(schema.width), list(schema.levels))
+        if classes:
+            sizes = [len(labels) for labels in classes]
+            self.classes_ = list(classes) if len(classes) > 1 else classes[0]
+            self.n_classes_ = np.array(sizes) if len(classes) > 1 else sizes[0]
+
+    def _fitted_model(self) -> Model:
+        if "_model" not in vars(self):
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            )
+        return self._model
+
+    def _check_names(self, source: Source) -> None:
+        fitted, given, name = self._model.schema.names, source.names, type(self).__name__
+        if fitted and given:
+            unseen = listed("Feature names unseen at fit time", set(given) - set(fitted))
+            absent = listed(
+                "Feature names seen at fit time, yet now missing", set(fitted) - set(given)
+            )
+            raise ValueError(
+                "The feature names should match those that were passed during fit.\n"
+                + (
+                    unseen + absent
+                    or "Feature names must be in the same order as they were in fit.\n"
+                )
+            )
+        if self._warns_of_names and given:
+            warnings.warn(
+                f"X has feature names, but {name} was fitted without feature names", stacklevel=4
+            )
+        elif self._warns_of_names:
+            warnings.warn(
+                f"X does not have valid feature names, but {name} was fitted with feature names",
+                stacklevel=4,
+            )
+
+    def _features(self, X: Any, check_names: bool = True) -> Features:
+        """Read rows to predict, which must have the training table's columns."""
+        schema = self._fitted_model().schema
+        source = open_table(X)
+        if check_names and source.names != schema.names:
+            self._check_names(source)
+        if source.shape[1] != schema.width:
+            raise ValueError(
+                f"X has {source.shape[1]} features, but {type(self).__name__} "
+                f"is expecting {schema.width} features as input."
+            )
+        return conform(source, schema)
+
+    def _labels(self, slots: Array) -> Array:
+        """Turn predicted slots into what `predict` returns."""
+        raise NotImplementedError
+
+    def _slots(self, X: Any, check_names: bool = True) -> Array:
+        return predict_slots(self._fitted_model(), self._features(X, check_names), self.n_jobs)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each column's share of the fall in impurity; all zero if there is no split."""
+        return impurity_importances(self._fitted_model())
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_label = True
+        return tags
+
+
+class Classifier(ClassifierMixin, TreeEstimator):
+    def _shares(self, slots: Array) -> Any:
+        runs = self._model.outputs.slots
+        return slots if len(runs) == 1 else [slots[:, run].copy() for run in runs]
+
+    def _labels(self, slots: Array) -> Array:
+        runs = self._model.outputs.slots
+        per_output = zip([self.classes_] if len(runs) == 1 else self.classes_, runs, strict=True)
+        labels = [classes.take(slots[:, run].argmax(axis=1)) for classes, run in per_output]
+        return labels[0] if len(labels) == 1 else np.column_stack(labels)
+
+    def predict(self, X: Any) -> Array:
+        """Give each row's most probable class, the first of `classes_` on a tie."""
+        return self._labels(self._slots(X))
+
+    def predict_proba(self, X: Any) -> Any:
+        """Give each row's class probabilities; for several outputs, a list of such arrays."""
+        return self._shares(self._slots(X))
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """Give the logarithms of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return self._shares(np.log(self._slots(X)))
+
+
+class Regressor(RegressorMixin, TreeEstimator):
+    def _labels(self, slots: Array) -> Array:
+        return slots[:, 0] if slots.shape[1] == 1 else slots
+
+    def predict(self, X: Any) -> Array:
+        """Give each row's prediction, with a column for each output if there are several."""
+        return self._labels(self._slots(X))

@@ -1,0 +1,350 @@
+"""How every forest is fitted, and what it offers once it is."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.sparse import hstack
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import check_random_state
+
+from clearwood.estimators.base import Classifier, Regressor, Training, TreeEstimator, model_of
+from clearwood.estimators.parameters import (
+    ALLOWED,
+    FOREST_POLICY,
+    NONE,
+    UNLIMITED,
+    WEIGHTS,
+    one_of,
+    recipe_of,
+)
+from clearwood.estimators.structure import paths_to
+from clearwood.estimators.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
+from clearwood.estimators.weights import balancing_weights, with_class_weights
+from clearwood.growing.planting import Nursery
+from clearwood.model.bagging import Bag, Lottery, make_lottery
+from clearwood.model.model import Model
+from clearwood.model.predicting import find_leaves, predict_out_of_bag
+from clearwood.model.trees import Joiner, Tree, Trees
+from clearwood.runtime.arrays import Array
+from clearwood.runtime.progress import progress_bar
+from clearwood.runtime.threads import thread_count
+from clearwood.schema.codes import encode
+from clearwood.schema.features import ColumnFeatures
+from clearwood.schema.schema import UNSEEN
+
+# Drawing is not interruptible; this many draws a tree take several seconds.
+MOST_DRAWS = 1 << 31
+FEW_DRAWS = 10
+
+OUT_OF_BAG_RESULTS = ("oob_score_", "oob_decision_function_", "oob_prediction_")
+
+
+def draw_count(max_samples: Any, n_rows: int, weights: Array | None) -> int:
+    if max_samples is None:
+        return n_rows
+    total = n_rows if weights is None else weights.sum()
+    count = int(max_samples if isinstance(max_samples, Integral) else max(max_samples * total, 1))
+    if count > MOST_DRAWS:
+        raise ValueError(
+            f"max_samples={max_samples} asks for {count:,} draws a tree, and the limit is "
+            f"{MOST_DRAWS:,}. A float is a share of the total weight; pass an int instead."
+        )
+    if not isinstance(max_samples, Integral) and count < max(FEW_DRAWS, n_rows ** (1 / 3)):
+        warnings.warn(
+            f"max_samples={max_samples} of a total weight of {total:g} results in a low number "
+            f"({count}) of bootstrap samples. Pass an int to say how many you want.",
+            stacklevel=4,
+        )
+    return count
+
+
+class Forest(TreeEstimator):
+    """A sequence of trees: `len`, indexing and iteration reach `estimators_`."""
+
+    _allowed: ClassVar = ALLOWED | {
+        "class_weight": WEIGHTS | one_of(["balanced", "balanced_subsample"]) | NONE
+    }
+    _tree_class: ClassVar[type[DecisionTree]]
+    _splitter = "best"
+    n_estimators: int
+    bootstrap: bool
+    oob_score: Any
+    warm_start: bool
+    max_samples: Any
+    max_bins: int | None
+    random_state: Any
+    verbose: int
+    _members: list[DecisionTree]
+    _members_in_model: list[DecisionTree] | None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the trees.
+
+        Parameters
+        ----------
+        X : array, list of rows, sparse matrix, or pandas, polars or Arrow table
+            Missing values and categories need no preparation.
+        y : array-like of shape (rows,) or (rows, outputs)
+        sample_weight : array-like of shape (rows,), optional
+            With `bootstrap`, each row's chance of being drawn; otherwise its weight.
+        """
+        earlier = self._fitted_model() if self.warm_start and self.__sklearn_is_fitted__() else None
+        training = self._read_training(X, y, sample_weight, earlier)
+        self._check_sampling(training, earlier)
+        if training.targets.outputs.count == 1 and np.asarray(y).ndim == 2:
+            message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
+            warnings.warn(message, DataConversionWarning, stacklevel=2)
+        if earlier is not None and self.n_estimators == len(earlier.trees):
+            message = "Warm-start fitting without increasing n_estimators does not fit new trees."
+            warnings.warn(message, stacklevel=2)
+            model = earlier
+        else:
+            model = self._grow(training, earlier)
+        results = self._score_out_of_bag(model, training) if self.oob_score else {}
+        self._adopt(model)
+        vars(self).update(results)
+        return self
+
+    def _check_sampling(self, training: Training, earlier: Model | None) -> None:
+        if not self.bootstrap and self.max_samples is not None:
+            raise ValueError(
+                "`max_sample` cannot be set if `bootstrap=False`. "
+                "Either switch to `bootstrap=True` or set `max_sample=None`."
+            )
+        if not self.bootstrap and self.oob_score:
+            raise ValueError("Out of bag estimation only available if bootstrap=True")
+        if earlier is None:
+            return
+        if self.n_estimators < len(earlier.trees):
+            raise ValueError(
+                f"n_estimators={self.n_estimators} must be larger or equal to "
+                f"len(estimators_)={len(earlier.trees)} when warm_start==True"
+            )
+        if isinstance(training.features, ColumnFeatures):
+            for column in earlier.schema.levels:
+                if (training.features.arrays[column] == UNSEEN).any():
+                    raise ValueError(
+                        f"warm_start cannot add levels to {earlier.schema.mention(column)}. "
+                        "Fit from the start."
+                    )
+
+    def _sampling(self, training: Training) -> tuple[Array | None, Lottery | None, bool]:
+        """Return the rows' weights, the bootstrap's lottery, and whether to balance each draw."""
+        class_weight = getattr(self, "class_weight", None)
+        balances = bool(self.bootstrap) and class_weight == "balanced_subsample"
+        weights = training.weights
+        if not balances:
+            weights = with_class_weights(class_weight, training.targets, weights, weights)
+        if not self.bootstrap:
+            return weights, None, False
+        n_rows = training.features.shape[0]
+        draws = draw_count(self.max_samples, n_rows, weights)
+        return weights, make_lottery(n_rows, draws, weights), balances
+
+    def _grow(self, training: Training, earlier: Model | None) -> Model:
+        schema, features, targets, _ = training
+        weights, lottery, balances = self._sampling(training)
+        recipe = recipe_of(self, schema, targets, self._splitter == "random", FOREST_POLICY)
+        if earlier is not None and earlier.impurity != recipe.impurity:
+            raise ValueError("warm_start cannot change the criterion. Fit from the start.")
+        kept = len(earlier.trees) if earlier else 0
+        seeds = check_random_state(self.random_state).randint(UNLIMITED, size=self.n_estimators)
+        new_seeds = seeds[kept:].tolist()
+        fixed_weights = np.ones(features.shape[0]) if weights is None else weights
+
+        def draw(seed: int) -> tuple[Array, Array]:
+            if lottery is None:
+                return np.flatnonzero(fixed_weights).astype(np.uint32), fixed_weights
+            rows, counts = Bag(lottery, seed, lottery.n_rows).draw()
+            return rows, counts * balancing_weights(targets, counts) if balances else counts
+
+        joiner = Joiner(self.n_estimators)
+        for number in range(kept):
+            joiner.add(self._model.trees[number])
+        threads = thread_count(self.n_jobs)
+        with progress_bar("Growing trees", len(new_seeds), self.verbose > 0) as advance:
+
+            def collect(tree: Tree) -> None:
+                joiner.add(tree)
+                advance(1)
+
+            encoded = encode(features, schema, weights, self.max_bins, recipe.random_cuts, threads)
+            Nursery(encoded, targets, recipe, threads).grow_forest(new_seeds, draw, collect)
+
+        bags = tuple(Bag(lottery, seed, features.shape[0]) for seed in new_seeds)
+        ranges = encoded.ranges
+        model = Model(schema, ranges, targets.outputs, recipe.impurity, joiner.finish(), bags)
+        if earlier is None:
+            return model
+        return replace(
+            model,
+            ranges=earlier.ranges and earlier.ranges.union(ranges),
+            bags=earlier.bags and earlier.bags + bags,
+        )
+
+    def _score_out_of_bag(self, model: Model, training: Training) -> dict[str, Any]:
+        slots = predict_out_of_bag(model, training.features, self.n_jobs)
+        scored = ~np.isnan(slots[:, 0])
+        if not scored.all():
+            warnings.warn(
+                f"Some inputs do not have OOB scores: {np.count_nonzero(~scored)} of {len(scored)} "
+                "rows were drawn by every tree. oob_score_ leaves them out; use more trees.",
+                stacklevel=3,
+            )
+        if training.weights is not None:
+            scored &= training.weights > 0
+        metric = self.oob_score if callable(self.oob_score) else None
+        return self._out_of_bag_results(training, slots, scored, metric)
+
+    def _out_of_bag_results(
+        self, training: Training, slots: Array, scored: Array, metric: Callable[..., float] | None
+    ) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        for name in (*OUT_OF_BAG_RESULTS, "_members", "_members_in_model"):
+            vars(self).pop(name, None)
+
+    def _new_tree(self) -> DecisionTree:
+        tree = self._tree_class()
+        shared = {name: value for name, value in vars(self).items() if name in vars(tree)}
+        vars(tree).update(shared, splitter=self._splitter, verbose=0)
+        if "class_weight" in shared:
+            vars(tree)["class_weight"] = None
+        return tree
+
+    @property
+    def estimator_(self) -> DecisionTree:
+        """An unfitted tree with the forest's parameters."""
+        self._fitted_model()
+        return self._new_tree()
+
+    @property
+    def estimators_(self) -> list[DecisionTree]:
+        """The trees. As in scikit-learn they predict class indices, and the list may be edited."""
+        if "_members" not in vars(self):
+            model = self._fitted_model()
+            self._members = [self._member(model, number) for number in range(len(model.trees))]
+            self._members_in_model = list(self._members)
+        return self._members
+
+    @estimators_.setter
+    def estimators_(self, trees: list[DecisionTree]) -> None:
+        self._members, self._members_in_model = list(trees), None
+
+    def _member(self, model: Model, number: int) -> DecisionTree:
+        tree = self._new_tree()
+        tree._adopt(model.member(number))
+        tree._warns_of_names = False
+        tree.random_state = model.bags[number].seed if model.bags else None
+        if model.outputs.classes:
+            indices = [np.arange(float(len(labels))) for labels in model.outputs.classes]
+            tree.classes_ = indices if len(indices) > 1 else indices[0]
+        return tree
+
+    def _fitted_model(self) -> Model:
+        """Follow any edit of `estimators_`."""
+        model = super()._fitted_model()
+        if "_members" in vars(self) and self._members != self._members_in_model:
+            model = self._model = rejoined(model, [model_of(tree) for tree in self._members])
+            self._members_in_model = list(self._members)
+        return model
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self.__sklearn_is_fitted__():
+            self._fitted_model()
+        state = super().__getstate__()
+        return {name: value for name, value in state.items() if not name.startswith("_members")}
+
+    @property
+    def estimators_samples_(self) -> list[Array]:
+        """For each tree the rows that it drew, ascending, each as often as it was drawn."""
+        bags = self._fitted_model().bags
+        if bags is None:
+            raise AttributeError("A converted forest does not know which rows its trees drew.")
+        return [bag.drawn_rows() for bag in bags]
+
+    def __len__(self) -> int:
+        return len(self._fitted_model().trees)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[DecisionTree]:
+        return iter(self.estimators_)
+
+    def apply(self, X: Any) -> Array:
+        """Give the number of each row's leaf in each tree, as rows by trees."""
+        return find_leaves(self._fitted_model(), self._features(X), self.n_jobs)
+
+    def decision_path(self, X: Any) -> tuple[Any, Array]:
+        """Mark the nodes that each row passes in a sparse matrix; also say where each tree starts."""
+        trees = self._fitted_model().trees
+        paths = [
+            paths_to(trees[number].nodes, leaves) for number, leaves in enumerate(self.apply(X).T)
+        ]
+        return hstack(paths, format="csr"), trees.starts[:, 0].copy()
+
+
+def rejoined(forest: Model, members: list[Model]) -> Model:
+    """Make a forest like the given one from some trees."""
+    if not members or not all(forest.is_like(member) for member in members):
+        raise ValueError(
+            "estimators_ must hold at least one tree, and all must have been fitted with "
+            "the forest's columns, levels, classes and criterion."
+        )
+    bags = tuple(bag for member in members for bag in member.bags or ())
+    ranges = forest.ranges
+    for member in members:
+        ranges = ranges and member.ranges and ranges.union(member.ranges)
+    trees = Trees.of(*(member.trees[0] for member in members))
+    return replace(
+        forest, trees=trees, ranges=ranges, bags=bags if len(bags) == len(trees) else None
+    )
+
+
+class ForestClassifier(Forest, Classifier):
+    _tree_class = DecisionTreeClassifier
+
+    def _out_of_bag_results(
+        self, training: Training, slots: Array, scored: Array, metric: Callable[..., float] | None
+    ) -> dict[str, Any]:
+        """A metric is given class indices, as in scikit-learn."""
+        runs = training.targets.outputs.slots
+        shares = np.zeros((len(slots), max(run.stop - run.start for run in runs), len(runs)))
+        for output, run in enumerate(runs):
+            shares[:, : run.stop - run.start, output] = slots[:, run]
+        true = training.targets.values[scored] - [run.start for run in runs]
+        predicted = shares[scored].argmax(axis=1)
+        if len(runs) == 1:
+            shares = shares[:, :, 0]
+        if not scored.any():
+            score = np.nan
+        elif metric is None:
+            score = float((true == predicted).all(axis=1).mean())
+        else:
+            score = metric(
+                *(labels[:, 0] if len(runs) == 1 else labels for labels in (true, predicted))
+            )
+        return {"oob_decision_function_": shares, "oob_score_": score}
+
+
+class ForestRegressor(Forest, Regressor):
+    _tree_class = DecisionTreeRegressor
+
+    def _out_of_bag_results(
+        self, training: Training, slots: Array, scored: Array, metric: Callable[..., float] | None
+    ) -> dict[str, Any]:
+        from sklearn.metrics import r2_score
+
+        true, predicted = self._labels(training.targets.values), self._labels(slots)
+        score = (metric or r2_score)(true[scored], predicted[scored]) if scored.any() else np.nan
+        return {"oob_prediction_": predicted, "oob_score_": score}

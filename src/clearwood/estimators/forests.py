@@ -1,0 +1,213 @@
+"""Random forests and extremely randomised trees: their parameters and defaults."""
+
+from collections.abc import Callable
+from typing import Any
+
+from clearwood.estimators.docstrings import with_parameters
+from clearwood.estimators.ensemble import ForestClassifier, ForestRegressor
+
+
+@with_parameters
+class RandomForestClassifier(ForestClassifier):
+    """The mean class probabilities of trees grown on random rows and columns.
+
+    {parameters}
+
+    Attributes
+    ----------
+    estimators_, estimators_samples_, feature_importances_, oob_score_
+    n_outputs_, n_features_in_, feature_names_in_, is_categorical_
+    classes_, n_classes_, oob_decision_function_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from clearwood import RandomForestClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
+    >>> forest.predict(X[:1]).tolist()
+    [0]
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = "sqrt",
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = True,
+        oob_score: bool | Callable[..., float] = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        monotonic_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        max_bins: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+
+@with_parameters
+class RandomForestRegressor(ForestRegressor):
+    """The mean prediction of trees grown on random rows and columns.
+
+    {parameters}
+
+    Attributes
+    ----------
+    estimators_, estimators_samples_, feature_importances_, oob_score_
+    n_outputs_, n_features_in_, feature_names_in_, is_categorical_
+    oob_prediction_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from clearwood import RandomForestRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> forest = RandomForestRegressor(random_state=0).fit(X, y)
+    >>> forest.predict(X[:3]).shape
+    (3,)
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = 1.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = True,
+        oob_score: bool | Callable[..., float] = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        monotonic_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        max_bins: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+
+@with_parameters
+class ExtraTreesClassifier(ForestClassifier):
+    """The mean class probabilities of trees that cut each column at random.
+
+    {parameters}
+
+    Attributes
+    ----------
+    estimators_, estimators_samples_, feature_importances_, oob_score_
+    n_outputs_, n_features_in_, feature_names_in_, is_categorical_
+    classes_, n_classes_, oob_decision_function_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from clearwood import ExtraTreesClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> forest = ExtraTreesClassifier(random_state=0).fit(X, y)
+    >>> forest.predict(X[:1]).tolist()
+    [0]
+    """
+
+    _splitter = "random"
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = "sqrt",
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = False,
+        oob_score: bool | Callable[..., float] = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        monotonic_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        max_bins: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+
+@with_parameters
+class ExtraTreesRegressor(ForestRegressor):
+    """The mean prediction of trees that cut each column at random.
+
+    {parameters}
+
+    Attributes
+    ----------
+    estimators_, estimators_samples_, feature_importances_, oob_score_
+    n_outputs_, n_features_in_, feature_names_in_, is_categorical_
+    oob_prediction_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from clearwood import ExtraTreesRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> forest = ExtraTreesRegressor(random_state=0).fit(X, y)
+    >>> forest.predict(X[:3]).shape
+    (3,)
+    """
+
+    _splitter = "random"
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = 1.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = False,
+        oob_score: bool | Callable[..., float] = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        monotonic_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        max_bins: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())

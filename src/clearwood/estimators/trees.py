@@ -1,0 +1,206 @@
+"""Single decision trees."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import Bunch, check_random_state, metadata_routing
+
+from clearwood.estimators.base import Classifier, Regressor, Training, TreeEstimator
+from clearwood.estimators.docstrings import with_parameters
+from clearwood.estimators.parameters import TREE_POLICY, UNLIMITED, column_count, recipe_of
+from clearwood.estimators.structure import TreeStructure, paths_to, structure_of
+from clearwood.estimators.weights import with_class_weights
+from clearwood.growing.planting import Nursery
+from clearwood.growing.pruning import pruning_path
+from clearwood.model.model import Model
+from clearwood.model.predicting import find_leaves
+from clearwood.model.statistics import statistics_of
+from clearwood.model.trees import Trees
+from clearwood.runtime.arrays import Array
+from clearwood.runtime.progress import progress_bar
+from clearwood.runtime.threads import thread_count
+from clearwood.schema.codes import encode
+
+NOT_METADATA = {"check_input": metadata_routing.UNUSED}
+
+
+class DecisionTree(TreeEstimator):
+    """What the classifier and the regressor share."""
+
+    __metadata_request__predict: ClassVar = NOT_METADATA
+    splitter: str
+    max_features: Any
+    max_bins: int | None
+    random_state: Any
+    verbose: int
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the tree.
+
+        Parameters
+        ----------
+        X : array, list of rows, sparse matrix, or pandas, polars or Arrow table
+            Missing values and categories need no preparation.
+        y : array-like of shape (rows,) or (rows, outputs)
+        sample_weight : array-like of shape (rows,), optional
+            A whole-number weight acts as that many copies of the row.
+        """
+        self._adopt(self._grow(self._read_training(X, y, sample_weight)))
+        return self
+
+    def _grow(self, training: Training) -> Model:
+        schema, features, targets, weights = training
+        weights = with_class_weights(getattr(self, "class_weight", None), targets, weights, None)
+        if weights is None:
+            weights = np.ones(features.shape[0])
+        rows = np.flatnonzero(weights).astype(np.uint32)
+        # Whole-number weights stand for copies; other weights have no natural unit.
+        unit = 1.0 if (weights == np.floor(weights)).all() else weights.sum() / len(rows)
+        policy = TREE_POLICY._replace(level_penalty=TREE_POLICY.level_penalty * unit)
+        recipe = recipe_of(self, schema, targets, self.splitter == "random", policy)
+        seed = 0
+        if recipe.rules.shuffles:
+            seed = int(check_random_state(self.random_state).randint(UNLIMITED))
+        threads = thread_count(self.n_jobs)
+        with progress_bar("Growing the tree", len(rows), self.verbose > 0) as advance:
+            encoded = encode(features, schema, weights, self.max_bins, recipe.random_cuts, threads)
+            tree = Nursery(encoded, targets, recipe, threads).grow_tree(
+                rows, weights, seed, advance
+            )
+        return Model(schema, encoded.ranges, targets.outputs, recipe.impurity, Trees.of(tree))
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        self.max_features_ = column_count(self.max_features, model.schema.width)
+
+    @property
+    def tree_(self) -> TreeStructure:
+        """The nodes, as read-only arrays."""
+        return structure_of(self._fitted_model())
+
+    def get_depth(self) -> int:
+        """Count the questions on the longest way to a leaf."""
+        return int(self.tree_.max_depth)
+
+    def get_n_leaves(self) -> int:
+        """Count the leaves."""
+        return len(self._fitted_model().trees.joined.leaf_rows)
+
+    def predict(self, X: Any, check_input: bool = True) -> Array:
+        """Give each row's leaf's class or number. `check_input=False` ignores column names."""
+        return self._labels(self._slots(X, check_input))
+
+    def apply(self, X: Any, check_input: bool = True) -> Array:
+        """Give the number of each row's leaf in `tree_`."""
+        return find_leaves(self._fitted_model(), self._features(X, check_input), self.n_jobs)[:, 0]
+
+    def decision_path(self, X: Any, check_input: bool = True) -> Any:
+        """Mark the nodes that each row passes, in a sparse matrix of rows by nodes."""
+        return paths_to(self._fitted_model().trees[0].nodes, self.apply(X, check_input))
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """Grow an unpruned tree, and list the values of `ccp_alpha` that would cut it back.
+
+        Returns
+        -------
+        Bunch
+            `ccp_alphas`, ascending from 0, and the leaves' total `impurities` at each.
+        """
+        model = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)._model
+        alphas, impurities = pruning_path(model.trees[0].nodes, statistics_of(model))
+        return Bunch(ccp_alphas=alphas, impurities=impurities)
+
+
+@with_parameters
+class DecisionTreeClassifier(DecisionTree, Classifier):
+    """A tree of questions that predicts a class, with exact splits.
+
+    {parameters}
+
+    Attributes
+    ----------
+    classes_, n_classes_, n_outputs_, n_features_in_, feature_names_in_, max_features_
+    is_categorical_, feature_importances_, tree_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> from clearwood import DecisionTreeClassifier
+    >>> X = [[1.0, "red"], [2.0, "blue"], [3.0, "red"], [4.0, "blue"]]
+    >>> tree = DecisionTreeClassifier().fit(X, ["hot", "cold", "hot", "cold"])
+    >>> tree.predict([[9.0, "red"]]).tolist()
+    ['hot']
+    """
+
+    __metadata_request__predict_proba: ClassVar = NOT_METADATA
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        max_bins: int | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def predict_proba(self, X: Any, check_input: bool = True) -> Any:
+        """Give the class shares in each row's leaf; for several outputs, a list of them."""
+        return self._shares(self._slots(X, check_input))
+
+
+@with_parameters
+class DecisionTreeRegressor(DecisionTree, Regressor):
+    """A tree of questions that predicts a number, with exact splits.
+
+    {parameters}
+
+    Attributes
+    ----------
+    n_outputs_, n_features_in_, feature_names_in_, max_features_
+    is_categorical_, feature_importances_, tree_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> from clearwood import DecisionTreeRegressor
+    >>> tree = DecisionTreeRegressor(max_depth=1).fit([[1], [2], [8], [9]], [1, 2, 7, 8])
+    >>> tree.predict([[0], [6]]).tolist()
+    [1.5, 7.5]
+    """
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        max_bins: int | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self._keep_parameters(locals())

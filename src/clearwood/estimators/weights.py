@@ -1,0 +1,38 @@
+"""Class weights, as weights of rows."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.class_weight import compute_sample_weight
+
+from clearwood.runtime.arrays import Array
+from clearwood.schema.targets import Targets, checked_weights
+
+
+def balancing_weights(targets: Targets, weights: Array | None) -> Array:
+    """Find the factor for each row that gives every class of every output the same weight."""
+    factors = np.ones(len(targets.values))
+    for slots in targets.values.T:
+        totals = np.bincount(slots, weights)
+        present = totals > 0
+        by_class = np.zeros(len(totals))
+        by_class[present] = totals.sum() / (present.sum() * totals[present])
+        factors *= by_class[slots]
+    return factors
+
+
+def with_class_weights(
+    class_weight: Any, targets: Targets, weights: Array | None, balanced_by: Array | None
+) -> Array | None:
+    """Multiply in `class_weight`. To balance, classes are measured by `balanced_by`, or by rows."""
+    if class_weight is None:
+        return weights
+    if isinstance(class_weight, str):
+        factors = balancing_weights(targets, balanced_by)
+    else:
+        outputs = targets.outputs
+        per_output = zip(outputs.classes or (), outputs.slots, targets.values.T, strict=True)
+        labels = [classes[slots - run.start] for classes, run, slots in per_output]
+        factors = compute_sample_weight(class_weight, np.column_stack(labels))
+    product = factors if weights is None else factors * weights
+    return checked_weights(product, len(product), "class_weight")

@@ -1,0 +1,1 @@
+"""Growing trees: split search, partition, sampling and pruning."""

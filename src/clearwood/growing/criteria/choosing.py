@@ -1,0 +1,85 @@
+"""The criterion for a kind of target and a measure of impurity."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from clearwood.growing.criteria.absolute_error import MARKER, RANKED, AbsoluteError
+from clearwood.growing.criteria.protocol import Criterion
+from clearwood.growing.criteria.squared_error import SquaredError
+from clearwood.growing.criteria.sums import Entropy, Gini, GiniOfOneOutput, Poisson, SquaredErrors
+from clearwood.growing.search import MOST_CELLS
+from clearwood.growing.sorting import make_sorter
+from clearwood.model.model import Impurity
+from clearwood.runtime.arrays import Array
+from clearwood.schema.ranks import rank
+from clearwood.schema.targets import Targets
+
+# Logarithms of counts up to this are looked up; most nodes are smaller.
+MOST_TABLED_LOG = 1 << 16
+
+
+class CriterionMaker:
+    """Holds what all threads share, and makes a criterion for each."""
+
+    def __init__(self, targets: Targets, impurity: Impurity) -> None:
+        self.values, self.outputs, self.impurity = targets.values, targets.outputs, impurity
+        two_classes = impurity == Impurity.GINI and self.outputs.n_slots == 2
+        self.is_scalar = self.outputs.count == 1 and (
+            two_classes or impurity == Impurity.SQUARED_ERROR
+        )
+        unit = 2.0 if self.is_scalar and two_classes else 1.0 / self.outputs.count
+        self.unit = unit / math.log(2) if impurity == Impurity.ENTROPY else unit
+        """What the criterion's impurity is multiplied by to give the reported one."""
+
+    @cached_property
+    def by_output(self) -> Array:
+        return np.ascontiguousarray(self.values.T, np.float64)
+
+    @cached_property
+    def target_ranks(self) -> Array:
+        return np.array([rank(output).ranks for output in self.by_output], np.uint32)
+
+    @cached_property
+    def logs(self) -> Array:
+        needed = self.impurity in (Impurity.ENTROPY, Impurity.POISSON)
+        size = min(MOST_TABLED_LOG, 4 * len(self.values)) if needed else 1
+        return np.log(np.maximum(np.arange(size), 1))
+
+    def make(self, capacity: int, most_levels: int, bins: int) -> Criterion:
+        """Make one for nodes of up to `capacity` rows."""
+        if self.is_scalar:
+            return SquaredError(self.by_output[0])
+        count, n_slots = self.outputs.count, self.outputs.n_slots
+        if self.impurity == Impurity.ABSOLUTE_ERROR:
+            return AbsoluteError(
+                targets=self.by_output,
+                target_ranks=self.target_ranks,
+                ranks=np.empty((count, capacity), np.uint32),
+                ranked=np.empty((count, capacity), RANKED),
+                bits=np.empty((count, 2, capacity // 64 + 1), np.int64),
+                markers=np.empty((count, 3), MARKER),
+                keys=np.empty(capacity, np.uint32),
+                items=np.empty(capacity, np.int64),
+                sorter=make_sorter(capacity),
+                bin_heads=np.zeros(bins, np.int32),
+                bin_links=np.empty(capacity, np.int32),
+            )
+        family = {
+            Impurity.GINI: GiniOfOneOutput if count == 1 else Gini,
+            Impurity.ENTROPY: Entropy,
+            Impurity.SQUARED_ERROR: SquaredErrors,
+            Impurity.POISSON: Poisson,
+        }[self.impurity]
+        return family(
+            targets=self.values,
+            slots=np.empty(capacity * count, np.uint32),
+            amounts=np.empty(capacity * count),
+            node_sums=np.empty(n_slots),
+            left_sums=np.empty(n_slots),
+            cells=np.zeros(max(MOST_CELLS, most_levels * n_slots)),
+            classes=np.zeros(n_slots + 1, np.uint32),
+            class_slots=np.zeros(n_slots, np.uint32),
+            logs=self.logs,
+        )

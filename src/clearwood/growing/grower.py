@@ -1,0 +1,138 @@
+"""The grower: split a node, then its children, until the rules say stop."""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from clearwood.growing.criteria.protocol import Criterion
+from clearwood.growing.partition import carry_out
+from clearwood.growing.sample import LEAF, Node, Sample, child_bounds
+from clearwood.growing.search import TIE, Rules, Workspace
+from clearwood.growing.splitter import Columns, Splitter, find_split
+from clearwood.runtime.compiling import entry, kernel
+from clearwood.runtime.randomness import scramble
+
+AT_MIDDLE = -1
+"""Asks that a split be numbered by where it parts the rows, which no other split shares."""
+
+
+class Grower(NamedTuple):
+    """Everything that one thread needs to split the nodes of any tree of a forest."""
+
+    splitter: Splitter
+    criterion: Criterion
+    rules: Rules
+    by_row: bool
+    """Whether a split's neighbours are recorded as rows or as codes."""
+    columns: Columns
+    work: Workspace
+
+
+class Outcome(NamedTuple):
+    number: int
+    """Of the split's record, or `LEAF`."""
+    gain: float
+    left: Node
+    right: Node
+
+
+@kernel
+def start_task(grower: Grower, sample: Sample, root: Node) -> None:
+    """Forget the thread's earlier work, so that it does not matter which thread this is."""
+    for column in range(len(grower.columns.order)):
+        grower.columns.order[column] = column
+    place = np.uint64((root.start << 32) | root.end)
+    grower.work.random[0] = scramble(scramble(np.uint64(sample.seed)) ^ place)
+
+
+@kernel
+def split_node(grower: Grower, sample: Sample, node: Node, number: int) -> Outcome:
+    """Find the node's best split, part its rows, and write the record with that `number`."""
+    splitter, criterion, rules, by_row, columns, work = grower
+    leaf = Outcome(LEAF, 0.0, node, node)
+    rows = sample.rows[node.start : node.end]
+    if len(rows) < rules.min_rows_to_split or node.depth >= rules.max_depth:
+        return leaf
+    totals = criterion.prepare(rows, sample.weights, work.prepared)
+    if totals.impurity <= 0:
+        return leaf
+    split, constants = find_split(splitter, criterion, rules, sample, node, totals, columns, work)
+    least = rules.min_gain_per_weight * sample.total_weight - TIE * totals.impurity
+    if split.column < 0 or (rules.min_gain_per_weight > 0 and split.gain < least):
+        return leaf
+
+    lowest, _ = splitter.gather(split.column, sample, node, work)
+    column = splitter.table.columns[split.column]
+    parted = carry_out(split, column, lowest, rows, by_row, work)
+    splitter.note_places(sample, node)
+    middle = node.start + parted.left_rows
+    if number == AT_MIDDLE:
+        number = middle - 1
+    record = sample.splits[number]
+    record.column, record.middle = split.column, middle
+    _, record.below, record.above, record.missing = parted
+    link, depth = 2 * number + 1, node.depth + 1
+    sample.links[link] = sample.links[link + 1] = LEAF
+    left, right = child_bounds(node.lower, node.upper, rules.directions[split.column], split.middle)
+    return Outcome(
+        number,
+        split.gain,
+        Node(node.start, middle, depth, link, constants, left[0], left[1]),
+        Node(middle, node.end, depth, link + 1, constants, right[0], right[1]),
+    )
+
+
+@entry
+def grow_depth_first(
+    grower: Grower, sample: Sample, root: Node, one_step: bool
+) -> tuple[int, list[Node]]:
+    """Grow a subtree, or with `one_step` its root alone.
+
+    Return the number of splits made, and the nodes that are left to split. A node with
+    n rows has fewer than n splits below it, so they are numbered from its first row.
+    """
+    start_task(grower, sample, root)
+    pending = [root]
+    made = 0
+    while pending and not (one_step and made) and not sample.stop[0]:
+        node = pending.pop()
+        outcome = split_node(grower, sample, node, AT_MIDDLE if one_step else root.start + made)
+        if outcome.number != LEAF:
+            sample.links[node.link] = outcome.number
+            made += 1
+            pending.append(outcome.right)
+            pending.append(outcome.left)
+    return made, pending
+
+
+@entry
+def grow_best_first(grower: Grower, sample: Sample, root: Node, max_leaves: int) -> int:
+    """Always take the split with the greatest gain next. Return the number taken."""
+    start_task(grower, sample, root)
+    unsearched = [root]
+    found = [(root, root)]
+    queue = [(0.0, 0, 0, 0)]
+    queue.clear()
+    made = 0
+    while made < max_leaves - 1 and not sample.stop[0]:
+        while unsearched:
+            node = with_no_constants(unsearched.pop())
+            outcome = split_node(grower, sample, node, AT_MIDDLE)
+            if outcome.number != LEAF:
+                heapq.heappush(queue, (-outcome.gain, len(found), node.link, outcome.number))
+                found.append((outcome.left, outcome.right))
+        if not queue:
+            break
+        _, index, link, number = heapq.heappop(queue)
+        sample.links[link] = number
+        made += 1
+        unsearched.append(found[index][1])
+        unsearched.append(found[index][0])
+    return made
+
+
+@kernel
+def with_no_constants(node: Node) -> Node:
+    """Out of depth-first order, other nodes have rearranged the list of columns."""
+    return Node(node.start, node.end, node.depth, node.link, 0, node.lower, node.upper)

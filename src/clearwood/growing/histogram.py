@@ -1,0 +1,100 @@
+"""Histograms that stand in for sorting, without giving up exactness.
+
+Where a node's codes span few values, each has its own bin. Otherwise a bin holds a
+range of codes, and is opened and sorted only if a split inside it could be the best.
+"""
+
+from clearwood.growing.criteria.protocol import Criterion, Totals
+from clearwood.growing.search import Workspace
+from clearwood.growing.sorting import argsort_keys, index_of, item_of, key_of
+from clearwood.growing.sweep import IS_BIN
+from clearwood.runtime.arrays import at
+from clearwood.runtime.compiling import kernel
+from clearwood.runtime.instructions import add_four, larger, smaller
+
+
+@kernel
+def fill_bins(criterion: Criterion, work: Workspace, node: Totals, lowest: int, shift: int) -> None:
+    for position in range(node.rows):
+        number = index_of((work.keys[position] - lowest) >> shift)
+        row = work.prepared[position]
+        add_four(work.bins, number, (row.weight, 1.0, row.deviation, abs(row.deviation)))
+        criterion.add_to_bin(number, position, node)
+
+
+@kernel
+def list_occupied(work: Workspace, lowest: int, highest: int, shift: int) -> int:
+    """List the bins that hold rows, in `occupied` and as items. Return how many."""
+    count = 0
+    for number in range(((highest - lowest) >> shift) + 1):
+        work.occupied[at(count)] = number
+        work.items[at(count)] = item_of(lowest + (number << shift), number | IS_BIN)
+        count += work.bins[number].rows > 0
+    return count
+
+
+@kernel
+def clear_bins(criterion: Criterion, work: Workspace, occupied: int, node: Totals) -> None:
+    for place in range(occupied):
+        number = work.occupied[place]
+        bin = work.bins[number]
+        bin.weight = bin.rows = bin.deviation = bin.spread = 0.0
+        work.marks[number] = 0
+        criterion.clear_bin(index_of(number), node)
+
+
+@kernel
+def mark_promising(work: Workspace, occupied: int, node: Totals, floor: float) -> int:
+    """Mark the bins inside which the gain may reach `floor`; count up to the last of them.
+
+    A gain is d^2 W / (left weight * right weight), with d the displacement. Across a
+    bin d travels no further than the bin's spread, which bounds it from both ends.
+    It is also at most `node.reach` times either weight, which bounds the outermost bins.
+    """
+    total = node.weight
+    weight_before = displacement_before = 0.0
+    last = work.boundaries[occupied - 1]
+    last.weight, last.displacement = total, 0.0
+    count = 0
+    for place in range(occupied):
+        after = work.boundaries[place]
+        number = work.occupied[place]
+        most = (displacement_before + after.displacement + work.bins[number].spread) / 2
+        balance = smaller(
+            weight_before * (total - weight_before), after.weight * (total - after.weight)
+        )
+        heavier = larger(weight_before, total - after.weight)
+        if most * most * total >= floor * balance and most * node.reach * total >= floor * heavier:
+            work.marks[number] = 1
+            count = place + 1
+        weight_before, displacement_before = after.weight, after.displacement
+    return count
+
+
+@kernel
+def open_marked(work: Workspace, bins: int, rows: int, lowest: int, shift: int) -> int:
+    """List the first `bins` occupied bins as items, each marked one as its sorted rows."""
+    picked = 0
+    for position in range(rows):
+        key = work.keys[position]
+        work.picked[at(picked)], work.picked_keys[at(picked)] = position, key
+        picked += work.marks[at((key - lowest) >> shift)]
+    end = lowest + ((work.occupied[bins - 1] + 1) << shift)
+    argsort_keys(work.picked_keys, picked, lowest, end - 1, work.sorter, work.items)
+
+    count = picked
+    for place in range(bins):
+        count += not work.marks[work.occupied[place]]
+    # Merging from the back leaves the sorted rows unharmed until they are moved.
+    target = count
+    for place in range(bins - 1, -1, -1):
+        number = work.occupied[place]
+        if work.marks[number]:
+            for _ in range(int(work.bins[number].rows)):
+                picked, target = picked - 1, target - 1
+                item = work.items[at(picked)]
+                work.items[at(target)] = item_of(key_of(item), work.picked[index_of(item)])
+        else:
+            target -= 1
+            work.items[at(target)] = item_of(lowest + (number << shift), number | IS_BIN)
+    return count

@@ -1,0 +1,115 @@
+"""The best threshold in a column of numbers."""
+
+from clearwood.growing.criteria.protocol import Criterion, Totals
+from clearwood.growing.histogram import (
+    clear_bins,
+    fill_bins,
+    list_occupied,
+    mark_promising,
+    open_marked,
+)
+from clearwood.growing.search import (
+    MOST_BINS,
+    MOST_CELLS,
+    Search,
+    Split,
+    Workspace,
+    bar_to_beat,
+    better_of,
+)
+from clearwood.growing.sorting import argsort_keys, bit_length, key_of
+from clearwood.growing.sweep import best_boundary, split_at, sweep
+from clearwood.runtime.arrays import Array
+from clearwood.runtime.compiling import kernel
+from clearwood.runtime.instructions import choose, larger, smaller
+from clearwood.schema.codes import MISSING
+
+SORT = -1
+
+# These three balance the cost of a bin against that of sorting a row, as measured.
+MOST_SORTED_ROWS = 64
+ROWS_A_COARSE_BIN = 4
+EXACT_BINS_A_ROW = 2
+# Fewer coarse bins than this rule out too few rows to pay for themselves.
+FEWEST_COARSE_BINS = 8
+
+
+@kernel
+def plan_shift(criterion: Criterion, node: Totals, span: int) -> int:
+    """Choose how many low bits of a code to ignore in a histogram, or to `SORT`."""
+    fits = span < MOST_BINS and span * node.cells < MOST_CELLS // 2
+    if fits and span * (2 + node.cells) <= 2 * EXACT_BINS_A_ROW * node.rows:
+        return 0
+    if node.rows <= MOST_SORTED_ROWS or not criterion.is_quadratic():
+        return SORT
+    bins = smaller(node.rows // (ROWS_A_COARSE_BIN + node.cells // 2), MOST_BINS)
+    bins = smaller(bins, MOST_CELLS // (node.cells + 1))
+    return bit_length(span // bins) if bins >= FEWEST_COARSE_BINS else SORT
+
+
+@kernel
+def search_keys(
+    criterion: Criterion, work: Workspace, lowest: int, highest: int, search: Search, bar: float
+) -> int:
+    """Sweep the node in the order of its keys. Return the best boundary's place, or -1."""
+    node = search.node
+    shift = plan_shift(criterion, node, highest - lowest)
+    if shift == SORT:
+        argsort_keys(work.keys, node.rows, lowest, highest, work.sorter, work.items)
+        count, occupied = node.rows, 0
+    else:
+        fill_bins(criterion, work, node, lowest, shift)
+        count = occupied = list_occupied(work, lowest, highest, shift)
+
+    top = sweep(criterion, work, count, search, shift > 0)
+    if shift > 0:
+        floor = larger(larger(bar, top) - 2 * search.tie, 0.0)
+        bins = mark_promising(work, occupied, node, floor)
+        count = open_marked(work, bins, node.rows, lowest, shift) if bins else 0
+        top = sweep(criterion, work, count, search, False)
+    clear_bins(criterion, work, occupied, node)
+    return best_boundary(work, top, count, search, False) if top > bar else -1
+
+
+@kernel
+def replace_key(keys: Array, count: int, old: int, new: int) -> None:
+    for position in range(count):
+        keys[position] = choose(keys[position] == old, new, keys[position])
+
+
+@kernel
+def lowest_present(keys: Array, count: int, highest: int) -> int:
+    lowest = highest
+    for position in range(count):
+        lowest = smaller(lowest, choose(keys[position] == MISSING, highest, keys[position]))
+    return lowest
+
+
+@kernel
+def best_threshold(
+    criterion: Criterion,
+    work: Workspace,
+    lowest: int,
+    highest: int,
+    has_missing: bool,
+    search: Search,
+    best: Split,
+) -> Split:
+    """Improve on `best`, trying missing values as the highest key and then as the lowest.
+
+    The first try includes the split that parts them from all other rows.
+    """
+    if has_missing:
+        lowest = lowest_present(work.keys, search.node.rows, highest)
+    missing_key = MISSING
+    for attempt in range(1 + has_missing):
+        low, high = lowest - attempt, highest + has_missing - attempt
+        if has_missing:
+            new_key = low if attempt else high
+            replace_key(work.keys, search.node.rows, missing_key, new_key)
+            missing_key = new_key
+        place = search_keys(criterion, work, low, high, search, bar_to_beat(best, search))
+        if place >= 0 and key_of(work.items[place]) >= lowest:
+            rival = split_at(work, place, key_of(work.items[place]), attempt > 0, search)
+            best = better_of(best, rival, search)
+    return best

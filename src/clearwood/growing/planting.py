@@ -1,0 +1,171 @@
+"""Growing whole trees and forests from an encoded table, on any number of threads."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from clearwood.growing.criteria.choosing import CriterionMaker
+from clearwood.growing.dense import BestNumbersSplitter, BestSplitter, RandomSplitter
+from clearwood.growing.grower import Grower, grow_best_first, grow_depth_first
+from clearwood.growing.layout import lay_out, set_levels
+from clearwood.growing.leaves import with_leaves
+from clearwood.growing.monotonic import constrain
+from clearwood.growing.pruning import prune
+from clearwood.growing.sample import Node, Sample, make_sample, root_of
+from clearwood.growing.search import Rules, bin_count, make_workspace
+from clearwood.growing.sparse import BestSparseSplitter, RandomSparseSplitter
+from clearwood.growing.splitter import Splitter, make_columns
+from clearwood.model.model import Impurity
+from clearwood.model.statistics import node_statistics, with_statistics
+from clearwood.model.trees import Tree
+from clearwood.runtime.arrays import Array
+from clearwood.runtime.progress import Advance
+from clearwood.runtime.threads import run_tasks
+from clearwood.schema.codes import DenseCodes, Encoded, SparseCodes
+from clearwood.schema.targets import Targets
+
+# Work on fewer cells than this ends before a thread could help or Ctrl-C be missed.
+QUICK_CELLS = 20_000
+# A lone tree is cut into about this many subtrees, however many threads there are.
+SUBTREES = 48
+# A tree that sheds a few rows a level is not worth cutting any deeper.
+MOST_SHARED_LEVELS = 16
+
+NO_LEVELS = np.empty(0, np.int32)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to grow a tree."""
+
+    impurity: Impurity
+    rules: Rules
+    """With `min_gain_per_weight` in the units of the reported impurity."""
+    random_cuts: bool = False
+    max_leaves: int | None = None
+    penalty: float = 0.0
+    """For each leaf, in cost-complexity pruning."""
+
+
+class Nursery:
+    """Grows trees from one table by one recipe."""
+
+    def __init__(self, encoded: Encoded, targets: Targets, recipe: Recipe, threads: int) -> None:
+        self.encoded, self.targets, self.recipe, self.threads = encoded, targets, recipe, threads
+        self.criteria = CriterionMaker(targets, recipe.impurity)
+        least_gain = recipe.rules.min_gain_per_weight / self.criteria.unit
+        self.rules = recipe.rules._replace(min_gain_per_weight=least_gain)
+        self.columns = encoded.codes.columns
+        self.has_categories = bool(self.columns["is_category"].any())
+        self.is_constrained = bool(self.rules.directions.any())
+        self.stop = np.zeros(1, np.bool_)
+        self.growers: dict[int, Grower] = {}
+
+    def splitter(self) -> Splitter:
+        codes, values, random = self.encoded.codes, self.encoded.tops, self.recipe.random_cuts
+        if isinstance(codes, SparseCodes):
+            return (RandomSparseSplitter if random else BestSparseSplitter)(codes, values)
+        if random:
+            return RandomSplitter(codes, values)
+        return (BestSplitter if self.has_categories else BestNumbersSplitter)(codes, values)
+
+    def grower(self, worker: int) -> Grower:
+        if worker not in self.growers:
+            n_rows, columns = self.encoded.n_rows, self.columns
+            most_levels = int(columns["codes"].max(where=columns["is_category"], initial=0))
+            self.growers[worker] = Grower(
+                self.splitter(),
+                self.criteria.make(n_rows, most_levels, bin_count(columns)),
+                self.rules,
+                self.encoded.matrix is not None,
+                make_columns(len(columns), self.rules.gain_ratio),
+                make_workspace(n_rows, columns),
+            )
+        return self.growers[worker]
+
+    def sample(self, rows: Array, weights: Array, seed: int) -> Sample:
+        sparse = isinstance(self.encoded.codes, SparseCodes)
+        return make_sample(rows, weights, seed, sparse, self.stop)
+
+    def grow_below(self, sample: Sample, node: Node, worker: int) -> int:
+        """Grow all of a subtree on one thread, and count its splits."""
+        if self.recipe.max_leaves is not None:
+            return grow_best_first(self.grower(worker), sample, node, self.recipe.max_leaves)
+        return grow_depth_first(self.grower(worker), sample, node, False)[0]
+
+    def run(
+        self,
+        task: Callable[[int, int], object],
+        count: int,
+        rows: int,
+        collect: Callable[..., object],
+    ) -> None:
+        """Run tasks that work on `rows` rows in all, so that Ctrl-C can stop them."""
+        if rows * self.rules.max_features < QUICK_CELLS:
+            run_tasks(task, count, 1, collect)
+            return
+        # Compiling happens here, on no rows, where Ctrl-C can reach it.
+        empty = self.sample(np.zeros(1, np.uint32), np.ones(1), 0)
+        self.grow_below(empty, root_of(empty), 0)
+        run_tasks(task, count, self.threads, collect, self.stop)
+
+    def finish(self, sample: Sample, n_splits: int, worker: int) -> Tree:
+        """Turn the grower's records into a tree, constrained and pruned as the recipe says."""
+        recipe, outputs = self.recipe, self.targets.outputs
+        layout = lay_out(sample, n_splits, self.encoded, recipe.random_cuts)
+        levels = NO_LEVELS
+        if self.has_categories and isinstance(self.encoded.codes, DenseCodes):
+            levels = set_levels(self.encoded.codes, sample, layout, self.grower(worker).work)
+        tree = with_leaves(layout, levels, sample, self.targets, recipe.impurity)
+        if not self.is_constrained and not recipe.penalty:
+            return tree
+        nodes = tree.nodes
+        statistics = node_statistics(tree, recipe.impurity, outputs.n_slots, outputs.count)
+        if self.is_constrained:
+            constrain(nodes, self.rules.directions, statistics)
+        if recipe.penalty:
+            nodes, statistics = prune(nodes, statistics, recipe.penalty)
+        summarised = self.is_constrained or len(tree.summaries) > 0
+        return with_statistics(nodes, levels, statistics, outputs.classes is not None, summarised)
+
+    def grow_forest(
+        self,
+        seeds: Sequence[int],
+        draw: Callable[[int], tuple[Array, Array]],
+        collect: Callable[[Tree], object],
+    ) -> None:
+        """Grow a tree for each seed, on the rows and weights that `draw` gives for it."""
+
+        def grow_one(number: int, worker: int) -> Tree:
+            sample = self.sample(*draw(seeds[number]), seeds[number])
+            return self.finish(sample, self.grow_below(sample, root_of(sample), worker), worker)
+
+        self.run(grow_one, len(seeds), len(seeds) * self.encoded.n_rows, collect)
+
+    def grow_tree(self, rows: Array, weights: Array, seed: int, advance: Advance) -> Tree:
+        """Grow one tree: its top a level at a time, then its subtrees side by side.
+
+        `advance` is told of the rows whose leaves are final.
+        """
+        sample = self.sample(rows, weights, seed)
+        large = max(len(rows) // SUBTREES, QUICK_CELLS // self.rules.max_features)
+        level, n_splits = [root_of(sample)], 0
+
+        def grow_from(number: int, worker: int) -> tuple[int, list[Node]]:
+            node = level[number]
+            if shares and node.end - node.start > large and node.depth < MOST_SHARED_LEVELS:
+                made, children = grow_depth_first(self.grower(worker), sample, node, True)
+            else:
+                made, children = self.grow_below(sample, node, worker), []
+            advance(0 if children else node.end - node.start)
+            return made, children
+
+        shares = self.recipe.max_leaves is None
+        while level:
+            outcomes: list[tuple[int, list[Node]]] = []
+            self.run(grow_from, len(level), len(rows), outcomes.append)
+            n_splits += sum(made for made, _ in outcomes)
+            level = [child for _, children in outcomes for child in children]
+            level.sort(key=lambda node: node.start - node.end)
+        return self.finish(sample, n_splits, 0)

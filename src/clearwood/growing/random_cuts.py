@@ -1,0 +1,98 @@
+"""Extremely randomised splits: one random cut for each column (Geurts et al. 2006)."""
+
+from typing import Any
+
+import numpy as np
+
+from clearwood.growing.criteria.protocol import Criterion, Side
+from clearwood.growing.numeric import lowest_present
+from clearwood.growing.search import NO_SPLIT, Search, Split, Workspace
+from clearwood.growing.sweep import is_allowed, is_restricted, with_row
+from clearwood.runtime.arrays import Array, at
+from clearwood.runtime.compiling import kernel
+from clearwood.runtime.instructions import choose
+from clearwood.runtime.randomness import random_below, random_fraction, scramble
+from clearwood.schema.codes import MISSING
+
+
+@kernel
+def random_cut(values: Array, column: Any, lowest: int, highest: int, random: Array) -> int:
+    """Draw a threshold evenly between two codes' values; find the last code not above it."""
+    share = random_fraction(random)
+    first = column.first_value + lowest
+    threshold = (1 - share) * values[first] + share * values[first + highest - lowest]
+    cut, remaining = first, highest - lowest
+    while remaining > 1:
+        half = remaining >> 1
+        cut = choose(values[at(cut + half)] <= threshold, cut + half, cut)
+        remaining -= half
+    return cut - column.first_value
+
+
+@kernel
+def split_picked(
+    criterion: Criterion, work: Workspace, count: int, cut: int, missing_left: bool, search: Search
+) -> Split:
+    """Measure the split that parts the picked positions from the others."""
+    state = criterion.begin(search.node)
+    left = Side(0.0, 0.0, 0.0)
+    for place in range(count):
+        position = np.int64(work.picked[place])
+        left = with_row(left, work.prepared[position])
+        state = criterion.move_row(state, position)  # type: ignore[arg-type]
+    gain = criterion.gain_of(state, left, search.node)
+    found = work.boundaries[0]
+    if is_restricted(search) and not is_allowed(criterion, state, left, search, found):
+        return NO_SPLIT
+    return Split(gain, gain, search.column, cut, 0, missing_left, left.weight, found.middle)
+
+
+@kernel
+def pick_keys(work: Workspace, rows: int, first: int, last: int) -> int:
+    """Pick the positions whose keys lie from `first` to `last`, and count them."""
+    count = 0
+    for position in range(rows):
+        work.picked[at(count)] = position
+        count += at(work.keys[position] - first) <= at(last - first)
+    return count
+
+
+@kernel
+def random_threshold(
+    criterion: Criterion,
+    work: Workspace,
+    values: Array,
+    column: Any,
+    lowest: int,
+    highest: int,
+    search: Search,
+) -> Split:
+    """Cut at random. Missing values take a random side, or stand alone if nothing else varies."""
+    rows = search.node.rows
+    first, missing_left = lowest, False
+    if column.has_missing and lowest == MISSING:
+        lowest = lowest_present(work.keys, rows, highest)
+        missing_left = lowest < highest and random_below(work.random, 2) == 1
+        first = MISSING if missing_left else lowest
+    cut = random_cut(values, column, lowest, highest, work.random)
+    return split_picked(
+        criterion, work, pick_keys(work, rows, first, cut), cut, missing_left, search
+    )
+
+
+@kernel
+def random_levels(criterion: Criterion, work: Workspace, search: Search) -> Split:
+    """Send each level to a random side, drawing again if one side stays empty."""
+    rows = search.node.rows
+    first = work.side_starts[search.column]
+    count = 0
+    while count in (0, rows):
+        salt = random_below(work.random, 1 << 30) << 32
+        count = 0
+        for position in range(rows):
+            key = work.keys[position]
+            side = np.int64(scramble(np.uint64(salt | key)) >> np.uint64(63))
+            work.sides[at(first + key)] = side
+            work.picked[at(count)] = position
+            count += 1 - side  # type: ignore[assignment]
+    return split_picked(criterion, work, count, 0, False, search)

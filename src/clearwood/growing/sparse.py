@@ -1,0 +1,183 @@
+"""Splitters for a sparse table, whose work grows with the stored cells alone.
+
+The zeros never move: negative cells are swept upwards towards them, positive cells
+downwards, and a gain does not depend on which side is called the left.
+"""
+
+from typing import NamedTuple
+
+from clearwood.growing.criteria.protocol import Criterion
+from clearwood.growing.random_cuts import random_cut, split_picked
+from clearwood.growing.sample import Node, Sample
+from clearwood.growing.search import Rules, Search, Split, Workspace, bar_to_beat, better_of
+from clearwood.growing.sorting import argsort_keys, bit_length, index_of, item_of, key_of
+from clearwood.growing.sweep import best_boundary, split_at, sweep
+from clearwood.runtime.arrays import Array, at
+from clearwood.runtime.compiling import kernel, kernel_methods
+from clearwood.runtime.instructions import choose, larger, smaller
+from clearwood.schema.codes import SparseCodes
+
+# A step of a binary search costs about as much as looking at this many cells in a row.
+CELLS_A_STEP = 2
+
+
+class Stored(NamedTuple):
+    """A node's stored cells in one column; they are in `picked` and `keys`."""
+
+    cells: int
+    lowest: int
+    highest: int
+    """Of all the node's codes, the zeros' included."""
+    pivot: int
+    """The code of the rows that stay put: the zeros, or without any the highest."""
+
+
+@kernel
+def pick_by_cells(
+    table: SparseCodes, column: int, sample: Sample, node: Node, work: Workspace
+) -> int:
+    count = 0
+    for cell in range(table.starts[column], table.starts[column + 1]):
+        position = sample.places[table.rows[at(cell)]] - node.start
+        work.picked[at(count)], work.keys[at(count)] = position, table.codes[at(cell)]
+        count += at(position) < at(node.end - node.start)
+    return count
+
+
+@kernel
+def pick_by_rows(
+    table: SparseCodes, column: int, sample: Sample, node: Node, work: Workspace
+) -> int:
+    count = 0
+    for position in range(node.end - node.start):
+        row = sample.rows[node.start + position]
+        cell, remaining = table.starts[column], table.starts[column + 1] - table.starts[column]
+        while remaining > 1:
+            half = remaining >> 1
+            cell = choose(table.rows[at(cell + half)] <= row, cell + half, cell)
+            remaining -= half
+        work.picked[at(count)], work.keys[at(count)] = position, table.codes[at(cell)]
+        count += table.rows[at(cell)] == row
+    return count
+
+
+@kernel
+def mirrored(search: Search) -> Search:
+    return Search(
+        search.node,
+        search.column,
+        -search.direction,
+        search.lower,
+        search.upper,
+        search.min_rows,
+        search.min_weight,
+        search.tie,
+        search.widest_gap,
+    )
+
+
+class SparseSplitter(NamedTuple):
+    table: SparseCodes
+    values: Array
+
+    def pick_stored(self, column: int, sample: Sample, node: Node, work: Workspace) -> Stored:
+        rows = node.end - node.start
+        cells = self.table.starts[column + 1] - self.table.starts[column]
+        if cells > CELLS_A_STEP * rows * bit_length(cells):
+            count = pick_by_rows(self.table, column, sample, node, work)
+        else:
+            count = pick_by_cells(self.table, column, sample, node, work)
+        zero = self.table.columns[column].zero
+        lowest = highest = zero if count < rows else work.keys[0]
+        for place in range(count):
+            lowest, highest = smaller(lowest, work.keys[place]), larger(highest, work.keys[place])
+        return Stored(count, lowest, highest, zero if count < rows else highest)
+
+    def gather(self, column: int, sample: Sample, node: Node, work: Workspace) -> tuple[int, int]:
+        stored = self.pick_stored(column, sample, node, work)
+        for place in range(stored.cells):
+            work.picked_keys[place] = work.keys[place]
+        for position in range(node.end - node.start):
+            work.keys[position] = stored.pivot
+        for place in range(stored.cells):
+            work.keys[work.picked[place]] = work.picked_keys[place]
+        return stored.lowest, stored.highest
+
+    def note_places(self, sample: Sample, node: Node) -> None:
+        for place in range(node.start, node.end):
+            sample.places[sample.rows[at(place)]] = place
+
+
+@kernel
+def list_towards_pivot(work: Workspace, stored: Stored, downwards: bool) -> int:
+    """List as items the cells on one side of the pivot, furthest first, then the pivot.
+
+    Their keys are their distances from the node's lowest code, or from its highest.
+    """
+    pivot = stored.highest - stored.pivot if downwards else stored.pivot - stored.lowest
+    for place in range(stored.cells):
+        key = stored.highest - work.keys[place] if downwards else work.keys[place] - stored.lowest
+        work.picked_keys[place] = smaller(key, pivot)
+    argsort_keys(work.picked_keys, stored.cells, 0, pivot, work.sorter, work.items)
+    count = 0
+    while count < stored.cells and key_of(work.items[count]) < pivot:
+        item = work.items[count]
+        work.items[count] = item_of(key_of(item), work.picked[index_of(item)])
+        count += 1
+    work.items[count] = item_of(pivot, 0)
+    return count + 1
+
+
+@kernel_methods
+class BestSparseSplitter(SparseSplitter):
+    def improve(
+        self,
+        best: Split,
+        criterion: Criterion,
+        sample: Sample,
+        node: Node,
+        rules: Rules,
+        search: Search,
+        work: Workspace,
+    ) -> tuple[Split, bool]:
+        stored = self.pick_stored(search.column, sample, node, work)
+        for side in range(stored.lowest == stored.pivot, 1 + (stored.pivot < stored.highest)):
+            downwards = side == 1
+            count = list_towards_pivot(work, stored, downwards)
+            top = sweep(criterion, work, count, mirrored(search) if downwards else search, False)
+            if top > bar_to_beat(best, search):
+                place = best_boundary(work, top, count, search, downwards)
+                if downwards:
+                    cut = stored.highest - key_of(work.items[place + 1])
+                else:
+                    cut = stored.lowest + key_of(work.items[place])
+                best = better_of(best, split_at(work, place, cut, False, search), search)
+        return best, stored.lowest < stored.highest
+
+
+@kernel_methods
+class RandomSparseSplitter(SparseSplitter):
+    def improve(
+        self,
+        best: Split,
+        criterion: Criterion,
+        sample: Sample,
+        node: Node,
+        rules: Rules,
+        search: Search,
+        work: Workspace,
+    ) -> tuple[Split, bool]:
+        stored = self.pick_stored(search.column, sample, node, work)
+        if stored.lowest == stored.highest:
+            return best, False
+        column = self.table.columns[search.column]
+        cut = random_cut(self.values, column, stored.lowest, stored.highest, work.random)
+        downwards = stored.pivot <= cut
+        count = 0
+        for place in range(stored.cells):
+            work.picked[at(count)] = work.picked[place]
+            count += (work.keys[place] > cut) == downwards
+        rival = split_picked(
+            criterion, work, count, cut, False, mirrored(search) if downwards else search
+        )
+        return better_of(best, rival, search), True

@@ -1,0 +1,135 @@
+"""What the grower asks of a splitter, and the choice among a node's columns."""
+
+import math
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from clearwood.growing.criteria.protocol import Criterion, Totals
+from clearwood.growing.sample import Node, Sample
+from clearwood.growing.search import NO_SPLIT, TIE, Rules, Search, Split, Workspace
+from clearwood.runtime.arrays import Array, at
+from clearwood.runtime.compiling import kernel
+from clearwood.runtime.randomness import random_below
+
+
+class Splitter(Protocol):
+    """An encoded table, with a way of finding a split in one of its columns."""
+
+    @property
+    def table(self) -> Any: ...
+
+    def gather(self, column: int, sample: Sample, node: Node, work: Workspace) -> tuple[int, int]:
+        """Put the node's codes in ``work.keys``, and return the lowest and highest."""
+
+    def improve(
+        self,
+        best: Split,
+        criterion: Criterion,
+        sample: Sample,
+        node: Node,
+        rules: Rules,
+        search: Search,
+        work: Workspace,
+    ) -> tuple[Split, bool]:
+        """Return the better of `best` and the column's split, and whether the column varies."""
+
+    def note_places(self, sample: Sample, node: Node) -> None:
+        """Learn that a node's rows have been partitioned."""
+
+
+class Columns(NamedTuple):
+    """One thread's list of the columns."""
+
+    order: Array
+    """A node's constant columns come first. Its descendants rearrange only the rest."""
+    splits: Array
+    """For gain ratio: each searched column's best split, as a row of numbers."""
+
+
+def make_columns(width: int, gain_ratio: bool) -> Columns:
+    splits = np.empty((width if gain_ratio else 0, len(Split._fields)))
+    return Columns(np.empty(width, np.uint32), splits)
+
+
+@kernel
+def swap(array: Array, first: int, second: int) -> None:
+    array[at(first)], array[at(second)] = array[at(second)], array[at(first)]
+
+
+@kernel
+def keep_split(row: Array, split: Split) -> None:
+    row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7] = split
+
+
+@kernel
+def kept_split(row: Array) -> Split:
+    return Split(row[0], row[1], int(row[2]), int(row[3]), int(row[4]), row[5] > 0, row[6], row[7])
+
+
+@kernel
+def best_gain_ratio(splits: Array, count: int, node: Totals) -> Split:
+    """Choose as C4.5 does: by gain over split entropy, among gains of the average or more."""
+    average = 0.0
+    for place in range(count):
+        average += kept_split(splits[place]).merit / count
+    best, top = NO_SPLIT, -np.inf
+    for place in range(count):
+        split = kept_split(splits[place])
+        share = min(max(split.left_weight / node.weight, TIE), 1 - TIE)
+        ratio = split.merit / -(share * math.log(share) + (1 - share) * math.log(1 - share))
+        tie = TIE * node.impurity
+        better = ratio > top + tie or (ratio >= top - tie and split.column < best.column)
+        if better and split.merit >= average - tie:
+            best, top = split, ratio
+    return best
+
+
+@kernel
+def find_split(
+    splitter: Splitter,
+    criterion: Criterion,
+    rules: Rules,
+    sample: Sample,
+    node: Node,
+    totals: Totals,
+    columns: Columns,
+    work: Workspace,
+) -> tuple[Split, int]:
+    """Search `max_features` columns that vary in the node, drawn without replacement.
+
+    Return the best split, and how many columns are now known to be constant.
+    """
+    tie = TIE * totals.impurity
+    min_weight = rules.min_weight_share * sample.total_weight
+    order, constants = columns.order, node.constants
+    best, kept = NO_SPLIT, 0
+    for drawn in range(node.constants, len(order)):
+        if rules.shuffles:
+            swap(order, drawn, drawn + random_below(work.random, len(order) - drawn))
+        column = np.int64(order[at(drawn)])
+        search = Search(
+            totals,
+            column,  # type: ignore[arg-type]
+            np.int64(rules.directions[column]),  # type: ignore[arg-type]
+            node.lower,
+            node.upper,
+            rules.min_rows,
+            min_weight,
+            tie,
+            not rules.shuffles,
+        )
+        best, varies = splitter.improve(best, criterion, sample, node, rules, search, work)
+        if not varies:
+            swap(order, drawn, constants)
+            constants += 1
+        if rules.gain_ratio and best.column >= 0:
+            keep_split(columns.splits[kept], best)
+            best, kept = NO_SPLIT, kept + 1
+        # No later column can beat a split that leaves both sides pure.
+        perfect = rules.shuffles and best.merit >= totals.impurity - tie
+        if perfect or drawn + 1 - constants == rules.max_features or sample.stop[0]:
+            break
+    if rules.gain_ratio:
+        best = best_gain_ratio(columns.splits, kept, totals)
+    return best, constants

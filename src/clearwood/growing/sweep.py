@@ -1,0 +1,107 @@
+"""The scan at the heart of CART: move items left in order, and measure each boundary."""
+
+from typing import Any
+
+import numpy as np
+
+from clearwood.growing.criteria.protocol import Criterion, Side
+from clearwood.growing.search import Search, Split, Workspace
+from clearwood.growing.sorting import INDEX_BITS, index_of, key_of
+from clearwood.runtime.arrays import at
+from clearwood.runtime.compiling import kernel
+from clearwood.runtime.instructions import larger, smaller
+
+IS_BIN = 1 << INDEX_BITS
+"""Set in an item whose index is a bin's, not a row's position."""
+
+# No split can part equal keys. Looking that up avoids a branch that follows no pattern.
+BARRED = np.array([0.0, -np.inf])
+
+
+@kernel
+def with_row(left: Side, row: Any) -> Side:
+    return Side(left.weight + row.weight, left.rows + 1, left.deviation + row.deviation)
+
+
+@kernel
+def with_bin(left: Side, bin: Any, sign: float) -> Side:
+    return Side(
+        left.weight + sign * bin.weight,
+        left.rows + sign * bin.rows,
+        left.deviation + sign * bin.deviation,
+    )
+
+
+@kernel
+def is_restricted(search: Search) -> bool:
+    return (search.min_rows > 1) | (search.min_weight > 0) | (search.direction != 0)
+
+
+@kernel
+def is_allowed(criterion: Criterion, state: Any, left: Side, search: Search, boundary: Any) -> bool:
+    """Check both sides' sizes and any monotonic constraint."""
+    node = search.node
+    if smaller(left.rows, node.rows - left.rows) < search.min_rows:
+        return False
+    if smaller(left.weight, node.weight - left.weight) < search.min_weight:
+        return False
+    if not search.direction:
+        return True
+    low, high = criterion.predictions(state, left, node)
+    boundary.middle = (low + high) / 2
+    within = search.lower <= smaller(low, high) and larger(low, high) <= search.upper
+    return within and (high - low) * search.direction >= 0
+
+
+@kernel
+def sweep(criterion: Criterion, work: Workspace, count: int, search: Search, coarse: bool) -> float:
+    """Note the gain of cutting after each item but the last, and return the greatest."""
+    restricted = is_restricted(search)
+    state = criterion.begin(search.node)
+    left = Side(0.0, 0.0, 0.0)
+    top = -np.inf
+    for place in range(count - 1):
+        item = work.items[place]
+        if item & IS_BIN:
+            left = with_bin(left, work.bins[index_of(item)], 1.0)
+            state = criterion.move_bin(state, index_of(item), 1.0, search.node)
+        else:
+            left = with_row(left, work.prepared[index_of(item)])
+            state = criterion.move_row(state, index_of(item))
+        gain = criterion.gain_of(state, left, search.node)
+        boundary = work.boundaries[place]
+        if coarse:
+            boundary.displacement = criterion.displacement(gain, left, search.node)
+        gain += BARRED[at(key_of(item) == key_of(work.items[at(place + 1)]))]
+        if restricted and not is_allowed(criterion, state, left, search, boundary):
+            gain = -np.inf
+        boundary.gain, boundary.weight = gain, left.weight
+        top = larger(top, gain)
+    return top
+
+
+@kernel
+def best_boundary(work: Workspace, top: float, count: int, search: Search, last: bool) -> int:
+    """Among the boundaries that tie for the `top` gain, find the widest, then the first or last."""
+    best, widest = 0, -1
+    for place in range(count - 1):
+        if work.boundaries[place].gain >= top - search.tie:
+            gap = gap_after(work, place, search)
+            if gap > widest or (last and gap == widest):
+                best, widest = place, gap
+    return best
+
+
+@kernel
+def gap_after(work: Workspace, place: int, search: Search) -> int:
+    """Count the ranks that a cut spans, where that settles ties."""
+    return (key_of(work.items[place + 1]) - key_of(work.items[place])) * search.widest_gap
+
+
+@kernel
+def split_at(work: Workspace, place: int, cut: int, missing_left: bool, search: Search) -> Split:
+    found = work.boundaries[place]
+    gap = gap_after(work, place, search)
+    return Split(
+        found.gain, found.gain, search.column, cut, gap, missing_left, found.weight, found.middle
+    )

@@ -1,0 +1,76 @@
+"""Bootstrap samples. They are never stored, but drawn again from each tree's seed."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from clearwood.runtime.arrays import Array, at
+from clearwood.runtime.compiling import entry, kernel
+from clearwood.runtime.randomness import random_fraction, scramble
+
+
+class Lottery(NamedTuple):
+    """Draws rows with replacement, evenly or in proportion to their weights."""
+
+    n_rows: int
+    n_draws: int
+    cumulative: Array
+    """The share of the weight up to and including each row; empty for even draws."""
+    guide: Array
+    """For each n-th of the weight, the first row that reaches into it."""
+
+
+def make_lottery(n_rows: int, n_draws: int, weights: Array | None) -> Lottery:
+    if weights is None:
+        return Lottery(n_rows, n_draws, np.empty(0), np.empty(0, np.int32))
+    cumulative = np.cumsum(weights)
+    cumulative /= cumulative[-1]
+    guide = np.searchsorted(cumulative, np.arange(n_rows) / n_rows, side="right")
+    return Lottery(n_rows, n_draws, cumulative, guide.astype(np.int32))
+
+
+@kernel
+def draw_row(lottery: Lottery, state: Array) -> int:
+    share = random_fraction(state)
+    row = int(share * lottery.n_rows)
+    if len(lottery.cumulative):
+        row = lottery.guide[at(row)]
+        while lottery.cumulative[at(row)] <= share:
+            row += 1
+    return row
+
+
+@entry
+def count_draws(lottery: Lottery, seed: int, counts: Array, rows: Array) -> int:
+    """Count each row's draws, and list the rows drawn. Return how many those are."""
+    state = np.empty(1, np.uint64)
+    state[0] = scramble(np.uint64(seed))
+    for _ in range(lottery.n_draws):
+        counts[at(draw_row(lottery, state))] += 1
+    drawn = 0
+    for row in range(lottery.n_rows):
+        rows[at(drawn)] = row
+        drawn += counts[row] > 0
+    return drawn
+
+
+@dataclass(frozen=True)
+class Bag:
+    """The rows that one tree was grown on."""
+
+    lottery: Lottery | None
+    """None if the tree took all rows."""
+    seed: int
+    n_rows: int
+
+    def draw(self) -> tuple[Array, Array]:
+        """Return the rows in the bag, ascending, and how often each of all rows was drawn."""
+        if self.lottery is None:
+            return np.arange(self.n_rows, dtype=np.uint32), np.ones(self.n_rows)
+        counts, rows = np.zeros(self.n_rows), np.empty(self.n_rows, np.uint32)
+        return rows[: count_draws(self.lottery, self.seed, counts, rows)], counts
+
+    def drawn_rows(self) -> Array:
+        """List each row as often as it was drawn."""
+        return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.draw()[1].astype(np.intp))

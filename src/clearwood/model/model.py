@@ -1,0 +1,54 @@
+"""A fitted tree or forest: all that predicting, explaining and exporting read."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+
+from clearwood.model.bagging import Bag
+from clearwood.model.routing import Routes
+from clearwood.model.trees import Trees
+from clearwood.schema.schema import Kind, Ranges, Schema
+from clearwood.schema.targets import Outputs
+
+
+class Impurity(StrEnum):
+    GINI = "gini"
+    ENTROPY = "entropy"
+    SQUARED_ERROR = "squared_error"
+    POISSON = "poisson"
+    ABSOLUTE_ERROR = "absolute_error"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    schema: Schema
+    ranges: Ranges | None
+    """None for a model that was not fitted here."""
+    outputs: Outputs
+    impurity: Impurity
+    trees: Trees
+    bags: tuple[Bag, ...] | None = None
+    """One for each tree, if all were grown here as part of a forest."""
+
+    @cached_property
+    def routes(self) -> Routes:
+        joined = self.trees.joined
+        by_levels = bool(np.any(self.schema.kinds == Kind.CATEGORY))
+        return Routes(joined.nodes, joined.terms, joined.levels, self.trees.roots, by_levels)
+
+    def member(self, number: int) -> "Model":
+        """Make a model of one of the trees."""
+        bags = self.bags and (self.bags[number],)
+        return replace(self, trees=Trees.single(self.trees[number]), bags=bags)
+
+    def is_like(self, other: "Model") -> bool:
+        """Tell whether the other's trees could stand in one forest with these."""
+        ours, theirs = ([one.tolist() for one in m.outputs.classes or ()] for m in (self, other))
+        return (
+            np.array_equal(self.schema.kinds, other.schema.kinds)
+            and (self.schema.names, self.schema.levels) == (other.schema.names, other.schema.levels)
+            and (self.outputs.count, self.impurity) == (other.outputs.count, other.impurity)
+            and ours == theirs
+        )

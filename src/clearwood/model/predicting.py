@@ -1,0 +1,101 @@
+"""Predictions for a whole table, in blocks of rows shared among threads."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from clearwood.model.model import Model
+from clearwood.model.routing import route_block
+from clearwood.runtime.arrays import Array
+from clearwood.runtime.threads import run_tasks, thread_count
+from clearwood.schema.features import Features
+
+NO_SKIPS = np.empty((0, 0), np.bool_)
+NO_SUMS = np.empty((0, 0))
+NO_LEAVES = np.empty((0, 0), np.intp)
+
+# Fewer pairs of a row and a tree than this are done before another thread wakes up.
+WALKS_A_THREAD = 4000
+# More than this in one task would keep Ctrl-C waiting.
+MOST_WALKS_A_TASK = 4_000_000
+
+# Out-of-bag rows are drawn for this many trees at a time.
+BAGS_AT_ONCE = 32
+
+
+def for_each_block(
+    features: Features, n_trees: int, n_jobs: int | None, visit: Callable[[slice, Array], None]
+) -> None:
+    n_rows = features.shape[0]
+    walks = n_rows * n_trees
+    threads = (
+        1 if walks < 2 * WALKS_A_THREAD else min(thread_count(n_jobs), walks // WALKS_A_THREAD)
+    )
+    tasks = min(n_rows, threads * (1 + walks // (threads * MOST_WALKS_A_TASK)))
+
+    def visit_share(task: int, worker: int) -> None:
+        for first, block in features.blocks(n_rows * task // tasks, n_rows * (task + 1) // tasks):
+            visit(slice(first, first + len(block)), block)
+
+    if tasks == 1:
+        visit_share(0, 0)
+    else:
+        run_tasks(visit_share, tasks, threads)
+
+
+def predict_slots(model: Model, features: Features, n_jobs: int | None = None) -> Array:
+    """Average the trees' leaves: one column for each output or class."""
+    sums = np.zeros((features.shape[0], model.outputs.n_slots))
+
+    def add_block(rows: slice, block: Array) -> None:
+        route_block(model.routes, block, NO_SKIPS, sums[rows], NO_LEAVES)
+
+    for_each_block(features, len(model.trees), n_jobs, add_block)
+    sums /= len(model.trees)
+    return sums
+
+
+def find_leaves(model: Model, features: Features, n_jobs: int | None = None) -> Array:
+    """Give the number of each row's leaf in each tree."""
+    leaves = np.empty((features.shape[0], len(model.trees)), np.intp)
+
+    def note_block(rows: slice, block: Array) -> None:
+        route_block(model.routes, block, NO_SKIPS, NO_SUMS, leaves[rows])
+
+    for_each_block(features, len(model.trees), n_jobs, note_block)
+    return leaves
+
+
+def add_out_of_bag(
+    model: Model, trees: slice, features: Features, n_jobs: int | None, sums: Array
+) -> Array:
+    """Add some trees' leaves for the rows that they left out; count those trees by row."""
+    bags = (model.bags or ())[trees]
+    routes = model.routes._replace(roots=model.trees.roots[trees])
+    in_bag = np.empty((len(bags), len(sums)), np.bool_)
+
+    def draw_bag(number: int, worker: int) -> None:
+        in_bag[number] = bags[number].draw()[1]
+
+    def add_block(rows: slice, block: Array) -> None:
+        route_block(routes, block, np.ascontiguousarray(in_bag[:, rows]), sums[rows], NO_LEAVES)
+
+    run_tasks(draw_bag, len(bags), thread_count(n_jobs))
+    for_each_block(features, len(bags), n_jobs, add_block)
+    return len(bags) - in_bag.sum(axis=0)
+
+
+def predict_out_of_bag(model: Model, features: Features, n_jobs: int | None = None) -> Array:
+    """Predict each training row from the trees that left it out; NaN if none did."""
+    n_rows = features.shape[0]
+    if model.bags is None or any(bag.n_rows != n_rows or not bag.lottery for bag in model.bags):
+        raise ValueError(
+            "Out-of-bag estimates need every tree to have been grown here, "
+            "with bootstrap=True, on this very table."
+        )
+    sums = np.zeros((n_rows, model.outputs.n_slots))
+    votes = np.zeros(n_rows)
+    for first in range(0, len(model.bags), BAGS_AT_ONCE):
+        votes += add_out_of_bag(model, slice(first, first + BAGS_AT_ONCE), features, n_jobs, sums)
+    votes[votes == 0] = np.nan
+    return sums / votes[:, None]

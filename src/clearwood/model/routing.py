@@ -1,0 +1,129 @@
+"""Where a row goes at a node, and the walk from root to leaf."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clearwood.model.nodes import (
+    BY_LIST,
+    BY_MASK,
+    FLAG_BITS,
+    MISSING_RIGHT,
+    NO_TERM,
+    UNSEEN_RIGHT,
+)
+from clearwood.runtime.arrays import Array, at
+from clearwood.runtime.compiling import entry, kernel
+from clearwood.runtime.instructions import choose, larger, smaller
+from clearwood.schema.schema import UNSEEN
+
+# Walks taken in step do not wait for one another's memory. This many hide the wait.
+WALKS = 256
+
+
+class Routes(NamedTuple):
+    nodes: Array
+    terms: Array
+    levels: Array
+    roots: Array
+    by_levels: bool
+    """Whether any column is a category."""
+
+
+class Walks(NamedTuple):
+    """Pairs of a row and a tree, on their way down."""
+
+    nodes: Array
+    rows: Array
+    going: Array
+    """The walks that have not reached a leaf."""
+
+
+@kernel
+def is_listed(levels: Array, start: int, level: float) -> bool:
+    place, remaining = start + 1, int(levels[at(start)])
+    while remaining > 1:
+        half = remaining >> 1
+        place = choose(levels[at(place + half)] <= level, place + half, place)
+        remaining -= half
+    return remaining > 0 and levels[at(place)] == level
+
+
+@kernel
+def goes_right(code: int, number: float, value: float, levels: Array, by_levels: bool) -> bool:
+    """Decide a row's side at a node, from its value in the node's column."""
+    if not value < UNSEEN:
+        return (code & (UNSEEN_RIGHT if value == UNSEEN else MISSING_RIGHT)) != 0
+    if not by_levels:
+        return value > number
+    if code & BY_LIST:
+        return is_listed(levels, int(number), value) != ((code & UNSEEN_RIGHT) != 0)
+    in_mask = (int(number) >> (int(value) & 63)) & 1
+    return choose((code & BY_MASK) != 0, in_mask, value > number) != 0
+
+
+@kernel
+def descend(routes: Routes, block: Array, walks: Walks, count: int) -> None:
+    """Take the first `count` walks to their leaves, all of them one level at a time."""
+    for walk in range(count):
+        walks.going[walk] = walk
+    while count:
+        still_going = 0
+        for place in range(count):
+            walk = walks.going[place]
+            node = routes.nodes[at(walks.nodes[walk])]
+            # A leaf is looked at as a split on column 0, and then stepped from by nothing.
+            is_branch, code = node.code >= 0, larger(node.code, 0)
+            value = block[walks.rows[walk], code >> FLAG_BITS]
+            right = goes_right(code, node.number, value, routes.levels, routes.by_levels)
+            walks.nodes[walk] += choose(right, node.link, 1) * is_branch
+            walks.going[at(still_going)] = walk
+            still_going += is_branch
+        count = still_going
+
+
+@kernel
+def add_leaf(routes: Routes, leaf: int, row: int, sums: Array) -> None:
+    term = routes.nodes[at(leaf)]
+    sums[row, at(~term.code)] += term.number
+    while term.link != NO_TERM:
+        term = routes.terms[at(term.link)]
+        sums[row, at(~term.code)] += term.number
+
+
+@entry
+def route_block(routes: Routes, block: Array, skipped: Array, sums: Array, leaves: Array) -> None:
+    """Send a block of rows through every tree, in the trees' order.
+
+    Leaf values are added to `sums`, or if that is empty the leaves' numbers are put in
+    `leaves`. Unless it is empty, ``skipped[tree, row]`` leaves a pair out of the sums.
+    """
+    walks = Walks(np.empty(WALKS, np.int64), np.empty(WALKS, np.uint32), np.empty(WALKS, np.uint32))
+    trees = np.empty(WALKS, np.uint32)
+    tree = row = 0
+    while tree < len(routes.roots):
+        count = 0
+        while count < WALKS and tree < len(routes.roots):
+            stop = smaller(len(block), row + WALKS - count)
+            for each in range(row, stop):
+                walks.nodes[at(count)], walks.rows[at(count)] = routes.roots[tree], each
+                trees[at(count)] = tree
+                count += len(skipped) == 0 or not skipped[tree, each]
+            tree, row = (tree, stop) if stop < len(block) else (tree + 1, 0)
+        descend(routes, block, walks, count)
+        for walk in range(count):
+            if len(sums):
+                add_leaf(routes, walks.nodes[walk], walks.rows[walk], sums)
+            else:
+                leaves[walks.rows[walk], trees[walk]] = (
+                    walks.nodes[walk] - routes.roots[trees[walk]]
+                )
+
+
+@entry
+def sides_of_values(code: int, number: float, values: Array, levels: Array) -> Array:
+    """Tell for each of some values whether a node sends it right."""
+    sides = np.empty(len(values), np.bool_)
+    for place in range(len(values)):
+        sides[place] = goes_right(code, number, values[place], levels, True)
+    return sides

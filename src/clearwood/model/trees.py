@@ -1,0 +1,102 @@
+"""Any number of trees, laid end to end in a few arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clearwood.model.nodes import BY_LIST, NO_TERM, NODE
+from clearwood.runtime.arrays import Array, GrowingArray
+from clearwood.runtime.compiling import entry
+
+
+class Tree(NamedTuple):
+    """One tree, or the concatenation of many."""
+
+    nodes: Array
+    terms: Array
+    levels: Array
+    leaf_rows: Array
+    leaf_weights: Array
+    """In preorder. A branch has the sum of its leaves'."""
+    leaf_impurities: Array
+    """Empty where they follow from the class shares, or are in `summaries`."""
+    summaries: Array
+    """Each node's impurity and then its slots, where those do not follow from the leaves."""
+
+
+DTYPES = (NODE, NODE, np.int32, np.int32, np.float64, np.float64, np.float64)
+TERMS, LEVELS = Tree._fields.index("terms"), Tree._fields.index("levels")
+
+
+@entry
+def relink(nodes: Array, term_shift: int, level_shift: int) -> None:
+    for node in nodes:
+        if node.code < 0:
+            node.link += term_shift * (node.link != NO_TERM)
+        elif node.code & BY_LIST:
+            node.number += level_shift
+
+
+def moved(tree: Tree, term_shift: int, level_shift: int) -> Tree:
+    """Adjust a tree for its terms and levels starting elsewhere."""
+    if not (len(tree.terms) and term_shift) and not (len(tree.levels) and level_shift):
+        return tree
+    nodes, terms = tree.nodes.copy(), tree.terms.copy()
+    relink(nodes, term_shift, level_shift)
+    relink(terms, term_shift, 0)
+    return tree._replace(nodes=nodes, terms=terms)
+
+
+class Trees:
+    """A sequence of trees. A single tree is a forest of one."""
+
+    def __init__(self, joined: Tree, starts: Array) -> None:
+        self.joined = joined
+        self.starts = starts
+        """For each tree, and once more for the end: where it starts in each array."""
+        self.roots = starts[:-1, 0].copy()
+
+    @classmethod
+    def of(cls, *trees: Tree) -> "Trees":
+        joiner = Joiner(len(trees))
+        for tree in trees:
+            joiner.add(tree)
+        return joiner.finish()
+
+    @classmethod
+    def single(cls, tree: Tree) -> "Trees":
+        """Wrap one tree without copying it."""
+        return cls(tree, np.array([[0] * len(tree), [len(array) for array in tree]]))
+
+    def __len__(self) -> int:
+        return len(self.roots)
+
+    def __getitem__(self, number: int) -> Tree:
+        start, end = self.starts[number], self.starts[number + 1]
+        tree = Tree(*(array[a:b] for array, a, b in zip(self.joined, start, end, strict=True)))
+        return moved(tree, -start[TERMS], -start[LEVELS])
+
+
+class Joiner:
+    """Builds `Trees` as they are grown."""
+
+    def __init__(self, expected: int) -> None:
+        self.expected = expected
+        self.arrays = [GrowingArray(dtype) for dtype in DTYPES]
+        self.starts = [[0] * len(DTYPES)]
+
+    def add(self, tree: Tree) -> None:
+        to_come = max(self.expected - len(self.starts), 0)
+        tree = moved(tree, self.starts[-1][TERMS], self.starts[-1][LEVELS])
+        for array, piece in zip(self.arrays, tree, strict=True):
+            if len(piece):
+                array.append(piece, to_come)
+        self.starts.append([array.length for array in self.arrays])
+        if self.arrays[TERMS].length > np.iinfo(np.int32).max:
+            raise ValueError(
+                "The forest's leaves hold over two billion class shares. "
+                "Use fewer trees or a larger min_samples_leaf."
+            )
+
+    def finish(self) -> Trees:
+        return Trees(Tree(*(array.finish() for array in self.arrays)), np.array(self.starts))

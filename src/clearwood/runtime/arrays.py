@@ -1,0 +1,49 @@
+"""Array plumbing: the one alias for annotations, subscripts, and buffers that grow."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+
+at: Any = np.uintp
+"""Marks a subscript as not negative, which spares a kernel the wraparound check."""
+
+CACHE_LINE = 64
+
+
+def aligned_zeros(length: int, dtype: np.dtype[Any]) -> Array:
+    """Allocate records so that none straddles two cache lines."""
+    raw = np.zeros(length * dtype.itemsize + CACHE_LINE, np.uint8)
+    skip = -raw.__array_interface__["data"][0] % CACHE_LINE
+    return raw[skip : skip + length * dtype.itemsize].view(dtype)
+
+
+class GrowingArray:
+    """Concatenates pieces as they arrive, so that they never all exist twice.
+
+    Room that is reserved but not written costs no memory.
+    """
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self.dtype = np.dtype(dtype)
+        self.bytes = np.empty(0, np.uint8)
+        self.length = 0
+
+    def append(self, piece: Array, pieces_to_come: int = 0) -> None:
+        """Add a contiguous piece, expecting that many more of about its size."""
+        start = self.length * self.dtype.itemsize
+        end = start + piece.nbytes
+        if end > len(self.bytes):
+            expected = end + 2 * piece.nbytes * pieces_to_come
+            larger = np.empty(max(expected, 2 * start), np.uint8)
+            larger[:start] = self.bytes[:start]
+            self.bytes = larger
+        self.bytes[start:end] = piece.view(np.uint8)
+        self.length = end // self.dtype.itemsize
+
+    def finish(self) -> Array:
+        """Give back the unused room and return the whole."""
+        self.bytes.resize(self.length * self.dtype.itemsize, refcheck=False)
+        return self.bytes.view(self.dtype)

@@ -1,0 +1,58 @@
+"""The decorators that turn Python functions into machine code.
+
+An ``entry`` is called from Python, releases the GIL and may allocate. A ``kernel``
+is a part of an entry: it is inlined, and it neither allocates nor counts references,
+so small functions and named tuples of arrays cost nothing. Nothing checks bounds.
+"""
+
+import contextlib
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import types
+from numba.extending import overload_method, register_jitable
+
+from clearwood.runtime.cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+
+OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+KERNEL_OPTIONS = {**OPTIONS, "_nrt": False, "forceinline": True}
+
+method_names: set[str] = set()
+
+
+def entry(function: Function) -> Function:
+    """Compile a function at its first call, and keep the result on disk."""
+    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+    # With no writable folder at all, every process compiles for itself.
+    with contextlib.suppress(RuntimeError):
+        dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
+
+
+def kernel(function: Function) -> Function:
+    """Let entries call a function. From Python it stays an ordinary function."""
+    return cast(Function, register_jitable(**KERNEL_OPTIONS)(function))
+
+
+def kernel_methods(cls: Class) -> Class:
+    """Let kernels call the methods of a named tuple, chosen by its class when compiling."""
+    for name, method in inspect.getmembers(cls, inspect.isfunction):
+        if not name.startswith("_") and name not in method_names:
+            method_names.add(name)
+            register_method(name, inspect.signature(method))
+    return cls
+
+
+def register_method(name: str, signature: inspect.Signature) -> None:
+    """All methods of one name must have the same parameters."""
+
+    def resolve(self: Any, *arguments: Any) -> Any:
+        return getattr(self.instance_class, name, None)
+
+    resolve.__signature__ = signature  # type: ignore[attr-defined]
+    overload_method(types.BaseNamedTuple, name, jit_options=KERNEL_OPTIONS, strict=False)(resolve)

@@ -1,0 +1,35 @@
+"""Random numbers inside kernels: SplitMix64, whose state is one word in an array.
+
+A forest draws its out-of-bag rows again from each tree's seed, so this generator
+is part of what a fitted model means and must never change.
+"""
+
+import numpy as np
+
+from clearwood.runtime.arrays import Array
+from clearwood.runtime.compiling import kernel
+
+STEP = np.uint64(0x9E3779B97F4A7C15)
+FIRST_MIXER = np.uint64(0xBF58476D1CE4E5B9)
+SECOND_MIXER = np.uint64(0x94D049BB133111EB)
+
+
+@kernel
+def scramble(seed: np.uint64) -> np.uint64:
+    """Mix a word so that neighbouring seeds give unrelated bits."""
+    word = (seed ^ (seed >> np.uint64(30))) * FIRST_MIXER
+    word = (word ^ (word >> np.uint64(27))) * SECOND_MIXER
+    return word ^ (word >> np.uint64(31))
+
+
+@kernel
+def random_fraction(state: Array) -> float:
+    """Draw from [0, 1) and advance the state."""
+    state[0] += STEP
+    return float(np.int64(scramble(state[0]) >> np.uint64(11))) * 2.0**-53
+
+
+@kernel
+def random_below(state: Array, bound: int) -> int:
+    """Draw a whole number from 0 to ``bound - 1``."""
+    return int(random_fraction(state) * bound)
