@@ -8,16 +8,15 @@ or several orderings of many.
 import numpy as np
 
 from clearwood.growing.criteria.protocol import Criterion, Side, Totals
-from clearwood.growing.histogram import clear_bins, fill_bins, list_occupied
+from clearwood.growing.histogram import clear_bins, fill_cells, fill_tallies, list_occupied
 from clearwood.growing.search import Rules, Search, Split, Workspace, bar_to_beat, better_of
 from clearwood.growing.sorting import WIDEST_COUNTED, argsort_keys, index_of, item_of
 from clearwood.growing.sweep import (
-    IS_BIN,
     best_boundary,
     is_allowed,
     is_restricted,
     sweep,
-    with_bin,
+    with_tally,
 )
 from clearwood.runtime.arrays import at
 from clearwood.runtime.compiling import kernel
@@ -56,7 +55,9 @@ def order_levels(
         work.picked_keys[place] = int(smaller(scaled, WIDEST_COUNTED - 1) + 0.5)
     argsort_keys(work.picked_keys, levels, 0, WIDEST_COUNTED - 1, work.sorter, work.items)
     for place in range(levels):
-        work.items[place] = item_of(place, work.occupied[index_of(work.items[place])] | IS_BIN)
+        work.items[place] = item_of(
+            place, work.first_bin + work.occupied[index_of(work.items[place])]
+        )
 
 
 @kernel
@@ -72,7 +73,7 @@ def order_by_best_subset(
         subset ^= 1 << place
         sign = 2.0 * ((subset >> place) & 1) - 1.0
         number = index_of(work.occupied[place])
-        left = with_bin(left, work.bins[number], sign)
+        left = with_tally(left, work.bins[number], sign)
         state = criterion.move_bin(state, number, sign, search.node)
         gain = criterion.gain_of(state, left, search.node)
         if gain > top + search.tie and is_allowed(
@@ -83,7 +84,7 @@ def order_by_best_subset(
     for place in range(levels):
         chosen = (best >> place) & 1
         target = front if chosen else back
-        work.items[target] = item_of(target, work.occupied[place] | IS_BIN)
+        work.items[target] = item_of(target, work.first_bin + work.occupied[place])
         front, back = front + chosen, back - 1 + chosen
 
 
@@ -104,7 +105,8 @@ def best_levels(
     many pays for each when it is compared with other columns.
     """
     node = search.node
-    fill_bins(criterion, work, node, lowest, 0)
+    fill_tallies(work, node, lowest, 0)
+    fill_cells(criterion, work, node, lowest, 0)
     levels = list_levels(work, node.rows, lowest, highest)
     penalty = 0.0
     if n_levels > rules.free_levels:
@@ -125,7 +127,7 @@ def best_levels(
         rival = Split(top - penalty, top, search.column, 0, gap, False, found.weight, 0.0)
         best = better_of(best, rival, search)
         if best.column == search.column and best.merit == rival.merit:
-            first = work.side_starts[search.column] + lowest
+            first = work.side_starts[search.column] + lowest - work.first_bin
             for place in range(levels):
                 work.sides[first + index_of(work.items[place])] = place > cut
     clear_bins(criterion, work, levels, node)

@@ -1,40 +1,17 @@
 """Splitters for a dense table."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from clearwood.growing.categories import best_levels
 from clearwood.growing.criteria.protocol import Criterion
+from clearwood.growing.keys import gather_codes
 from clearwood.growing.numeric import best_threshold
 from clearwood.growing.random_cuts import random_levels, random_threshold
 from clearwood.growing.sample import Node, Sample
 from clearwood.growing.search import Rules, Search, Split, Workspace, better_of
-from clearwood.runtime.arrays import Array, at
-from clearwood.runtime.compiling import kernel, kernel_methods
-from clearwood.runtime.instructions import larger, smaller
+from clearwood.runtime.arrays import Array
+from clearwood.runtime.compiling import kernel_methods
 from clearwood.schema.codes import MISSING, DenseCodes
-
-
-@kernel
-def gather_from(codes: Array, start: int, step: int, rows: Array, keys: Array) -> tuple[int, int]:
-    lowest, highest = 1 << 32, 0
-    for position in range(len(rows)):
-        key = keys[position] = codes[at(start + step * rows[position])]
-        lowest, highest = smaller(lowest, key), larger(highest, key)
-    return lowest, highest
-
-
-@kernel
-def gather_codes(table: DenseCodes, column: Any, rows: Array, keys: Array) -> tuple[int, int]:
-    """Copy some rows' codes in one column to `keys`, and return the lowest and highest."""
-    if len(rows) <= table.most_rows_by_row:
-        start, step = column.row_start, column.row_step
-    else:
-        start, step = column.start, 1
-    if column.width == 1:
-        return gather_from(table.narrow, start, step, rows, keys)
-    if column.width == 2:
-        return gather_from(table.medium, start, step, rows, keys)
-    return gather_from(table.wide, start, step, rows, keys)
 
 
 class DenseSplitter(NamedTuple):

@@ -1,20 +1,23 @@
 """The grower: split a node, then its children, until the rules say stop."""
 
-import heapq
 from typing import NamedTuple
 
 import numpy as np
 
 from clearwood.growing.criteria.protocol import Criterion
 from clearwood.growing.partition import carry_out
-from clearwood.growing.sample import LEAF, Node, Sample, child_bounds
+from clearwood.growing.sample import LEAF, Node, Sample, child_bounds, store, stored
 from clearwood.growing.search import TIE, Rules, Workspace
 from clearwood.growing.splitter import Columns, Splitter, find_split
+from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry, kernel
+from clearwood.runtime.instructions import compile_small
 from clearwood.runtime.randomness import scramble
 
 AT_MIDDLE = -1
 """Asks that a split be numbered by where it parts the rows, which no other split shares."""
+
+STACK_HEIGHT = 64
 
 
 class Grower(NamedTuple):
@@ -54,7 +57,7 @@ def split_node(grower: Grower, sample: Sample, node: Node, number: int) -> Outco
     rows = sample.rows[node.start : node.end]
     if len(rows) < rules.min_rows_to_split or node.depth >= rules.max_depth:
         return leaf
-    totals = criterion.prepare(rows, sample.weights, work.prepared)
+    totals = criterion.prepare(rows, sample.weights, work.tallies)
     if totals.impurity <= 0:
         return leaf
     split, constants = find_split(splitter, criterion, rules, sample, node, totals, columns, work)
@@ -83,56 +86,33 @@ def split_node(grower: Grower, sample: Sample, node: Node, number: int) -> Outco
     )
 
 
-@entry
-def grow_depth_first(
-    grower: Grower, sample: Sample, root: Node, one_step: bool
-) -> tuple[int, list[Node]]:
-    """Grow a subtree, or with `one_step` its root alone.
-
-    Return the number of splits made, and the nodes that are left to split. A node with
-    n rows has fewer than n splits below it, so they are numbered from its first row.
-    """
+@kernel
+def depth_first(grower: Grower, sample: Sample, root: Node, one_step: bool, stack: Array) -> int:
     start_task(grower, sample, root)
-    pending = [root]
-    made = 0
-    while pending and not (one_step and made) and not sample.stop[0]:
-        node = pending.pop()
+    store(stack[0], root)
+    height, made = 1, 0
+    while height and not (one_step and made) and not sample.stop[0]:
+        height -= 1
+        node = stored(stack[height])
         outcome = split_node(grower, sample, node, AT_MIDDLE if one_step else root.start + made)
         if outcome.number != LEAF:
             sample.links[node.link] = outcome.number
             made += 1
-            pending.append(outcome.right)
-            pending.append(outcome.left)
-    return made, pending
-
-
-@entry
-def grow_best_first(grower: Grower, sample: Sample, root: Node, max_leaves: int) -> int:
-    """Always take the split with the greatest gain next. Return the number taken."""
-    start_task(grower, sample, root)
-    unsearched = [root]
-    found = [(root, root)]
-    queue = [(0.0, 0, 0, 0)]
-    queue.clear()
-    made = 0
-    while made < max_leaves - 1 and not sample.stop[0]:
-        while unsearched:
-            node = with_no_constants(unsearched.pop())
-            outcome = split_node(grower, sample, node, AT_MIDDLE)
-            if outcome.number != LEAF:
-                heapq.heappush(queue, (-outcome.gain, len(found), node.link, outcome.number))
-                found.append((outcome.left, outcome.right))
-        if not queue:
-            break
-        _, index, link, number = heapq.heappop(queue)
-        sample.links[link] = number
-        made += 1
-        unsearched.append(found[index][1])
-        unsearched.append(found[index][0])
+            # Taking the smaller child first keeps the stack below the logarithm of the rows.
+            left_first = 2 * outcome.left.end <= node.start + node.end
+            store(stack[height + left_first], outcome.left)
+            store(stack[height + 1 - left_first], outcome.right)
+            height += 2
     return made
 
 
-@kernel
-def with_no_constants(node: Node) -> Node:
-    """Out of depth-first order, other nodes have rearranged the list of columns."""
-    return Node(node.start, node.end, node.depth, node.link, 0, node.lower, node.upper)
+@entry
+def grow_depth_first(
+    grower: Grower, sample: Sample, root: Node, one_step: bool, stack: Array
+) -> int:
+    """Grow a subtree and count its splits. With `one_step`, leave the root's children on the stack.
+
+    A node with n rows has fewer than n splits below it, so they are numbered from its first row.
+    """
+    compile_small()
+    return depth_first(grower, sample, root, one_step, stack)

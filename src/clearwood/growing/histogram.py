@@ -7,29 +7,93 @@ range of codes, and is opened and sorted only if a split inside it could be the 
 from clearwood.growing.criteria.protocol import Criterion, Totals
 from clearwood.growing.search import Workspace
 from clearwood.growing.sorting import argsort_keys, index_of, item_of, key_of
-from clearwood.growing.sweep import IS_BIN
-from clearwood.runtime.arrays import at
-from clearwood.runtime.compiling import kernel
-from clearwood.runtime.instructions import add_four, larger, smaller
+from clearwood.runtime.arrays import Array, at
+from clearwood.runtime.compiling import kernel, long_loop
+from clearwood.runtime.instructions import add_record, larger, smaller
+
+DEALT = -2
+"""The shift that gives each key four bins."""
 
 
 @kernel
-def fill_bins(criterion: Criterion, work: Workspace, node: Totals, lowest: int, shift: int) -> None:
-    for position in range(node.rows):
-        number = index_of((work.keys[position] - lowest) >> shift)
-        row = work.prepared[position]
-        add_four(work.bins, number, (row.weight, 1.0, row.deviation, abs(row.deviation)))
-        criterion.add_to_bin(number, position, node)
+def bin_of(key: int, position: int, lowest: int, up: int, down: int) -> int:
+    """Shifting down puts a range of keys in a bin. Shifting up deals a key out to several.
+
+    An addition waits for the last one to the same bin, so dealing is quicker for few keys.
+    """
+    return ((key - lowest) << up >> down) + (position & ~(-1 << up))
+
+
+@kernel
+def add_tallies(
+    tallies: Array, first_bin: int, keys: Array, lowest: int, up: int, down: int
+) -> None:
+    for position in range(len(keys)):
+        add_record(
+            tallies, at(first_bin + bin_of(keys[position], position, lowest, up, down)), position
+        )
+
+
+@long_loop
+def tally_keys(tallies: Array, first_bin: int, keys: Array, lowest: int, shift: int) -> None:
+    # Each call is compiled apart, with its constant shifts folded away.
+    if shift == DEALT:
+        add_tallies(tallies, first_bin, keys, lowest, -DEALT, 0)
+    elif shift == 0:
+        add_tallies(tallies, first_bin, keys, lowest, 0, 0)
+    else:
+        add_tallies(tallies, first_bin, keys, lowest, 0, shift)
+
+
+@kernel
+def fill_tallies(work: Workspace, node: Totals, lowest: int, shift: int) -> None:
+    tally_keys(work.tallies, work.first_bin, work.keys[: node.rows], lowest, shift)
+
+
+@kernel
+def add_cells(
+    criterion: Criterion, work: Workspace, node: Totals, lowest: int, up: int, down: int
+) -> None:
+    for position in range(0 if criterion.is_scalar(node) else node.rows):
+        criterion.add_to_bin(
+            bin_of(work.keys[position], position, lowest, up, down), position, node
+        )
+
+
+@kernel
+def fill_cells(
+    criterion: Criterion, work: Workspace, node: Totals, lowest: int, shift: int
+) -> None:
+    if shift == DEALT:
+        add_cells(criterion, work, node, lowest, -DEALT, 0)
+    else:
+        add_cells(criterion, work, node, lowest, 0, shift)
+
+
+@kernel
+def weigh_by_cells(criterion: Criterion, work: Workspace, node: Totals, bins: int) -> None:
+    """Where cells are class weights, and rows need no counting, this spares `fill_tallies`."""
+    for number in range(bins):
+        weight = 0.0
+        for slot in range(node.cells):
+            weight += criterion.slot_sum(work.bins, number, slot, node)
+        work.bins[number].weight = weight
+
+
+@kernel
+def bins_spanned(lowest: int, highest: int, shift: int) -> int:
+    return (((highest - lowest) >> larger(shift, 0)) + 1) << larger(-shift, 0)
 
 
 @kernel
 def list_occupied(work: Workspace, lowest: int, highest: int, shift: int) -> int:
     """List the bins that hold rows, in `occupied` and as items. Return how many."""
+    up, down = larger(-shift, 0), larger(shift, 0)
     count = 0
-    for number in range(((highest - lowest) >> shift) + 1):
+    for number in range(bins_spanned(lowest, highest, shift)):
         work.occupied[at(count)] = number
-        work.items[at(count)] = item_of(lowest + (number << shift), number | IS_BIN)
-        count += work.bins[number].rows > 0
+        work.items[at(count)] = item_of(lowest + (number >> up << down), work.first_bin + number)
+        count += work.bins[number].weight > 0
     return count
 
 
@@ -96,5 +160,5 @@ def open_marked(work: Workspace, bins: int, rows: int, lowest: int, shift: int) 
                 work.items[at(target)] = item_of(key_of(item), work.picked[index_of(item)])
         else:
             target -= 1
-            work.items[at(target)] = item_of(lowest + (number << shift), number | IS_BIN)
+            work.items[at(target)] = item_of(lowest + (number << shift), work.first_bin + number)
     return count

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearwood.growing.dense import gather_codes
+from clearwood.growing.keys import gather_codes
 from clearwood.growing.sample import LEAF, MISSING_UNMET, MISSING_WENT_RIGHT, Sample
 from clearwood.growing.search import Workspace
 from clearwood.growing.sorting import argsort_keys, key_of

@@ -2,12 +2,18 @@
 
 from clearwood.growing.criteria.protocol import Criterion, Totals
 from clearwood.growing.histogram import (
+    DEALT,
+    bins_spanned,
     clear_bins,
-    fill_bins,
+    fill_cells,
+    fill_tallies,
     list_occupied,
     mark_promising,
     open_marked,
+    weigh_by_cells,
 )
+from clearwood.growing.keys import lowest_present, pick_keys, replace_key
+from clearwood.growing.pairwise import MOST_PAIRED_ROWS, best_by_pairs
 from clearwood.growing.search import (
     MOST_BINS,
     MOST_CELLS,
@@ -18,18 +24,19 @@ from clearwood.growing.search import (
     better_of,
 )
 from clearwood.growing.sorting import argsort_keys, bit_length, key_of
-from clearwood.growing.sweep import best_boundary, split_at, sweep
-from clearwood.runtime.arrays import Array
+from clearwood.growing.sweep import best_boundary, is_restricted, split_at, split_picked, sweep
 from clearwood.runtime.compiling import kernel
-from clearwood.runtime.instructions import choose, larger, smaller
+from clearwood.runtime.instructions import larger, smaller
 from clearwood.schema.codes import MISSING
 
-SORT = -1
+SORT = 64
 
 # These three balance the cost of a bin against that of sorting a row, as measured.
 MOST_SORTED_ROWS = 64
 ROWS_A_COARSE_BIN = 4
 EXACT_BINS_A_ROW = 2
+# With this many rows for each key and cell, a key is dealt out to four bins.
+ROWS_A_DEALT_KEY = 24
 # Fewer coarse bins than this rule out too few rows to pay for themselves.
 FEWEST_COARSE_BINS = 8
 
@@ -38,6 +45,8 @@ FEWEST_COARSE_BINS = 8
 def plan_shift(criterion: Criterion, node: Totals, span: int) -> int:
     """Choose how many low bits of a code to ignore in a histogram, or to `SORT`."""
     fits = span < MOST_BINS and span * node.cells < MOST_CELLS // 2
+    if fits and (span + 1) * (2 + node.cells) * ROWS_A_DEALT_KEY <= 2 * node.rows:
+        return DEALT if 4 * span < MOST_BINS and 8 * (span + 1) * node.cells < MOST_CELLS else 0
     if fits and span * (2 + node.cells) <= 2 * EXACT_BINS_A_ROW * node.rows:
         return 0
     if node.rows <= MOST_SORTED_ROWS or not criterion.is_quadratic():
@@ -58,31 +67,22 @@ def search_keys(
         argsort_keys(work.keys, node.rows, lowest, highest, work.sorter, work.items)
         count, occupied = node.rows, 0
     else:
-        fill_bins(criterion, work, node, lowest, shift)
+        fill_cells(criterion, work, node, lowest, shift)
+        if shift <= 0 and not is_restricted(search) and criterion.cells_are_weights(node):
+            weigh_by_cells(criterion, work, node, bins_spanned(lowest, highest, shift))
+        else:
+            fill_tallies(work, node, lowest, shift)
         count = occupied = list_occupied(work, lowest, highest, shift)
 
-    top = sweep(criterion, work, count, search, shift > 0)
-    if shift > 0:
+    coarse = 0 < shift < SORT
+    top = sweep(criterion, work, count, search, coarse)
+    if coarse:
         floor = larger(larger(bar, top) - 2 * search.tie, 0.0)
         bins = mark_promising(work, occupied, node, floor)
         count = open_marked(work, bins, node.rows, lowest, shift) if bins else 0
         top = sweep(criterion, work, count, search, False)
     clear_bins(criterion, work, occupied, node)
     return best_boundary(work, top, count, search, False) if top > bar else -1
-
-
-@kernel
-def replace_key(keys: Array, count: int, old: int, new: int) -> None:
-    for position in range(count):
-        keys[position] = choose(keys[position] == old, new, keys[position])
-
-
-@kernel
-def lowest_present(keys: Array, count: int, highest: int) -> int:
-    lowest = highest
-    for position in range(count):
-        lowest = smaller(lowest, choose(keys[position] == MISSING, highest, keys[position]))
-    return lowest
 
 
 @kernel
@@ -99,6 +99,17 @@ def best_threshold(
 
     The first try includes the split that parts them from all other rows.
     """
+    node = search.node
+    if not has_missing and not is_restricted(search):
+        if node.rows <= MOST_PAIRED_ROWS and criterion.is_scalar(node):
+            return best_by_pairs(work, highest, search, best)
+        if highest == lowest + 1:
+            # Either value's rows tell the gain, and the first row's is likely the commoner.
+            rarer = lowest + highest - work.keys[0]
+            count = pick_keys(work, node.rows, rarer, rarer)
+            return better_of(
+                best, split_picked(criterion, work, count, lowest, False, search), search
+            )
     if has_missing:
         lowest = lowest_present(work.keys, search.node.rows, highest)
     missing_key = MISSING

@@ -2,16 +2,20 @@
 
 from typing import Any, NamedTuple
 
-from clearwood.growing.numeric import replace_key
+import numpy as np
+
+from clearwood.growing.keys import replace_key
 from clearwood.growing.sample import MISSING_UNMET, MISSING_WENT_LEFT, MISSING_WENT_RIGHT
 from clearwood.growing.search import Split, Workspace
 from clearwood.growing.sorting import index_of, item_of, key_of
 from clearwood.runtime.arrays import Array, at
-from clearwood.runtime.compiling import kernel
-from clearwood.runtime.instructions import choose, larger, smaller
+from clearwood.runtime.compiling import kernel, long_loop
 from clearwood.schema.codes import MISSING
 
 LAST_KEY = (1 << 31) - 1
+
+# The search for a cut's neighbours ends once it has met the two adjacent keys.
+ROWS_BETWEEN_LOOKS = 64
 
 
 class Parted(NamedTuple):
@@ -23,27 +27,37 @@ class Parted(NamedTuple):
     missing: int
 
 
-@kernel
-def partition(rows: Array, keys: Array, cut: int, spare: Array) -> tuple[int, int, int]:
-    """Move the rows with keys up to `cut` to the front, keeping each side in order.
+@long_loop
+def partition(rows: Array, keys: Array, cut: int, spare: Array) -> int:
+    """Move the rows with keys up to `cut` to the front, in order, and count them.
 
     Every row is written to both sides and only one count advances, so nothing branches.
-    Return the left's size, and as items the rows nearest the cut on either side.
     """
-    left = right = 0
-    below, above = 0, item_of(LAST_KEY, 0)
+    left = 0
     for position in range(len(rows)):
-        row = rows[position]
-        goes_left = keys[position] <= cut
-        rows[at(left)] = spare[at(right)] = row
+        row, goes_left = rows[position], keys[position] <= cut
+        rows[at(left)] = spare[at(position - left)] = row
         left += goes_left
-        right += 1 - goes_left
-        item = item_of(keys[position], row)
-        below = larger(below, choose(goes_left, item, below))
-        above = smaller(above, choose(goes_left, above, item))
-    for position in range(right):
+    for position in range(len(rows) - left):
         rows[at(left + position)] = spare[position]
-    return left, below, above
+    return left
+
+
+@kernel
+def neighbours(rows: Array, keys: Array, cut: int) -> tuple[int, int]:
+    """Find, as items, a row with the nearest key on each side of the cut.
+
+    Counted from just above the cut, and wrapping round, those keys come last and first.
+    """
+    origin = item_of(cut + 1, 0)
+    below, above = at(0), ~at(0)
+    for start in range(0, len(rows), ROWS_BETWEEN_LOOKS):
+        for position in range(start, min(start + ROWS_BETWEEN_LOOKS, len(rows))):
+            distance = at(item_of(keys[at(position)], rows[at(position)]) - origin)
+            below, above = max(below, distance), min(above, distance)
+        if key_of(np.int64(below)) == -1 and key_of(np.int64(above)) == 0:  # type: ignore[arg-type]
+            break
+    return np.int64(below) + origin, np.int64(above) + origin  # type: ignore[return-value]
 
 
 @kernel
@@ -61,7 +75,8 @@ def carry_out(
     elif meets_missing and not missing_left:
         replace_key(work.keys, len(rows), MISSING, LAST_KEY)
     missing = MISSING_WENT_LEFT if missing_left else MISSING_WENT_RIGHT
-    left, below, above = partition(rows, work.keys, split.cut, work.picked)
+    below, above = neighbours(rows, work.keys, split.cut)
+    left = partition(rows, work.keys, split.cut, work.picked)
     only_missing = key_of(above) == LAST_KEY
     below = index_of(below) if by_row else key_of(below)
     above = index_of(above) if by_row else key_of(above)

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clearwood.growing.best_first import grow_best_first
 from clearwood.growing.criteria.choosing import CriterionMaker
 from clearwood.growing.dense import BestNumbersSplitter, BestSplitter, RandomSplitter
-from clearwood.growing.grower import Grower, grow_best_first, grow_depth_first
+from clearwood.growing.grower import STACK_HEIGHT, Grower, grow_depth_first
 from clearwood.growing.layout import lay_out, set_levels
 from clearwood.growing.leaves import with_leaves
 from clearwood.growing.monotonic import constrain
 from clearwood.growing.pruning import prune
-from clearwood.growing.sample import Node, Sample, make_sample, root_of
+from clearwood.growing.sample import WAITING, Node, Sample, make_sample, root_of
 from clearwood.growing.search import Rules, bin_count, make_workspace
 from clearwood.growing.sparse import BestSparseSplitter, RandomSparseSplitter
 from clearwood.growing.splitter import Splitter, make_columns
@@ -91,8 +92,16 @@ class Nursery:
     def grow_below(self, sample: Sample, node: Node, worker: int) -> int:
         """Grow all of a subtree on one thread, and count its splits."""
         if self.recipe.max_leaves is not None:
-            return grow_best_first(self.grower(worker), sample, node, self.recipe.max_leaves)
-        return grow_depth_first(self.grower(worker), sample, node, False)[0]
+            max_leaves = min(self.recipe.max_leaves, len(sample.rows))
+            return grow_best_first(self.grower(worker), sample, node, max_leaves)
+        stack = np.empty(STACK_HEIGHT, WAITING)
+        return grow_depth_first(self.grower(worker), sample, node, False, stack)
+
+    def split_once(self, sample: Sample, node: Node, worker: int) -> list[Node]:
+        """Split a node if the rules allow, and return its children."""
+        stack = np.empty(STACK_HEIGHT, WAITING)
+        made = grow_depth_first(self.grower(worker), sample, node, True, stack)
+        return [Node(*record)._replace(constants=0) for record in stack[: 2 * made].tolist()]
 
     def run(
         self,
@@ -155,7 +164,8 @@ class Nursery:
         def grow_from(number: int, worker: int) -> tuple[int, list[Node]]:
             node = level[number]
             if shares and node.end - node.start > large and node.depth < MOST_SHARED_LEVELS:
-                made, children = grow_depth_first(self.grower(worker), sample, node, True)
+                children = self.split_once(sample, node, worker)
+                made = len(children) // 2
             else:
                 made, children = self.grow_below(sample, node, worker), []
             advance(0 if children else node.end - node.start)

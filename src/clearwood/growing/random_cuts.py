@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from clearwood.growing.criteria.protocol import Criterion, Side
-from clearwood.growing.numeric import lowest_present
-from clearwood.growing.search import NO_SPLIT, Search, Split, Workspace
-from clearwood.growing.sweep import is_allowed, is_restricted, with_row
+from clearwood.growing.criteria.protocol import Criterion
+from clearwood.growing.keys import lowest_present, pick_keys
+from clearwood.growing.search import Search, Split, Workspace
+from clearwood.growing.sweep import split_picked
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import choose
@@ -27,34 +27,6 @@ def random_cut(values: Array, column: Any, lowest: int, highest: int, random: Ar
         cut = choose(values[at(cut + half)] <= threshold, cut + half, cut)
         remaining -= half
     return cut - column.first_value
-
-
-@kernel
-def split_picked(
-    criterion: Criterion, work: Workspace, count: int, cut: int, missing_left: bool, search: Search
-) -> Split:
-    """Measure the split that parts the picked positions from the others."""
-    state = criterion.begin(search.node)
-    left = Side(0.0, 0.0, 0.0)
-    for place in range(count):
-        position = np.int64(work.picked[place])
-        left = with_row(left, work.prepared[position])
-        state = criterion.move_row(state, position)  # type: ignore[arg-type]
-    gain = criterion.gain_of(state, left, search.node)
-    found = work.boundaries[0]
-    if is_restricted(search) and not is_allowed(criterion, state, left, search, found):
-        return NO_SPLIT
-    return Split(gain, gain, search.column, cut, 0, missing_left, left.weight, found.middle)
-
-
-@kernel
-def pick_keys(work: Workspace, rows: int, first: int, last: int) -> int:
-    """Pick the positions whose keys lie from `first` to `last`, and count them."""
-    count = 0
-    for position in range(rows):
-        work.picked[at(count)] = position
-        count += at(work.keys[position] - first) <= at(last - first)
-    return count
 
 
 @kernel

@@ -1,6 +1,6 @@
 """One tree while it grows: its rows, and the splits made so far."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,6 +52,22 @@ class Node(NamedTuple):
     """How many columns, first in the thread's list, are known to be constant here."""
     lower: float
     upper: float
+
+
+WAITING = np.dtype(list(Node.__annotations__.items()), align=True)
+"""A `Node` in an array."""
+
+
+@kernel
+def store(record: Any, node: Node) -> None:
+    record.start, record.end, record.depth, record.link, record.constants = node[:5]
+    record.lower, record.upper = node.lower, node.upper
+
+
+@kernel
+def stored(record: Any) -> Node:
+    place = record.start, record.end, record.depth, record.link, record.constants
+    return Node(*place, record.lower, record.upper)
 
 
 @kernel

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearwood.growing.criteria.protocol import ROW, Totals
+from clearwood.growing.criteria.protocol import TALLY, Totals
 from clearwood.growing.sorting import Sorter, make_sorter
 from clearwood.runtime.arrays import Array, aligned_zeros
 from clearwood.runtime.compiling import kernel
+from clearwood.runtime.instructions import BLOCK
 
 TIE = 1e-10
 """Gains closer than this share of the node's impurity are equal: sums differ in their last bits."""
@@ -16,16 +17,6 @@ TIE = 1e-10
 MOST_BINS = 1024
 # With a cell for each class in each bin, this many fill the next.
 MOST_CELLS = 1 << 15
-
-BIN = np.dtype(
-    [
-        ("weight", np.float64),
-        ("rows", np.float64),
-        ("deviation", np.float64),
-        ("spread", np.float64),  # the sum of absolute deviations
-    ],
-    align=True,
-)
 
 BOUNDARY = np.dtype(
     [
@@ -109,19 +100,22 @@ def better_of(best: Split, rival: Split, search: Search) -> Split:
 class Workspace(NamedTuple):
     """One thread's arrays. A *position* is a row's place in the node being split."""
 
-    prepared: Array
-    """By position: the row's weight and deviation."""
+    tallies: Array
+    """One for each position, and from `first_bin` on one for each bin."""
+    first_bin: int
     keys: Array
     """By position: the row's code in the column being searched."""
     items: Array
     """Rows or bins in the order of a sweep."""
     boundaries: Array
     """What the sweep found after each item."""
+    gains: Array
+    """By position, in a small node: the gain of cutting at the row's key."""
     picked: Array
     picked_keys: Array
     """Some of the positions, and their keys."""
     bins: Array
-    """All zero between searches, as is `marks`."""
+    """The end of `tallies`. All zero between searches, as is `marks`."""
     marks: Array
     occupied: Array
     sides: Array
@@ -140,16 +134,19 @@ def make_workspace(capacity: int, columns: Array) -> Workspace:
     """Allocate for nodes of up to `capacity` rows. Only what gets used takes memory."""
     bins = bin_count(columns)
     levels = columns["codes"] * columns["is_category"]
-    # A sparse column adds one item for its zeros.
-    capacity += 1
+    # Vector instructions read whole blocks, and a sparse column adds an item for its zeros.
+    capacity += BLOCK
+    tallies = aligned_zeros(capacity + bins, TALLY)
     return Workspace(
-        prepared=np.empty(capacity, ROW),
+        tallies=tallies,
+        first_bin=capacity,
         keys=np.empty(capacity, np.uint32),
         items=np.empty(capacity, np.int64),
         boundaries=np.empty(capacity, BOUNDARY),
+        gains=np.empty(capacity),
         picked=np.empty(capacity, np.uint32),
         picked_keys=np.empty(capacity, np.uint32),
-        bins=aligned_zeros(bins, BIN),
+        bins=tallies[capacity:],
         marks=np.zeros(bins, np.uint8),
         occupied=np.empty(bins + 1, np.uint32),
         sides=np.empty(levels.sum(), np.uint8),

@@ -10,6 +10,7 @@ from clearwood.growing.sample import Node, Sample
 from clearwood.growing.search import NO_SPLIT, TIE, Rules, Search, Split, Workspace
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import kernel
+from clearwood.runtime.instructions import smaller
 from clearwood.runtime.randomness import random_below
 
 
@@ -104,9 +105,12 @@ def find_split(
     min_weight = rules.min_weight_share * sample.total_weight
     order, constants = columns.order, node.constants
     best, kept = NO_SPLIT, 0
+    shuffled = constants if rules.shuffles else len(order)
     for drawn in range(node.constants, len(order)):
-        if rules.shuffles:
-            swap(order, drawn, drawn + random_below(work.random, len(order) - drawn))
+        # Drawing ahead lets the processor fetch one column while it searches another.
+        while shuffled < smaller(drawn + 2, len(order)):
+            swap(order, shuffled, shuffled + random_below(work.random, len(order) - shuffled))
+            shuffled += 1
         column = np.int64(order[at(drawn)])
         search = Search(
             totals,

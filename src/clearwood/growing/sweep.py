@@ -5,30 +5,22 @@ from typing import Any
 import numpy as np
 
 from clearwood.growing.criteria.protocol import Criterion, Side
-from clearwood.growing.search import Search, Split, Workspace
-from clearwood.growing.sorting import INDEX_BITS, index_of, key_of
+from clearwood.growing.search import NO_SPLIT, Search, Split, Workspace
+from clearwood.growing.sorting import index_of, key_of
 from clearwood.runtime.arrays import at
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import larger, smaller
-
-IS_BIN = 1 << INDEX_BITS
-"""Set in an item whose index is a bin's, not a row's position."""
 
 # No split can part equal keys. Looking that up avoids a branch that follows no pattern.
 BARRED = np.array([0.0, -np.inf])
 
 
 @kernel
-def with_row(left: Side, row: Any) -> Side:
-    return Side(left.weight + row.weight, left.rows + 1, left.deviation + row.deviation)
-
-
-@kernel
-def with_bin(left: Side, bin: Any, sign: float) -> Side:
+def with_tally(left: Side, tally: Any, sign: float) -> Side:
     return Side(
-        left.weight + sign * bin.weight,
-        left.rows + sign * bin.rows,
-        left.deviation + sign * bin.deviation,
+        left.weight + sign * tally.weight,
+        left.rows + sign * tally.rows,
+        left.deviation + sign * tally.deviation,
     )
 
 
@@ -62,12 +54,11 @@ def sweep(criterion: Criterion, work: Workspace, count: int, search: Search, coa
     top = -np.inf
     for place in range(count - 1):
         item = work.items[place]
-        if item & IS_BIN:
-            left = with_bin(left, work.bins[index_of(item)], 1.0)
-            state = criterion.move_bin(state, index_of(item), 1.0, search.node)
+        left = with_tally(left, work.tallies[index_of(item)], 1.0)
+        if index_of(item) >= work.first_bin:
+            state = criterion.move_bin(state, index_of(item) - work.first_bin, 1.0, search.node)
         else:
-            left = with_row(left, work.prepared[index_of(item)])
-            state = criterion.move_row(state, index_of(item))
+            state = criterion.move_row(state, index_of(item), search.node)
         gain = criterion.gain_of(state, left, search.node)
         boundary = work.boundaries[place]
         if coarse:
@@ -105,3 +96,21 @@ def split_at(work: Workspace, place: int, cut: int, missing_left: bool, search: 
     return Split(
         found.gain, found.gain, search.column, cut, gap, missing_left, found.weight, found.middle
     )
+
+
+@kernel
+def split_picked(
+    criterion: Criterion, work: Workspace, count: int, cut: int, missing_left: bool, search: Search
+) -> Split:
+    """Measure the one split that parts the picked positions from the others."""
+    state = criterion.begin(search.node)
+    left = Side(0.0, 0.0, 0.0)
+    for place in range(count):
+        left = with_tally(left, work.tallies[work.picked[place]], 1.0)
+        state = criterion.move_row(state, index_of(work.picked[place]), search.node)
+    gain = criterion.gain_of(state, left, search.node)
+    found = work.boundaries[0]
+    if is_restricted(search) and not is_allowed(criterion, state, left, search, found):
+        return NO_SPLIT
+    gap = int(search.widest_gap)
+    return Split(gain, gain, search.column, cut, gap, missing_left, left.weight, found.middle)

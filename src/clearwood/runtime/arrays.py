@@ -43,7 +43,7 @@ class GrowingArray:
         self.bytes[start:end] = piece.view(np.uint8)
         self.length = end // self.dtype.itemsize
 
-    def finish(self) -> Array:
-        """Give back the unused room and return the whole."""
-        self.bytes.resize(self.length * self.dtype.itemsize, refcheck=False)
+    def finish(self, spare: int = 0) -> Array:
+        """Give back the unused room and return the whole, with `spare` more items."""
+        self.bytes.resize((self.length + spare) * self.dtype.itemsize, refcheck=False)
         return self.bytes.view(self.dtype)

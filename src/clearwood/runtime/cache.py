@@ -1,7 +1,8 @@
 """The disk cache of compiled kernels.
 
 Numba's own cache watches only the file that a kernel is written in. Ours are
-built from many files, so an entry is stamped with everything its file imports.
+built from many files, and some arrive as arguments, so an entry is stamped with
+all the kernel files of its subpackage and with everything that those import.
 """
 
 import hashlib
@@ -17,6 +18,7 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 PACKAGE = Path(__file__).parents[1]
 OWN_IMPORT = re.compile(rb"^from clearwood\.([\w.]+) import", re.MULTILINE)
+HAS_KERNELS = re.compile(rb"^@(kernel|long_loop|entry|intrinsic)", re.MULTILINE)
 
 
 @cache
@@ -34,6 +36,14 @@ def source_digest(module: str) -> str:
 
 
 @cache
+def kernels_digest(subpackage: str) -> str:
+    paths = sorted((PACKAGE / subpackage).rglob("*.py"))
+    modules = (".".join(path.relative_to(PACKAGE).with_suffix("").parts) for path in paths)
+    digests = (source_digest(name) for name in modules if HAS_KERNELS.search(read_source(name)))
+    return hashlib.sha256("".join(digests).encode()).hexdigest()
+
+
+@cache
 def announce_compiling() -> None:
     """Explain the wait, once a process."""
     print("clearwood is compiling for this machine. Later runs skip this.", file=sys.stderr)
@@ -48,7 +58,7 @@ class KernelCache(FunctionCache):
         self._cache_file = IndexDataCacheFile(
             cache_path=self.cache_path,
             filename_base=self._impl.filename_base + checked,
-            source_stamp=source_digest(function.__module__.removeprefix("clearwood.")),
+            source_stamp=kernels_digest(function.__module__.split(".")[1]),
         )
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

@@ -12,6 +12,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import overload_method, register_jitable
 
 from clearwood.runtime.cache import KernelCache
@@ -19,8 +21,47 @@ from clearwood.runtime.cache import KernelCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
+
+class InlinedLibrary(JITCodeLibrary):
+    """The code of a kernel, which only ever runs as part of an entry.
+
+    Numba would optimise it and turn it into machine code, and again within each of its
+    callers. Leaving both to the entry halves the time of a first run.
+    """
+
+    def _optimize_final_module(self) -> None:
+        return
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_final_module()
+
+
+class CalledLibrary(InlinedLibrary):
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage.name == "external":
+                function.add_function_attribute("noinline")
+
+
+class KernelCompiler(Compiler):
+    library_class: type[JITCodeLibrary] = InlinedLibrary
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.library = self.library_class(self.state.targetctx.codegen(), "kernel")
+
+
+class LongLoopCompiler(KernelCompiler):
+    library_class = CalledLibrary
+
+
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-KERNEL_OPTIONS = {**OPTIONS, "_nrt": False, "forceinline": True}
+KERNEL_OPTIONS = {**OPTIONS, "_nrt": False, "forceinline": True, "pipeline_class": KernelCompiler}
 
 method_names: set[str] = set()
 
@@ -37,6 +78,12 @@ def entry(function: Function) -> Function:
 def kernel(function: Function) -> Function:
     """Let entries call a function. From Python it stays an ordinary function."""
     return cast(Function, register_jitable(**KERNEL_OPTIONS)(function))
+
+
+def long_loop(function: Function) -> Function:
+    """Make a kernel that is not inlined, so that its loops are unrolled and keep the registers."""
+    options = {**KERNEL_OPTIONS, "forceinline": False, "pipeline_class": LongLoopCompiler}
+    return cast(Function, register_jitable(**options)(function))
 
 
 def kernel_methods(cls: Class) -> Class:

@@ -9,36 +9,95 @@ from numba.extending import intrinsic
 LANES = 32
 """How many keys `count_smaller` ranks at once: four AVX2 registers."""
 
+BLOCK = 8
+"""How many 32-bit keys fill one."""
+
 
 def vector_at(
     context: Any, builder: Any, array_type: Any, array: Any, index: Any, vector: Any
 ) -> Any:
     """Point at the vector that starts at ``array[index]``."""
     view = context.make_array(array_type)(context, builder, array)
-    item = cgutils.get_item_pointer(
-        context, builder, array_type, view, [index], boundscheck=context.enable_boundscheck
-    )
+    checks = context.enable_boundscheck
+    item = cgutils.get_item_pointer(context, builder, array_type, view, [index], boundscheck=checks)
     return builder.bitcast(item, vector.as_pointer())
 
 
-def vector_of(builder: Any, vector: Any, scalars: Any) -> Any:
-    packed = vector(None)
-    for lane, scalar in enumerate(scalars):
-        packed = builder.insert_element(packed, scalar, ir.IntType(32)(lane))
-    return packed
+def spread(builder: Any, vector: Any, scalar: Any) -> Any:
+    """Put one scalar in every lane."""
+    word = ir.IntType(32)
+    first = builder.insert_element(vector(None), scalar, word(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(word, vector.count)(None))
+
+
+def fold(builder: Any, vector: Any, combine: Any) -> Any:
+    """Combine all lanes into one scalar, half with half."""
+    word, lanes = ir.IntType(32), vector.type.count
+    while lanes > 1:
+        lanes //= 2
+        low, high = (ir.VectorType(word, lanes)(list(range(k, k + lanes))) for k in (0, lanes))
+        vector = combine(*(builder.shuffle_vector(vector, vector, half) for half in (low, high)))
+    return builder.extract_element(vector, word(0))
 
 
 @intrinsic
-def add_four(typing_context: Any, records: Any, index: Any, numbers: Any) -> Any:
-    """Add four numbers to the four float64 fields of ``records[index]`` in one step."""
+def compile_small(typing_context: Any) -> Any:
+    """Keep the calling entry's loops from being unrolled: most of them run only a few times."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.function.attributes.add("optsize")
+
+    return types.void(), generate
+
+
+@intrinsic
+def word_at(typing_context: Any, raw: Any, offset: Any) -> Any:
+    """Read the four bytes from any offset as an unsigned number, the lowest byte first."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(vector_at(context, builder, raw, *arguments, ir.IntType(32)), align=1)
+
+    return types.uint32(raw, types.intp), generate
+
+
+@intrinsic
+def add_record(typing_context: Any, records: Any, target: Any, source: Any) -> Any:
+    """Add one record of four float64 fields to another in a single step."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         vector = ir.VectorType(ir.DoubleType(), 4)
-        target = vector_at(context, builder, records, arguments[0], arguments[1], vector)
-        addend = vector_of(builder, vector, cgutils.unpack_tuple(builder, arguments[2]))
-        builder.store(builder.fadd(builder.load(target, align=8), addend), target, align=8)
+        places = [
+            vector_at(context, builder, records, arguments[0], k, vector) for k in arguments[1:]
+        ]
+        builder.store(builder.fadd(*(builder.load(k, align=8) for k in places)), places[0], align=8)
 
-    return types.void(records, types.intp, types.UniTuple(types.float64, 4)), generate
+    return types.void(records, types.intp, types.intp), generate
+
+
+@intrinsic
+def key_range(typing_context: Any, keys: Any, count: Any) -> Any:
+    """Find the lowest and highest of at least `BLOCK` 32-bit keys."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector, size = ir.VectorType(ir.IntType(32), BLOCK), arguments[1].type
+
+        def block_at(start: Any) -> Any:
+            return builder.load(
+                vector_at(context, builder, keys, arguments[0], start, vector), align=4
+            )
+
+        def picker(comparison: str) -> Any:
+            return lambda a, b: builder.select(builder.icmp_unsigned(comparison, a, b), a, b)
+
+        last = builder.sub(arguments[1], size(BLOCK))
+        ends = [(cgutils.alloca_once_value(builder, block_at(last)), picker(way)) for way in "<>"]
+        with cgutils.for_range_slice(builder, size(0), last, size(BLOCK)) as (start, _):
+            for end, pick in ends:
+                builder.store(pick(builder.load(end), block_at(start)), end)
+        found = [builder.zext(fold(builder, builder.load(end), pick), size) for end, pick in ends]
+        return context.make_tuple(builder, signature.return_type, found)
+
+    return types.UniTuple(types.int64, 2)(keys, types.intp), generate
 
 
 @intrinsic
@@ -53,8 +112,7 @@ def count_smaller(typing_context: Any, keys: Any, count: Any, start: Any, ranks:
         total = cgutils.alloca_once_value(builder, vector(None))
         with cgutils.for_range(builder, key_count) as loop:
             other = builder.load(vector_at(context, builder, keys, key_array, loop.index, word))
-            first_lane = vector_of(builder, vector, [other])
-            others = builder.shuffle_vector(first_lane, first_lane, vector(None))
+            others = spread(builder, vector, other)
             smaller = builder.zext(builder.icmp_signed("<", others, own), vector)
             builder.store(builder.add(builder.load(total), smaller), total)
         target = vector_at(context, builder, ranks, rank_array, first, vector)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearwood.runtime.arrays import Array, GrowingArray, at
+from clearwood.runtime.arrays import CACHE_LINE, Array, GrowingArray, at
 from clearwood.runtime.compiling import entry
 from clearwood.runtime.threads import run_tasks
 from clearwood.schema.features import ColumnFeatures, Features, MatrixFeatures, SparseFeatures
@@ -21,10 +21,9 @@ MISSING = 0
 
 COLUMN = np.dtype(
     [
-        ("start", np.int64),  # of its codes, counted in codes of its own width
+        ("start", np.int64),  # of its codes, in bytes
         ("width", np.int64),  # bytes a code
-        ("row_start", np.int64),  # the same as start, in the row-major copy
-        ("row_step", np.int64),
+        ("row_start", np.int64),  # of its first code in the row-major copy
         ("codes", np.int64),  # how many different ones there are
         ("first_value", np.int64),  # where its entries start in the table of values
         ("zero", np.int64),  # sparse only: the code of the cells that are not stored
@@ -39,15 +38,19 @@ COLUMNS_A_TASK = 8
 BAND_CELLS = 1 << 20
 CELLS_A_THREAD = 20_000
 
+# A node with one row in this many takes a cache line for nearly every code that it reads.
+# If the table is wide and outgrows the cache, a row-major copy serves such nodes better.
+SCATTERED = 32
+CACHED_BYTES = 8 << 20
+
 
 class DenseCodes(NamedTuple):
-    """Codes of three widths, as three views of the same bytes."""
+    """Each column's codes in turn, in the fewest bytes that hold them."""
 
     columns: Array
-    narrow: Array
-    medium: Array
-    wide: Array
-    most_rows_by_row: int = 0
+    bytes: Array
+    row_bytes: int
+    most_rows_by_row: int
     """Nodes up to this size read a row-major copy, where a row's codes share cache lines."""
 
 
@@ -121,6 +124,17 @@ def coarsen(ranked: Ranked, has_missing: bool, max_bins: int) -> tuple[Array, Ar
     return codes, ranked.values[firsts], ranked.values[lasts]
 
 
+@entry
+def copy_by_row(codes: DenseCodes, first: int, last: int) -> None:
+    for start in range(first, last, CACHE_LINE):
+        for column in codes.columns:
+            for part in range(column.width):
+                source, target = column.start + part, column.row_start + part
+                for row in range(start, min(start + CACHE_LINE, last)):
+                    byte = codes.bytes[at(source + row * column.width)]
+                    codes.bytes[at(target + row * codes.row_bytes)] = byte
+
+
 class DenseEncoder:
     """Joins encoded columns, in order, into one table."""
 
@@ -138,9 +152,7 @@ class DenseEncoder:
             is_category = self.schema.kinds[len(self.records)] == Kind.CATEGORY
             to_come = self.schema.width - len(self.records) - 1
             width = column.codes.itemsize
-            self.bytes.append(np.zeros(-self.bytes.length % width, np.uint8))
-            start = self.bytes.length // width
-            place = (start, width, start, 1, len(column.tops), self.bottoms.length, 0)
+            place = (self.bytes.length, width, 0, len(column.tops), self.bottoms.length, 0)
             self.records.append((*place, column.seen[2], is_category))
             self.seen.append(column.seen)
             self.bytes.append(column.codes, to_come * 2 // width)
@@ -149,11 +161,21 @@ class DenseEncoder:
             if self.tops is not self.bottoms:
                 self.tops.append(column.tops)
 
-    def finish(self, n_rows: int, matrix: Array | None) -> Encoded:
-        self.bytes.append(np.zeros(-self.bytes.length % 4, np.uint8))
-        raw = self.bytes.finish()
+    def finish(self, n_rows: int, matrix: Array | None, threads: int) -> Encoded:
         columns = np.array(self.records, COLUMN)
-        codes = DenseCodes(columns, raw, raw.view(np.uint16), raw.view(np.uint32))
+        size, row_bytes = self.bytes.length, int(columns["width"].sum())
+        columns["row_start"] = size + np.cumsum(columns["width"]) - columns["width"]
+        copied = size > CACHED_BYTES and row_bytes > CACHE_LINE // 2
+        # A code is read as the low bytes of a four-byte word.
+        raw = self.bytes.finish(spare=size * copied + 4)
+        codes = DenseCodes(columns, raw, row_bytes, n_rows // SCATTERED * copied)
+        if copied:
+            step = max(1, BAND_CELLS // row_bytes)
+            run_tasks(
+                lambda band, _: copy_by_row(codes, band * step, min(n_rows, (band + 1) * step)),
+                -(-n_rows // step),
+                threads,
+            )
         ranges = Ranges(*(np.array(field) for field in zip(*self.seen, strict=True)))
         bottoms = self.bottoms.finish()
         tops = bottoms if self.tops is self.bottoms else self.tops.finish()
@@ -190,7 +212,7 @@ def encode_dense(
 
     run_tasks(encode_band, -(-width // step), threads, encoder.add)
     matrix = features.matrix if by_row and isinstance(features, MatrixFeatures) else None
-    return encoder.finish(n_rows, matrix)
+    return encoder.finish(n_rows, matrix, threads)
 
 
 @entry

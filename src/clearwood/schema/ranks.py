@@ -43,26 +43,49 @@ def number_values(values: Array, numbers: Array, distinct: Array, slots: Array, 
 
 
 @entry
-def rank_in_order(values: Array, order: Array, first: int, ranks: Array, distinct: Array) -> int:
-    """Give ranks from `first` to the rows in `order`, which ascend. Return the next rank."""
-    count = first
-    previous = np.nan
-    for row in order:
-        value = values[at(row)] + 0.0
+def pack_for_sorting(values: Array, packed: Array, row_bits: int) -> int:
+    """Make of each value present an integer that sorts nearly as it does and ends in its row."""
+    count = 0
+    for row in range(len(values)):
+        word = np.float64(values[row] + 0.0).view(np.int64)
+        ordered = word ^ ((word >> 63) & ((1 << 63) - 1))
+        packed[at(count)] = (ordered >> row_bits << row_bits) | row
+        count += values[row] == values[row]
+    return count
+
+
+@entry
+def rank_in_order(values: Array, order: Array, mask: int, ranks: Array, distinct: Array) -> int:
+    """Rank the rows in the low bits of `order`. Count the ranks, or say -1 if they do not ascend.
+
+    If some rows are not in `order`, they are missing, and rank 0 is kept for them.
+    """
+    count = int(len(order) < len(values))
+    distinct[0] = previous = np.nan
+    for word in order:
+        value = values[at(word & mask)] + 0.0
+        if value < previous:
+            return -1
         count += value != previous
         distinct[at(count - 1)] = previous = value
-        ranks[at(row)] = count - 1
+        ranks[at(word & mask)] = count - 1
     return count
 
 
 def rank_by_sorting(values: Array) -> Ranked:
-    present = values == values
-    complete = bool(present.all())
-    order = np.argsort(values) if complete else np.flatnonzero(present)[np.argsort(values[present])]
-    ranks = np.zeros(len(values), np.uint32)
-    distinct = np.empty(len(values) + 1)
-    distinct[0] = np.nan
-    return Ranked(ranks, distinct[: rank_in_order(values, order, 1 - complete, ranks, distinct)])
+    """Sorting integers in place is about three times as quick as an argsort."""
+    row_bits = len(values).bit_length()
+    mask = (1 << row_bits) - 1
+    order = np.empty(len(values), np.int64)
+    order = order[: pack_for_sorting(values, order, row_bits)]
+    order.sort()
+    ranks, distinct = np.zeros(len(values), np.uint32), np.empty(len(values))
+    count = rank_in_order(values, order, mask, ranks, distinct)
+    if count < 0:
+        # Some values differ only in the bits given to the row. A merge sort exploits the rest.
+        order = order[np.argsort(values[order & mask], kind="stable")]
+        count = rank_in_order(values, order, mask, ranks, distinct)
+    return Ranked(ranks, distinct[:count])
 
 
 def rank(values: Array) -> Ranked:

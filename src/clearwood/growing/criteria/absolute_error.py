@@ -58,18 +58,22 @@ def previous_member(bits: Array, stop: int) -> int:
 def settle(marker: Any, bits: Array, ranked: Array, count: int) -> float:
     """Move a marker to its side's median, and return the side's absolute error."""
     rank, weight, total = marker.rank, marker.weight_below, marker.sum_below
-    while 2 * weight >= marker.weight and (member := previous_member(bits, rank)) >= 0:
+    while 2 * weight >= marker.weight:
+        member = previous_member(bits, rank)
+        if member < 0:
+            break
         rank = member
         weight -= ranked[at(rank)].weight
         total -= ranked[at(rank)].weight * ranked[at(rank)].target
     median = 0.0
-    while (rank := next_member(bits, rank, count)) < count:
+    rank = next_member(bits, rank, count)
+    while rank < count:
         median = ranked[at(rank)].target
         if 2 * (weight + ranked[at(rank)].weight) >= marker.weight:
             break
         weight += ranked[at(rank)].weight
         total += ranked[at(rank)].weight * median
-        rank += 1
+        rank = next_member(bits, rank + 1, count)
     marker.rank, marker.weight_below, marker.sum_below = rank, weight, total
     return marker.sum - 2 * total - median * (marker.weight - 2 * weight)
 
@@ -111,9 +115,9 @@ class AbsoluteError(NamedTuple):
     bin_links: Array
     """The same for the position added before each position."""
 
-    def prepare(self, rows: Array, weights: Array, prepared: Array) -> Totals:
+    def prepare(self, rows: Array, weights: Array, tallies: Array) -> Totals:
         count = len(rows)
-        node = centre(self.targets[0], rows, weights, prepared)
+        node = centre(self.targets[0], rows, weights, tallies)
         impurity = origin = 0.0
         for output in range(len(self.targets)):
             origin = self.rank_rows(output, rows, weights)
@@ -163,7 +167,7 @@ class AbsoluteError(NamedTuple):
             self.bits[output, LEFT, at(rank >> 6)] ^= 1 << (rank & 63)
             self.bits[output, RIGHT, at(rank >> 6)] ^= 1 << (rank & 63)
 
-    def move_row(self, state: Any, position: int) -> Any:
+    def move_row(self, state: Any, position: int, node: Totals) -> Any:
         self.change_sides(position, 1.0)
         return state
 
@@ -199,6 +203,12 @@ class AbsoluteError(NamedTuple):
 
     def clear_bin(self, number: int, node: Totals) -> None:
         self.bin_heads[number] = 0
+
+    def is_scalar(self, node: Totals) -> bool:
+        return False
+
+    def cells_are_weights(self, node: Totals) -> bool:
+        return False
 
     def is_quadratic(self) -> bool:
         return False

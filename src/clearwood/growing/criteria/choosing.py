@@ -8,7 +8,14 @@ import numpy as np
 from clearwood.growing.criteria.absolute_error import MARKER, RANKED, AbsoluteError
 from clearwood.growing.criteria.protocol import Criterion
 from clearwood.growing.criteria.squared_error import SquaredError
-from clearwood.growing.criteria.sums import Entropy, Gini, GiniOfOneOutput, Poisson, SquaredErrors
+from clearwood.growing.criteria.sums import (
+    PARTIAL_SUMS,
+    Entropy,
+    Gini,
+    GiniOfOutputs,
+    Poisson,
+    SquaredErrors,
+)
 from clearwood.growing.search import MOST_CELLS
 from clearwood.growing.sorting import make_sorter
 from clearwood.model.model import Impurity
@@ -67,18 +74,19 @@ class CriterionMaker:
                 bin_links=np.empty(capacity, np.int32),
             )
         family = {
-            Impurity.GINI: GiniOfOneOutput if count == 1 else Gini,
+            Impurity.GINI: Gini if count == 1 else GiniOfOutputs,
             Impurity.ENTROPY: Entropy,
             Impurity.SQUARED_ERROR: SquaredErrors,
             Impurity.POISSON: Poisson,
         }[self.impurity]
         return family(
-            targets=self.values,
+            targets=self.values.ravel(),
+            n_outputs=count,
             slots=np.empty(capacity * count, np.uint32),
             amounts=np.empty(capacity * count),
-            node_sums=np.empty(n_slots),
-            left_sums=np.empty(n_slots),
-            cells=np.zeros(max(MOST_CELLS, most_levels * n_slots)),
+            node_sums=np.empty(n_slots + 1),
+            left_sums=np.zeros(n_slots),
+            cells=np.zeros(max(MOST_CELLS, max(most_levels, PARTIAL_SUMS) * n_slots)),
             classes=np.zeros(n_slots + 1, np.uint32),
             class_slots=np.zeros(n_slots, np.uint32),
             logs=self.logs,

@@ -14,8 +14,16 @@ from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import larger
 
-ROW = np.dtype([("weight", np.float64), ("deviation", np.float64)], align=True)
-"""A row's weight, and that times its distance from the node's mean (signed, if it can be)."""
+TALLY = np.dtype(
+    [
+        ("weight", np.float64),
+        ("rows", np.float64),
+        ("deviation", np.float64),  # weight times distance from the mean, signed if it can be
+        ("spread", np.float64),  # the same without the sign
+    ],
+    align=True,
+)
+"""The sums over one row, or over the rows in a bin."""
 
 # The right side's weight is a difference, so below this share it is only rounding error.
 LEAST_SHARE = 1e-16
@@ -50,19 +58,25 @@ def right_weight(left: Side, node: Totals) -> float:
     return larger(node.weight - left.weight, LEAST_SHARE * node.weight)
 
 
+@kernel
+def describe_row(tally: Any, weight: float, distance: float) -> None:
+    tally.weight, tally.rows = weight, 1.0
+    tally.deviation, tally.spread = weight * distance, abs(weight * distance)
+
+
 class Criterion(Protocol):
     """A named tuple of targets and working arrays, owned by one thread.
 
     `state` is whatever the criterion wants handed back to it during one search.
     """
 
-    def prepare(self, rows: Array, weights: Array, prepared: Array) -> Totals:
-        """Take up a node, and describe each of its rows in `prepared`."""
+    def prepare(self, rows: Array, weights: Array, tallies: Array) -> Totals:
+        """Take up a node, and describe each of its rows in `tallies`."""
 
     def begin(self, node: Totals) -> Any:
         """Put all rows on the right."""
 
-    def move_row(self, state: Any, position: int) -> Any:
+    def move_row(self, state: Any, position: int, node: Totals) -> Any:
         """Move one row to the left."""
 
     def move_bin(self, state: Any, number: int, sign: float, node: Totals) -> Any:
@@ -79,6 +93,12 @@ class Criterion(Protocol):
 
     def clear_bin(self, number: int, node: Totals) -> None:
         """Empty a bin."""
+
+    def is_scalar(self, node: Totals) -> bool:
+        """Tell whether gains in this node are those of squared error on the rows' deviations."""
+
+    def cells_are_weights(self, node: Totals) -> bool:
+        """Tell whether a bin's cells add up to its weight, and gains need no deviations."""
 
     def is_quadratic(self) -> bool:
         """Tell whether a gain is the left's squared `displacement` times 1/left + 1/right."""

@@ -2,35 +2,39 @@
 
 from typing import Any, NamedTuple
 
-from clearwood.growing.criteria.protocol import Side, Totals, right_weight
+from clearwood.growing.criteria.protocol import Side, Totals, describe_row, right_weight
 from clearwood.runtime.arrays import Array
-from clearwood.runtime.compiling import kernel, kernel_methods
+from clearwood.runtime.compiling import kernel, kernel_methods, long_loop
 from clearwood.runtime.instructions import larger
 
 
-@kernel
-def centre(targets: Array, rows: Array, weights: Array, prepared: Array) -> Totals:
+@long_loop
+def centre(targets: Array, rows: Array, weights: Array, tallies: Array) -> Totals:
     """Find a node's mean, and each row's deviation from it.
 
     Measuring from the first row keeps the digits of targets far from zero.
     """
     origin = targets[rows[0]]
-    weight = total = 0.0
-    for position in range(len(rows)):
-        row = prepared[position]
-        row.weight = weights[rows[position]]
-        row.deviation = targets[rows[position]] - origin
-        weight += row.weight
-        total += row.weight * row.deviation
+    # Two pairs of sums take turns, so that no addition waits for the one just before.
+    weight = total = other_weight = other_total = 0.0
+    for row in rows:
+        weight, other_weight = other_weight + weights[row], weight
+        total, other_total = other_total + weights[row] * (targets[row] - origin), total
+    weight, total = weight + other_weight, total + other_total
     mean = total / weight
-    squares = reach = 0.0
+    squares = other_squares = reach = 0.0
     for position in range(len(rows)):
-        row = prepared[position]
-        distance = row.deviation - mean
-        row.deviation = row.weight * distance
-        squares += row.deviation * distance
+        row_weight, distance = weights[rows[position]], targets[rows[position]] - origin - mean
+        describe_row(tallies[position], row_weight, distance)
+        squares, other_squares = other_squares + row_weight * distance * distance, squares
         reach = larger(reach, abs(distance))
-    return Totals(len(rows), weight, squares, origin + mean, reach, 0, 0.0)
+    return Totals(len(rows), weight, squares + other_squares, origin + mean, reach, 0, 0.0)
+
+
+@kernel
+def scalar_gain(left: Side, node: Totals) -> float:
+    """Targets are centred, so the right side's sum is minus the left's."""
+    return left.deviation * left.deviation * node.weight / (left.weight * right_weight(left, node))
 
 
 @kernel_methods
@@ -39,22 +43,20 @@ class SquaredError(NamedTuple):
 
     targets: Array
 
-    def prepare(self, rows: Array, weights: Array, prepared: Array) -> Totals:
-        return centre(self.targets, rows, weights, prepared)
+    def prepare(self, rows: Array, weights: Array, tallies: Array) -> Totals:
+        return centre(self.targets, rows, weights, tallies)
 
     def begin(self, node: Totals) -> Any:
         return 0
 
-    def move_row(self, state: Any, position: int) -> Any:
+    def move_row(self, state: Any, position: int, node: Totals) -> Any:
         return state
 
     def move_bin(self, state: Any, number: int, sign: float, node: Totals) -> Any:
         return state
 
     def gain_of(self, state: Any, left: Side, node: Totals) -> float:
-        """Targets are centred, so the right side's sum is minus the left's."""
-        balance = left.weight * right_weight(left, node)
-        return left.deviation * left.deviation * node.weight / balance
+        return scalar_gain(left, node)
 
     def predictions(self, state: Any, left: Side, node: Totals) -> tuple[float, float]:
         right = right_weight(left, node)
@@ -65,6 +67,12 @@ class SquaredError(NamedTuple):
 
     def clear_bin(self, number: int, node: Totals) -> None:
         return
+
+    def is_scalar(self, node: Totals) -> bool:
+        return True
+
+    def cells_are_weights(self, node: Totals) -> bool:
+        return False
 
     def is_quadratic(self) -> bool:
         return True

@@ -18,13 +18,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clearwood.growing.criteria.protocol import Side, Totals, right_weight
+from clearwood.growing.criteria.protocol import Side, Totals, describe_row, right_weight
+from clearwood.growing.criteria.squared_error import scalar_gain
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import kernel, kernel_methods
 from clearwood.runtime.instructions import larger, smaller
 
 # With many classes or outputs, a category's levels are ordered by this many of them.
 MOST_ORDERINGS = 4
+
+# Consecutive rows of one class add to different sums, and need not wait for each other.
+PARTIAL_SUMS = 4
 
 # Keeps a squared distance from being understated, or negative, through rounding.
 ROUNDING = 1e-15
@@ -55,6 +59,7 @@ class SlotSums(NamedTuple):
 
     targets: Array
     """For each row and output: a number, or a class numbered across all outputs."""
+    n_outputs: int
     slots: Array
     amounts: Array
     """For each position in the node and each output: what the row adds to its slot."""
@@ -65,7 +70,7 @@ class SlotSums(NamedTuple):
     classes: Array
     """The class in each slot. Only the classes present in a node have one."""
     class_slots: Array
-    """One more than each class's slot while a node is being prepared, otherwise zero."""
+    """And the slot of each of those classes."""
     logs: Array
 
     def shift(self, state: Scores, slot: int, amount: float) -> Scores:
@@ -73,15 +78,24 @@ class SlotSums(NamedTuple):
         raise NotImplementedError
 
     def outputs(self) -> int:
-        return self.targets.shape[1]
+        return self.n_outputs
+
+    def target(self, row: int, output: int) -> Any:
+        return self.targets[at(row * self.outputs() + output)]
+
+    def is_scalar(self, node: Totals) -> bool:
+        return False
+
+    def cells_are_weights(self, node: Totals) -> bool:
+        return False
 
     def begin(self, node: Totals) -> Any:
         for slot in range(node.cells):
             self.left_sums[slot] = 0.0
         return Scores(0.0, node.score, 0.0)
 
-    def move_row(self, state: Any, position: int) -> Any:
-        for output in range(self.outputs()):
+    def move_row(self, state: Any, position: int, node: Totals) -> Any:
+        for output in range(0 if self.is_scalar(node) else self.outputs()):
             cell = at(position * self.outputs() + output)
             state = self.shift(state, self.slots[cell], self.amounts[cell])
         return state
@@ -106,6 +120,8 @@ class SlotSums(NamedTuple):
         return self.left_sums[slot] / left.weight, right_sum / right_weight(left, node)
 
     def displacement(self, gain: float, left: Side, node: Totals) -> float:
+        if self.is_scalar(node):
+            return abs(left.deviation)
         return math.sqrt(larger(gain, 0.0) * left.weight * right_weight(left, node) / node.weight)
 
     def ordering_is_exact(self, node: Totals) -> bool:
@@ -118,7 +134,9 @@ class SlotSums(NamedTuple):
         return ordering
 
     def slot_sum(self, bins: Array, number: int, slot: int, node: Totals) -> float:
-        return self.cells[number * node.cells + slot]
+        if self.is_scalar(node):
+            return bins[number].deviation
+        return self.cells[at(number * node.cells + slot)]
 
 
 class QuadraticScore(SlotSums):
@@ -133,6 +151,8 @@ class QuadraticScore(SlotSums):
         )
 
     def gain_of(self, state: Any, left: Side, node: Totals) -> float:
+        if self.is_scalar(node):
+            return scalar_gain(left, node)
         right = right_weight(left, node)
         # The cap stops rounding error from passing for a gain beside a tiny weight.
         most = right * right * larger(node.reach * node.reach, self.outputs())
@@ -173,34 +193,55 @@ def logarithmic_gain(logs: Array, state: Scores, left: Side, node: Totals) -> fl
 
 
 class ClassSlots(SlotSums):
-    def count_classes(self, rows: Array, weights: Array, prepared: Array) -> tuple[float, int]:
-        """Give each class in the node a slot and sum it. Return the weight and the slots."""
-        weight = 0.0
-        present = 0
+    def count_classes(self, rows: Array, weights: Array) -> tuple[float, int]:
+        """Sum each class in the node and give it a slot. Return the weight and the slots.
+
+        `slots` is left holding classes. The histogram is empty, and lends its cells for sums.
+        """
+        outputs = self.outputs()
         for position in range(len(rows)):
-            row_weight = prepared[position].weight = weights[rows[position]]
-            weight += row_weight
-            for output in range(self.outputs()):
-                label = self.targets[rows[position], output]
-                if not self.class_slots[label]:
-                    self.classes[present] = label
-                    self.node_sums[present] = 0.0
-                    present += 1
-                    self.class_slots[label] = present
-                slot = at(self.class_slots[label] - 1)
-                self.node_sums[slot] += row_weight
-                self.slots[at(position * self.outputs() + output)] = slot
-                self.amounts[at(position * self.outputs() + output)] = row_weight
+            row, part = rows[position], position & (PARTIAL_SUMS - 1)
+            for output in range(outputs):
+                label = self.slots[at(position * outputs + output)] = self.target(row, output)
+                self.amounts[at(position * outputs + output)] = weights[row]
+                self.cells[at(label * PARTIAL_SUMS + part)] += weights[row]
+        by_class = len(self.class_slots) <= len(rows)
+        weight, present = 0.0, 0
+        for place in range(len(self.class_slots) if by_class else len(rows) * outputs):
+            label = place if by_class else np.int64(self.slots[place])
+            total = 0.0
+            for part in range(PARTIAL_SUMS):
+                total += self.cells[at(label * PARTIAL_SUMS + part)]
+                self.cells[at(label * PARTIAL_SUMS + part)] = 0.0
+            self.classes[at(present)], self.node_sums[at(present)] = label, total
+            weight += total
+            present += total > 0
         for slot in range(present):
-            self.class_slots[self.classes[slot]] = 0
-        return weight, present
+            self.class_slots[self.classes[slot]] = slot
+        return weight / outputs, present
+
+    def describe_rows(self, count: int, distances: Array, tallies: Array) -> None:
+        """Turn each row's classes into slots, and give it its first slot's distance.
+
+        Only a quadratic criterion's distances are ever used.
+        """
+        for position in range(count):
+            first = position * self.outputs()
+            for cell in range(first, first + self.outputs()):
+                self.slots[at(cell)] = self.class_slots[self.slots[at(cell)]]
+            describe_row(
+                tallies[position], self.amounts[at(first)], distances[self.slots[at(first)]]
+            )
+
+    def cells_are_weights(self, node: Totals) -> bool:
+        return self.outputs() == 1 and not self.is_scalar(node)
 
     def ordering_is_exact(self, node: Totals) -> bool:
         return self.outputs() == 1 and node.cells <= 2
 
     def ordering_slot(self, ordering: int, node: Totals) -> int:
         """Go by the second of two classes, or by each of the commonest in turn."""
-        if node.cells == 2:
+        if node.cells <= 2:
             return int(self.classes[1] > self.classes[0])
         chosen, ceiling = 0, (np.inf, 0)
         for _ in range(ordering + 1):
@@ -213,44 +254,67 @@ class ClassSlots(SlotSums):
         return chosen
 
 
-@kernel_methods
-class Gini(ClassSlots, QuadraticScore):
-    def prepare(self, rows: Array, weights: Array, prepared: Array) -> Totals:
-        weight, present = self.count_classes(rows, weights, prepared)
-        if present == self.outputs():
-            return Totals(len(rows), weight, 0.0, 0.0, 0.0, present, 0.0)
+class GiniScore(ClassSlots, QuadraticScore):
+    def gini_totals(self, rows: Array, weights: Array) -> Totals:
+        weight, present = self.count_classes(rows, weights)
         squares = 0.0
         for slot in range(present):
             squares += self.node_sums[slot] * self.node_sums[slot]
-        share = 1 / weight
-        reach = 0.0
-        for position in range(len(rows)):
-            # The squared distance from the row's corner of the simplex to the class shares.
-            squared = self.outputs() + squares * share * share + ROUNDING
-            for output in range(self.outputs()):
-                slot = self.slots[at(position * self.outputs() + output)]
-                squared -= 2 * share * self.node_sums[slot]
-            distance = math.sqrt(larger(squared, ROUNDING))
-            prepared[position].deviation = prepared[position].weight * distance
-            reach = larger(reach, distance)
-        impurity = larger(self.outputs() * weight - squares / weight, 0.0)
-        return Totals(len(rows), weight, impurity, 0.0, reach, present, squares)
+        impurity = self.outputs() * weight - squares / weight if present > self.outputs() else 0.0
+        return Totals(len(rows), weight, impurity, 0.0, 1.0, present, squares)
 
 
 @kernel_methods
-class GiniOfOneOutput(Gini):
-    """The usual case, in which the compiler can drop every loop over outputs."""
+class GiniOfOutputs(GiniScore):
+    def prepare(self, rows: Array, weights: Array, tallies: Array) -> Totals:
+        node = self.gini_totals(rows, weights)
+        self.describe_rows(len(rows), self.left_sums, tallies)
+        return node
+
+    def is_quadratic(self) -> bool:
+        """It is, but the rows' distances from the mean are not worked out."""
+        return False
+
+
+@kernel_methods
+class Gini(GiniScore):
+    """Of one output: the squared error of rows placed at their class's corner of a simplex.
+
+    Where only two classes are left the corners lie on a line, and no cells are needed.
+    """
 
     def outputs(self) -> int:
         return 1
+
+    def is_scalar(self, node: Totals) -> bool:
+        return node.cells == 0
+
+    def prepare(self, rows: Array, weights: Array, tallies: Array) -> Totals:
+        node = self.gini_totals(rows, weights)
+        if node.impurity <= 0:
+            return node
+        distances, reach = self.left_sums, 0.0
+        for slot in range(node.cells):
+            share = self.node_sums[slot] / node.weight
+            if node.cells == 2:
+                sign = 1.0 if self.classes[slot] > self.classes[1 - slot] else -1.0
+                distances[slot] = sign * math.sqrt(2) * self.node_sums[1 - slot] / node.weight
+            else:
+                squared = 1 - 2 * share + node.score / node.weight**2
+                distances[slot] = math.sqrt(larger(squared, 0.0) + ROUNDING)
+            reach = larger(reach, abs(distances[slot]))
+        self.describe_rows(len(rows), distances, tallies)
+        cells = 0 if node.cells == 2 else node.cells
+        return Totals(node.rows, node.weight, node.impurity, 0.0, reach, cells, node.score)
 
 
 @kernel_methods
 class Entropy(ClassSlots, LogarithmicScore):
     """In natural logarithms."""
 
-    def prepare(self, rows: Array, weights: Array, prepared: Array) -> Totals:
-        weight, present = self.count_classes(rows, weights, prepared)
+    def prepare(self, rows: Array, weights: Array, tallies: Array) -> Totals:
+        weight, present = self.count_classes(rows, weights)
+        self.describe_rows(len(rows), self.left_sums, tallies)
         score = impurity = self.outputs() * self.times_log(weight)
         for slot in range(present):
             impurity -= self.times_log(self.node_sums[slot])
@@ -259,17 +323,18 @@ class Entropy(ClassSlots, LogarithmicScore):
 
 
 class OutputSlots(SlotSums):
-    def sum_outputs(self, rows: Array, weights: Array, prepared: Array) -> float:
+    def sum_outputs(self, rows: Array, weights: Array, tallies: Array) -> float:
         """Sum each output's differences from the first row. Return the node's weight."""
         for output in range(self.outputs()):
             self.node_sums[output] = 0.0
         weight = 0.0
         for position in range(len(rows)):
-            row_weight = prepared[position].weight = weights[rows[position]]
+            row_weight = weights[rows[position]]
+            describe_row(tallies[position], row_weight, 0.0)
             weight += row_weight
             for output in range(self.outputs()):
                 cell = at(position * self.outputs() + output)
-                difference = self.targets[rows[position], output] - self.targets[rows[0], output]
+                difference = self.target(rows[position], output) - self.target(rows[0], output)
                 self.slots[cell] = output
                 self.amounts[cell] = difference
                 self.node_sums[output] += row_weight * difference
@@ -278,21 +343,21 @@ class OutputSlots(SlotSums):
 
 @kernel_methods
 class SquaredErrors(OutputSlots, QuadraticScore):
-    def prepare(self, rows: Array, weights: Array, prepared: Array) -> Totals:
-        weight = self.sum_outputs(rows, weights, prepared)
+    def prepare(self, rows: Array, weights: Array, tallies: Array) -> Totals:
+        weight = self.sum_outputs(rows, weights, tallies)
         for output in range(self.outputs()):
             self.left_sums[output] = self.node_sums[output] / weight
             self.node_sums[output] = 0.0
         impurity = reach = 0.0
         for position in range(len(rows)):
-            row = prepared[position]
+            row = tallies[position]
             squared = 0.0
             for output in range(self.outputs()):
                 cell = at(position * self.outputs() + output)
                 distance = self.amounts[cell] - self.left_sums[output]
                 self.amounts[cell] = row.weight * distance
                 squared += distance * distance
-            row.deviation = row.weight * math.sqrt(squared)
+            describe_row(row, row.weight, math.sqrt(squared))
             impurity += row.weight * squared
             reach = larger(reach, squared)
         return Totals(len(rows), weight, impurity, 0.0, math.sqrt(reach), self.outputs(), 0.0)
@@ -302,17 +367,17 @@ class SquaredErrors(OutputSlots, QuadraticScore):
 class Poisson(OutputSlots, LogarithmicScore):
     """Half the Poisson deviance."""
 
-    def prepare(self, rows: Array, weights: Array, prepared: Array) -> Totals:
-        weight = self.sum_outputs(rows, weights, prepared)
+    def prepare(self, rows: Array, weights: Array, tallies: Array) -> Totals:
+        weight = self.sum_outputs(rows, weights, tallies)
         impurity = amount = 0.0
         varies = False
         for output in range(self.outputs()):
             total = 0.0
             for position in range(len(rows)):
                 cell = at(position * self.outputs() + output)
-                target = self.targets[rows[position], output]
+                target = self.target(rows[position], output)
                 varies |= self.amounts[cell] != 0
-                self.amounts[cell] = prepared[position].weight * target
+                self.amounts[cell] = tallies[position].weight * target
                 total += self.amounts[cell]
                 impurity += self.amounts[cell] * log_of(self.logs, target)
             impurity -= total * log_of(self.logs, total / weight)
