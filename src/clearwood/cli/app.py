@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import typer
 
 from clearwood.cli.inspect import inspect
+from clearwood.cli.report import report
 from clearwood.cli.terminal import printable
 
 app = typer.Typer(
@@ -15,6 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(report)
 app.command()(inspect)
 
 

@@ -26,20 +26,7 @@ def inspect(
     exact_labels: options.ExactLabels = False,
 ) -> None:
     """Show how a file is read: each column's kind, and what was skipped or merged."""
-    from clearwood.table import ReadOptions, read_file
-
-    read_options = ReadOptions(
-        sheet=sheet,
-        names=options.split_names(names),
-        header_line=header_line,
-        separator=separator,
-        encoding=encoding,
-        decimal=decimal,
-        date_order=date_order,
-        missing=missing or (),
-        exact_labels=exact_labels,
-    )
-    table = read_file(file, read_options)
+    table = options.read_with(locals())
     description = table.describe()
     if as_json:
         print(json.dumps(description, indent=2))

@@ -1,10 +1,14 @@
 """The arguments that commands share."""
 
 import csv
+import dataclasses
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from clearwood.table import Table
 
 File = Annotated[
     Path,
@@ -48,3 +52,12 @@ def split_names(names: str | None) -> list[str] | None:
     return (
         None if names is None else next(csv.reader(names.splitlines(), skipinitialspace=True), [])
     )
+
+
+def read_with(arguments: dict[str, Any]) -> "Table":
+    """Read a command's `file` with those of its arguments that are reading options."""
+    from clearwood.table import ReadOptions, read_file
+
+    chosen = {field.name: arguments[field.name] for field in dataclasses.fields(ReadOptions)}
+    chosen |= {"names": split_names(chosen["names"]), "missing": chosen["missing"] or ()}
+    return read_file(arguments["file"], ReadOptions(**chosen))

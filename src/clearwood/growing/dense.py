@@ -22,6 +22,9 @@ class DenseSplitter(NamedTuple):
         rows = sample.rows[node.start : node.end]
         return gather_codes(self.table, self.table.columns[column], rows, work.keys)
 
+    def expect(self, following: int, later: int) -> None:
+        return
+
     def note_places(self, sample: Sample, node: Node) -> None:
         return
 

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from clearwood.growing.search import Workspace
-from clearwood.runtime.arrays import Array, at
+from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import kernel, long_loop
 from clearwood.runtime.instructions import BLOCK, choose, key_range, larger, smaller, word_at
 from clearwood.schema.codes import MISSING, DenseCodes
@@ -58,13 +57,3 @@ def lowest_present(keys: Array, count: int, highest: int) -> int:
     for position in range(count):
         lowest = smaller(lowest, choose(keys[position] == MISSING, highest, keys[position]))
     return lowest
-
-
-@kernel
-def pick_keys(work: Workspace, rows: int, first: int, last: int) -> int:
-    """Pick the positions whose keys lie from `first` to `last`, and count them."""
-    count = 0
-    for position in range(rows):
-        work.picked[at(count)] = position
-        count += at(work.keys[position] - first) <= at(last - first)
-    return count

@@ -12,7 +12,7 @@ from clearwood.growing.histogram import (
     open_marked,
     weigh_by_cells,
 )
-from clearwood.growing.keys import lowest_present, pick_keys, replace_key
+from clearwood.growing.keys import lowest_present, replace_key
 from clearwood.growing.pairwise import MOST_PAIRED_ROWS, best_by_pairs
 from clearwood.growing.search import (
     MOST_BINS,
@@ -24,7 +24,14 @@ from clearwood.growing.search import (
     better_of,
 )
 from clearwood.growing.sorting import argsort_keys, bit_length, key_of
-from clearwood.growing.sweep import best_boundary, is_restricted, split_at, split_picked, sweep
+from clearwood.growing.sweep import (
+    Cut,
+    best_boundary,
+    is_restricted,
+    split_at,
+    split_by_keys,
+    sweep,
+)
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import larger, smaller
 from clearwood.schema.codes import MISSING
@@ -104,12 +111,8 @@ def best_threshold(
         if node.rows <= MOST_PAIRED_ROWS and criterion.is_scalar(node):
             return best_by_pairs(work, highest, search, best)
         if highest == lowest + 1:
-            # Either value's rows tell the gain, and the first row's is likely the commoner.
-            rarer = lowest + highest - work.keys[0]
-            count = pick_keys(work, node.rows, rarer, rarer)
-            return better_of(
-                best, split_picked(criterion, work, count, lowest, False, search), search
-            )
+            rival = split_by_keys(criterion, work, lowest, Cut(lowest, False), search)
+            return better_of(best, rival, search)
     if has_missing:
         lowest = lowest_present(work.keys, search.node.rows, highest)
     missing_key = MISSING

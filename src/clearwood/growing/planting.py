@@ -97,11 +97,19 @@ class Nursery:
         stack = np.empty(STACK_HEIGHT, WAITING)
         return grow_depth_first(self.grower(worker), sample, node, False, stack)
 
-    def split_once(self, sample: Sample, node: Node, worker: int) -> list[Node]:
-        """Split a node if the rules allow, and return its children."""
-        stack = np.empty(STACK_HEIGHT, WAITING)
-        made = grow_depth_first(self.grower(worker), sample, node, True, stack)
-        return [Node(*record)._replace(constants=0) for record in stack[: 2 * made].tolist()]
+    def split_all(self, sample: Sample, nodes: list[Node]) -> list[Node]:
+        """Split each node once, where the rules allow, and return the children."""
+
+        def split_one(number: int, worker: int) -> list[Node]:
+            stack = np.empty(STACK_HEIGHT, WAITING)
+            made = grow_depth_first(self.grower(worker), sample, nodes[number], True, stack)
+            return [Node(*record)._replace(constants=0) for record in stack[: 2 * made].tolist()]
+
+        children: list[Node] = []
+        if nodes:
+            nodes = sorted(nodes, key=lambda node: node.start - node.end)
+            self.run(split_one, len(nodes), len(sample.rows), children.extend)
+        return children
 
     def run(
         self,
@@ -159,23 +167,21 @@ class Nursery:
         """
         sample = self.sample(rows, weights, seed)
         large = max(len(rows) // SUBTREES, QUICK_CELLS // self.rules.max_features)
-        level, n_splits = [root_of(sample)], 0
+        level, subtrees, n_splits = [root_of(sample)], [], 0
+        for _ in range(MOST_SHARED_LEVELS if self.recipe.max_leaves is None else 0):
+            subtrees += [node for node in level if node.end - node.start <= large]
+            level = self.split_all(
+                sample, [node for node in level if node.end - node.start > large]
+            )
+            n_splits += len(level) // 2
+        subtrees = sorted(subtrees + level, key=lambda node: node.start - node.end)
+        advance(len(rows) - sum(node.end - node.start for node in subtrees))
 
-        def grow_from(number: int, worker: int) -> tuple[int, list[Node]]:
-            node = level[number]
-            if shares and node.end - node.start > large and node.depth < MOST_SHARED_LEVELS:
-                children = self.split_once(sample, node, worker)
-                made = len(children) // 2
-            else:
-                made, children = self.grow_below(sample, node, worker), []
-            advance(0 if children else node.end - node.start)
-            return made, children
+        def grow_subtree(number: int, worker: int) -> int:
+            made = self.grow_below(sample, subtrees[number], worker)
+            advance(subtrees[number].end - subtrees[number].start)
+            return made
 
-        shares = self.recipe.max_leaves is None
-        while level:
-            outcomes: list[tuple[int, list[Node]]] = []
-            self.run(grow_from, len(level), len(rows), outcomes.append)
-            n_splits += sum(made for made, _ in outcomes)
-            level = [child for _, children in outcomes for child in children]
-            level.sort(key=lambda node: node.start - node.end)
-        return self.finish(sample, n_splits, 0)
+        counts = [n_splits]
+        self.run(grow_subtree, len(subtrees), len(rows), counts.append)
+        return self.finish(sample, sum(counts), 0)

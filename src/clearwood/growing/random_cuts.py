@@ -5,28 +5,41 @@ from typing import Any
 import numpy as np
 
 from clearwood.growing.criteria.protocol import Criterion
-from clearwood.growing.keys import lowest_present, pick_keys
+from clearwood.growing.keys import lowest_present
 from clearwood.growing.search import Search, Split, Workspace
-from clearwood.growing.sweep import split_picked
+from clearwood.growing.sweep import Cut, split_by_keys
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import kernel
-from clearwood.runtime.instructions import choose
+from clearwood.runtime.instructions import choose, larger, smaller
 from clearwood.runtime.randomness import random_below, random_fraction, scramble
 from clearwood.schema.codes import MISSING
 
+# A search waits for memory at each step, so it looks at several values in each.
+PROBES = 7
+# For no more keys than this, it is quicker to look at every one.
+MOST_KEYS_LOOKED_AT = 32
+
 
 @kernel
-def random_cut(values: Array, column: Any, lowest: int, highest: int, random: Array) -> int:
-    """Draw a threshold evenly between two codes' values; find the last code not above it."""
-    share = random_fraction(random)
-    first = column.first_value + lowest
-    threshold = (1 - share) * values[first] + share * values[first + highest - lowest]
-    cut, remaining = first, highest - lowest
+def random_cut(values: Array, work: Workspace, count: int, lowest: int, highest: int) -> int:
+    """Draw a threshold evenly between two codes' values, and find a code that cuts there.
+
+    `values` are the column's own. Only the first `count` keys need be cut rightly.
+    """
+    share = random_fraction(work.random)
+    threshold = (1 - share) * values[at(lowest)] + share * values[at(highest)]
+    cut, remaining = lowest, highest - lowest
+    if count <= MOST_KEYS_LOOKED_AT and remaining > 1:
+        for position in range(count):
+            key = work.keys[position]
+            cut = larger(cut, choose(values[key] <= threshold, key, lowest))
+        return smaller(cut, highest - 1)
     while remaining > 1:
-        half = remaining >> 1
-        cut = choose(values[at(cut + half)] <= threshold, cut + half, cut)
-        remaining -= half
-    return cut - column.first_value
+        step, passed = (remaining + PROBES) // (PROBES + 1), 0
+        for probe in range(1, PROBES + 1):
+            passed += values[at(smaller(cut + probe * step, highest))] <= threshold
+        cut, remaining = cut + passed * step, step
+    return smaller(cut, highest - 1)
 
 
 @kernel
@@ -46,25 +59,21 @@ def random_threshold(
         lowest = lowest_present(work.keys, rows, highest)
         missing_left = lowest < highest and random_below(work.random, 2) == 1
         first = MISSING if missing_left else lowest
-    cut = random_cut(values, column, lowest, highest, work.random)
-    return split_picked(
-        criterion, work, pick_keys(work, rows, first, cut), cut, missing_left, search
-    )
+    cut = random_cut(values[column.first_value :], work, rows, lowest, highest)
+    return split_by_keys(criterion, work, first, Cut(cut, missing_left), search)
 
 
 @kernel
 def random_levels(criterion: Criterion, work: Workspace, search: Search) -> Split:
     """Send each level to a random side, drawing again if one side stays empty."""
-    rows = search.node.rows
-    first = work.side_starts[search.column]
-    count = 0
-    while count in (0, rows):
-        salt = random_below(work.random, 1 << 30) << 32
-        count = 0
+    rows, first = search.node.rows, work.side_starts[search.column]
+    right = 0
+    while right == 0 or right == rows:
+        salt, right = random_below(work.random, 1 << 30) << 32, 0
         for position in range(rows):
             key = work.keys[position]
-            side = np.int64(scramble(np.uint64(salt | key)) >> np.uint64(63))
-            work.sides[at(first + key)] = side
-            work.picked[at(count)] = position
-            count += 1 - side  # type: ignore[assignment]
-    return split_picked(criterion, work, count, 0, False, search)
+            side = work.sides[at(first + key)] = scramble(np.uint64(salt | key)) >> np.uint64(63)
+            right += side > 0
+    for position in range(rows):
+        work.keys[position] = work.sides[at(first + work.keys[position])]
+    return split_by_keys(criterion, work, 0, Cut(0, False), search)

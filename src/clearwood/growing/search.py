@@ -8,7 +8,7 @@ from clearwood.growing.criteria.protocol import TALLY, Totals
 from clearwood.growing.sorting import Sorter, make_sorter
 from clearwood.runtime.arrays import Array, aligned_zeros
 from clearwood.runtime.compiling import kernel
-from clearwood.runtime.instructions import BLOCK
+from clearwood.runtime.instructions import LANES
 
 TIE = 1e-10
 """Gains closer than this share of the node's impurity are equal: sums differ in their last bits."""
@@ -83,6 +83,14 @@ NO_SPLIT = Split(-np.inf, -np.inf, -1, 0, 0, False, 0.0, 0.0)
 
 
 @kernel
+def mirrored(search: Search, flag: bool) -> Search:
+    """If `flag` is set, the rows that move to the left are really the right child."""
+    node, column, direction, lower, upper, min_rows, min_weight, tie, widest_gap = search
+    direction = -direction if flag else direction
+    return Search(node, column, direction, lower, upper, min_rows, min_weight, tie, widest_gap)
+
+
+@kernel
 def bar_to_beat(best: Split, search: Search) -> float:
     """Find the least merit with which a split could replace the best so far."""
     return best.merit - search.tie if search.widest_gap else best.merit + search.tie
@@ -135,7 +143,7 @@ def make_workspace(capacity: int, columns: Array) -> Workspace:
     bins = bin_count(columns)
     levels = columns["codes"] * columns["is_category"]
     # Vector instructions read whole blocks, and a sparse column adds an item for its zeros.
-    capacity += BLOCK
+    capacity += LANES
     tallies = aligned_zeros(capacity + bins, TALLY)
     return Workspace(
         tallies=tallies,

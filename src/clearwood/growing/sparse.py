@@ -6,19 +6,30 @@ downwards, and a gain does not depend on which side is called the left.
 
 from typing import NamedTuple
 
-from clearwood.growing.criteria.protocol import Criterion
-from clearwood.growing.random_cuts import random_cut, split_picked
+from clearwood.growing.criteria.protocol import Criterion, Side
+from clearwood.growing.random_cuts import random_cut
 from clearwood.growing.sample import Node, Sample
-from clearwood.growing.search import Rules, Search, Split, Workspace, bar_to_beat, better_of
+from clearwood.growing.search import (
+    Rules,
+    Search,
+    Split,
+    Workspace,
+    bar_to_beat,
+    better_of,
+    mirrored,
+)
 from clearwood.growing.sorting import argsort_keys, bit_length, index_of, item_of, key_of
-from clearwood.growing.sweep import best_boundary, split_at, sweep
-from clearwood.runtime.arrays import Array, at
+from clearwood.growing.sweep import Cut, best_boundary, measured, split_at, sweep, with_tally
+from clearwood.runtime.arrays import CACHE_LINE, Array, at
 from clearwood.runtime.compiling import kernel, kernel_methods
-from clearwood.runtime.instructions import choose, larger, smaller
+from clearwood.runtime.instructions import choose, larger, prefetch, smaller, trailing_zeros
 from clearwood.schema.codes import SparseCodes
 
 # A step of a binary search costs about as much as looking at this many cells in a row.
 CELLS_A_STEP = 2
+CELLS_A_LINE, VALUES_A_LINE = CACHE_LINE // 4, CACHE_LINE // 8
+# One bit for each in a word.
+RUN = 63
 
 
 class Stored(NamedTuple):
@@ -36,11 +47,18 @@ class Stored(NamedTuple):
 def pick_by_cells(
     table: SparseCodes, column: int, sample: Sample, node: Node, work: Workspace
 ) -> int:
-    count = 0
-    for cell in range(table.starts[column], table.starts[column + 1]):
-        position = sample.places[table.rows[at(cell)]] - node.start
-        work.picked[at(count)], work.keys[at(count)] = position, table.codes[at(cell)]
-        count += at(position) < at(node.end - node.start)
+    """Look up all of a run's cells before storing any, so that the lookups overlap."""
+    count, end = 0, table.starts[column + 1]
+    for start in range(table.starts[column], end, RUN):
+        inside = 0
+        for cell in range(start, smaller(start + RUN, end)):
+            position = sample.places[table.rows[at(cell)]] - node.start
+            inside |= (at(position) < at(node.end - node.start)) << (cell - start)
+        while inside:
+            cell = start + trailing_zeros(inside)
+            work.picked[at(count)] = sample.places[table.rows[at(cell)]] - node.start
+            work.keys[at(count)] = table.codes[at(cell)]
+            count, inside = count + 1, inside & (inside - 1)
     return count
 
 
@@ -59,21 +77,6 @@ def pick_by_rows(
         work.picked[at(count)], work.keys[at(count)] = position, table.codes[at(cell)]
         count += table.rows[at(cell)] == row
     return count
-
-
-@kernel
-def mirrored(search: Search) -> Search:
-    return Search(
-        search.node,
-        search.column,
-        -search.direction,
-        search.lower,
-        search.upper,
-        search.min_rows,
-        search.min_weight,
-        search.tie,
-        search.widest_gap,
-    )
 
 
 class SparseSplitter(NamedTuple):
@@ -102,6 +105,16 @@ class SparseSplitter(NamedTuple):
         for place in range(stored.cells):
             work.keys[work.picked[place]] = work.picked_keys[place]
         return stored.lowest, stored.highest
+
+    def expect(self, following: int, later: int) -> None:
+        """In a wide table every column is a wait for memory, unless it is sent for early."""
+        prefetch(self.table.columns, later)
+        prefetch(self.table.starts, later)
+        for line in range(2):
+            prefetch(self.table.rows, self.table.starts[following] + line * CELLS_A_LINE)
+            prefetch(self.table.codes, self.table.starts[following] + line * CELLS_A_LINE)
+        for line in range(3):
+            prefetch(self.values, self.table.columns[following].first_value + line * VALUES_A_LINE)
 
     def note_places(self, sample: Sample, node: Node) -> None:
         for place in range(node.start, node.end):
@@ -144,7 +157,7 @@ class BestSparseSplitter(SparseSplitter):
         for side in range(stored.lowest == stored.pivot, 1 + (stored.pivot < stored.highest)):
             downwards = side == 1
             count = list_towards_pivot(work, stored, downwards)
-            top = sweep(criterion, work, count, mirrored(search) if downwards else search, False)
+            top = sweep(criterion, work, count, mirrored(search, downwards), False)
             if top > bar_to_beat(best, search):
                 place = best_boundary(work, top, count, search, downwards)
                 if downwards:
@@ -170,14 +183,14 @@ class RandomSparseSplitter(SparseSplitter):
         stored = self.pick_stored(search.column, sample, node, work)
         if stored.lowest == stored.highest:
             return best, False
-        column = self.table.columns[search.column]
-        cut = random_cut(self.values, column, stored.lowest, stored.highest, work.random)
+        values = self.values[self.table.columns[search.column].first_value :]
+        work.keys[stored.cells] = stored.pivot
+        cut = random_cut(values, work, stored.cells + 1, stored.lowest, stored.highest)
         downwards = stored.pivot <= cut
-        count = 0
+        state, left = criterion.begin(search.node), Side(0.0, 0.0, 0.0)
         for place in range(stored.cells):
-            work.picked[at(count)] = work.picked[place]
-            count += (work.keys[place] > cut) == downwards
-        rival = split_picked(
-            criterion, work, count, cut, False, mirrored(search) if downwards else search
-        )
+            if (work.keys[place] > cut) == downwards:
+                left = with_tally(left, work.tallies[work.picked[place]], 1.0)
+                state = criterion.move_row(state, index_of(work.picked[place]), search.node)
+        rival = measured(criterion, state, left, work, Cut(cut, False), mirrored(search, downwards))
         return better_of(best, rival, search), True

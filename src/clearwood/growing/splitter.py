@@ -8,10 +8,16 @@ import numpy as np
 from clearwood.growing.criteria.protocol import Criterion, Totals
 from clearwood.growing.sample import Node, Sample
 from clearwood.growing.search import NO_SPLIT, TIE, Rules, Search, Split, Workspace
+from clearwood.growing.sorting import index_of
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import kernel
-from clearwood.runtime.instructions import smaller
+from clearwood.runtime.instructions import larger, smaller
 from clearwood.runtime.randomness import random_below
+
+# A column that turns out constant does not use up `max_features`, which is worth over a
+# point of accuracy where many columns are 0/1. But in a wide sparse table nearly all are
+# constant, so the draws end here once any column has varied.
+MOST_FREE_DRAWS = 128
 
 
 class Splitter(Protocol):
@@ -35,6 +41,9 @@ class Splitter(Protocol):
     ) -> tuple[Split, bool]:
         """Return the better of `best` and the column's split, and whether the column varies."""
 
+    def expect(self, following: int, later: int) -> None:
+        """Learn which two columns are the next to be searched."""
+
     def note_places(self, sample: Sample, node: Node) -> None:
         """Learn that a node's rows have been partitioned."""
 
@@ -56,6 +65,11 @@ def make_columns(width: int, gain_ratio: bool) -> Columns:
 @kernel
 def swap(array: Array, first: int, second: int) -> None:
     array[at(first)], array[at(second)] = array[at(second)], array[at(first)]
+
+
+@kernel
+def column_at(order: Array, place: int) -> int:
+    return index_of(order[at(smaller(place, len(order) - 1))])
 
 
 @kernel
@@ -104,17 +118,19 @@ def find_split(
     tie = TIE * totals.impurity
     min_weight = rules.min_weight_share * sample.total_weight
     order, constants = columns.order, node.constants
+    most_draws = larger(rules.max_features, MOST_FREE_DRAWS)
     best, kept = NO_SPLIT, 0
     shuffled = constants if rules.shuffles else len(order)
     for drawn in range(node.constants, len(order)):
         # Drawing ahead lets the processor fetch one column while it searches another.
-        while shuffled < smaller(drawn + 2, len(order)):
+        while shuffled < smaller(drawn + 3, len(order)):
             swap(order, shuffled, shuffled + random_below(work.random, len(order) - shuffled))
             shuffled += 1
-        column = np.int64(order[at(drawn)])
+        splitter.expect(column_at(order, drawn + 1), column_at(order, drawn + 2))
+        column = column_at(order, drawn)
         search = Search(
             totals,
-            column,  # type: ignore[arg-type]
+            column,
             np.int64(rules.directions[column]),  # type: ignore[arg-type]
             node.lower,
             node.upper,
@@ -132,7 +148,9 @@ def find_split(
             best, kept = NO_SPLIT, kept + 1
         # No later column can beat a split that leaves both sides pure.
         perfect = rules.shuffles and best.merit >= totals.impurity - tie
-        if perfect or drawn + 1 - constants == rules.max_features or sample.stop[0]:
+        varying = drawn + 1 - constants
+        tired = varying > 0 and drawn + 1 - node.constants >= most_draws
+        if perfect or tired or varying == rules.max_features or sample.stop[0]:
             break
     if rules.gain_ratio:
         best = best_gain_ratio(columns.splits, kept, totals)

@@ -1,18 +1,25 @@
 """The scan at the heart of CART: move items left in order, and measure each boundary."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from clearwood.growing.criteria.protocol import Criterion, Side
-from clearwood.growing.search import NO_SPLIT, Search, Split, Workspace
+from clearwood.growing.search import NO_SPLIT, Search, Split, Workspace, mirrored
 from clearwood.growing.sorting import index_of, key_of
 from clearwood.runtime.arrays import at
 from clearwood.runtime.compiling import kernel
-from clearwood.runtime.instructions import larger, smaller
+from clearwood.runtime.instructions import LANES, bits_within, larger, smaller, trailing_zeros
 
 # No split can part equal keys. Looking that up avoids a branch that follows no pattern.
 BARRED = np.array([0.0, -np.inf])
+
+
+class Cut(NamedTuple):
+    """Keys up to this one go left."""
+
+    key: int
+    missing_left: bool
 
 
 @kernel
@@ -99,18 +106,35 @@ def split_at(work: Workspace, place: int, cut: int, missing_left: bool, search: 
 
 
 @kernel
-def split_picked(
-    criterion: Criterion, work: Workspace, count: int, cut: int, missing_left: bool, search: Search
+def measured(
+    criterion: Criterion, state: Any, left: Side, work: Workspace, cut: Cut, search: Search
 ) -> Split:
-    """Measure the one split that parts the picked positions from the others."""
-    state = criterion.begin(search.node)
-    left = Side(0.0, 0.0, 0.0)
-    for place in range(count):
-        left = with_tally(left, work.tallies[work.picked[place]], 1.0)
-        state = criterion.move_row(state, index_of(work.picked[place]), search.node)
-    gain = criterion.gain_of(state, left, search.node)
-    found = work.boundaries[0]
+    """Describe the split between the rows moved so far and the others, if it is allowed."""
+    gain, found = criterion.gain_of(state, left, search.node), work.boundaries[0]
     if is_restricted(search) and not is_allowed(criterion, state, left, search, found):
         return NO_SPLIT
     gap = int(search.widest_gap)
-    return Split(gain, gain, search.column, cut, gap, missing_left, left.weight, found.middle)
+    return Split(
+        gain, gain, search.column, cut.key, gap, cut.missing_left, left.weight, found.middle
+    )
+
+
+@kernel
+def split_by_keys(
+    criterion: Criterion, work: Workspace, first: int, cut: Cut, search: Search
+) -> Split:
+    """Measure the one split that sends the keys from `first` to the cut left.
+
+    Either side tells the gain, and the one without the first row is likely the smaller.
+    """
+    node, flipped = search.node, first <= work.keys[0] <= cut.key
+    state, left = criterion.begin(node), Side(0.0, 0.0, 0.0)
+    for start in range(0, node.rows, LANES):
+        moving = bits_within(work.keys, start, first, cut.key) ^ -int(flipped)
+        moving &= (1 << smaller(node.rows - start, LANES)) - 1
+        while moving:
+            position = index_of(start + trailing_zeros(moving))
+            left = with_tally(left, work.tallies[position], 1.0)
+            state = criterion.move_row(state, position, node)
+            moving &= moving - 1
+    return measured(criterion, state, left, work, cut, mirrored(search, flipped))

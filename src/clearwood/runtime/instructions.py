@@ -122,6 +122,36 @@ def count_smaller(typing_context: Any, keys: Any, count: Any, start: Any, ranks:
 
 
 @intrinsic
+def bits_within(typing_context: Any, keys: Any, start: Any, first: Any, last: Any) -> Any:
+    """Set bit i where ``first <= keys[start + i] <= last``, for `LANES` 32-bit keys."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(32), LANES)
+        block = builder.load(vector_at(context, builder, keys, *arguments[:2], vector), align=4)
+        low, high = (
+            spread(builder, vector, builder.trunc(k, vector.element)) for k in arguments[2:]
+        )
+        within = builder.icmp_unsigned("<=", builder.sub(block, low), builder.sub(high, low))
+        return builder.zext(builder.bitcast(within, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(keys, types.intp, types.int64, types.int64), generate
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Start bringing an item into the cache. An index out of range does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        word, data = ir.IntType(32), context.make_array(array)(context, builder, arguments[0]).data
+        item = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [item.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [item, word(0), word(3), word(1)])
+
+    return types.void(array, types.intp), generate
+
+
+@intrinsic
 def leading_zeros(typing_context: Any, word: Any) -> Any:
     """Count the zero bits above the highest one of a 64-bit word."""
 

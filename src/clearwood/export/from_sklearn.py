@@ -1,0 +1,180 @@
+"""Taking over a tree or forest that scikit-learn fitted."""
+
+from typing import Any
+
+import numpy as np
+from sklearn import ensemble, tree
+from sklearn.utils.validation import check_is_fitted
+
+from clearwood.estimators import forests, trees
+from clearwood.estimators.parameters import CLASS_CRITERIA, NUMBER_CRITERIA
+from clearwood.model.model import Impurity, Model
+from clearwood.model.nodes import (
+    BY_LIST,
+    BY_MASK,
+    FLAG_BITS,
+    MISSING_MET,
+    MISSING_RIGHT,
+    MOST_MASK_LEVELS,
+    NODE,
+    UNSEEN_RIGHT,
+)
+from clearwood.model.statistics import Statistics, with_statistics
+from clearwood.model.trees import Joiner, Tree
+from clearwood.runtime.arrays import Array
+from clearwood.runtime.compiling import entry
+from clearwood.schema.columns import plain_number
+from clearwood.schema.schema import Kind, Schema
+from clearwood.schema.targets import Outputs
+
+COUNTERPARTS = {
+    tree.DecisionTreeClassifier: trees.DecisionTreeClassifier,
+    tree.DecisionTreeRegressor: trees.DecisionTreeRegressor,
+    ensemble.RandomForestClassifier: forests.RandomForestClassifier,
+    ensemble.RandomForestRegressor: forests.RandomForestRegressor,
+    ensemble.ExtraTreesClassifier: forests.ExtraTreesClassifier,
+    ensemble.ExtraTreesRegressor: forests.ExtraTreesRegressor,
+}
+
+
+def with_parameters_of(source: Any, target_class: type, **overrides: Any) -> Any:
+    """Make an estimator with those of the source's parameters that it has."""
+    target = target_class()
+    given = source.get_params() | overrides
+    return target.set_params(**{name: given[name] for name in target.get_params() if name in given})
+
+
+def widened(thresholds: Array) -> Array:
+    """Find the largest float64 whose rounding to float32 does not exceed each threshold."""
+    with np.errstate(over="ignore"):
+        nearest = thresholds.astype(np.float32)
+        below = np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+        halfway = (below.astype(np.float64) + np.nextafter(below, np.float32(np.inf))) / 2
+        rounds_down = halfway.astype(np.float32) <= thresholds
+    return np.where(rounds_down, halfway, np.nextafter(halfway, -np.inf))
+
+
+@entry
+def preorder(left: Array, right: Array) -> Array:
+    """List the nodes depth first, or nothing if the links do not make a tree."""
+    order, pending, count = np.empty(len(left), np.intp), [0], 0
+    while pending and count < len(left):
+        node = order[count] = pending.pop()
+        count += 1
+        if 0 < left[node] < len(left) and 0 < right[node] < len(left):
+            pending.append(right[node])
+            pending.append(left[node])
+        elif left[node] >= 0:
+            return order[:0]
+    return order[: 0 if pending else count]
+
+
+def levels_going_right(theirs: Any, node: int, n_levels: int) -> Array:
+    """Ask a one-question copy of the node, so that any encoding of its levels is understood."""
+    make, arguments, state = theirs.__reduce__()
+    question = state["nodes"][[node, node, node]]
+    question["left_child"], question["right_child"] = (1, -1, -1), (2, -1, -1)
+    question["feature"] = 0
+    stump = make(*arguments)
+    stump.__setstate__(state | {"nodes": question, "values": state["values"][:3], "node_count": 3})
+    return np.asarray(stump.apply(np.arange(n_levels, dtype=np.float32)[:, None]) == 2)
+
+
+def set_levels(theirs: Any, order: Array, nodes: Array, schema: Schema) -> Array:
+    """Fill in the splits on categories, and return the tree's lists of levels."""
+    lists: list[int] = []
+    columns = nodes["code"] >> FLAG_BITS
+    for index in np.flatnonzero(np.isin(columns, list(schema.levels))):
+        right = levels_going_right(theirs, order[index], len(schema.levels[columns[index]]))
+        node = nodes[index]
+        if len(right) <= MOST_MASK_LEVELS:
+            node["code"] |= BY_MASK
+            node["number"] = right @ 2.0 ** np.arange(len(right))
+        else:
+            listed = np.flatnonzero(right != bool(node["code"] & UNSEEN_RIGHT))
+            node["code"] |= BY_LIST
+            node["number"] = len(lists)
+            lists += [len(listed), *listed]
+    return np.array(lists, np.int32)
+
+
+def converted_tree(theirs: Any, schema: Schema, outputs: Outputs, summarised: bool) -> Tree:
+    order = preorder(theirs.children_left.copy(), theirs.children_right.copy())
+    is_branch, columns = theirs.children_left[order] >= 0, theirs.feature[order]
+    if not len(order) or not ((columns >= 0) & (columns < schema.width))[is_branch].all():
+        raise ValueError("The estimator's tree_ has a child or a column out of range.")
+    numbers = np.zeros(theirs.node_count, np.intp)
+    numbers[order] = np.arange(len(order))
+    rows = theirs.n_node_samples
+    left, right = theirs.children_left[order], theirs.children_right[order]
+    thresholds, missing_right = theirs.threshold[order], theirs.missing_go_to_left[order] == 0
+    # Only a direction other than the default shows that training met missing values.
+    learned = (missing_right != (rows[right] >= rows[left])) | (thresholds == np.inf)
+    flags = missing_right * (MISSING_RIGHT | UNSEEN_RIGHT) | learned * MISSING_MET
+    nodes = np.empty(len(order), NODE)
+    nodes["code"] = np.where(is_branch, columns << FLAG_BITS | flags, -1)
+    nodes["number"], nodes["link"] = widened(thresholds), numbers[right] - numbers[order]
+    levels = set_levels(theirs, order, nodes, schema)
+    values = theirs.value[order]
+    slots = [values[:, output, : run.stop - run.start] for output, run in enumerate(outputs.slots)]
+    weights = theirs.weighted_n_node_samples[order]
+    statistics = Statistics(rows[order], weights, np.hstack(slots), theirs.impurity[order])
+    return with_statistics(nodes, levels, statistics, outputs.classes is not None, summarised)
+
+
+def schema_of(estimator: Any) -> Schema:
+    names = getattr(estimator, "feature_names_in_", None)
+    kinds = np.zeros(estimator.n_features_in_, np.uint8)
+    schema = Schema(kinds, None if names is None else tuple(names))
+    if getattr(estimator, "is_categorical_", None) is None:
+        return schema
+    if estimator._categorical_encoder is None:
+        raise ValueError("A tree inside a forest does not know its levels. Convert the forest.")
+    columns = np.flatnonzero(estimator.is_categorical_).tolist()
+    for column, labels in zip(columns, estimator._categorical_encoder.categories_, strict=True):
+        kinds[column] = Kind.CATEGORY
+        present = (label for label in labels.tolist() if label == label)
+        schema.levels[column] = tuple(plain_number(x) if type(x) is float else x for x in present)
+    return schema
+
+
+def outputs_of(estimator: Any) -> Outputs:
+    classes = getattr(estimator, "classes_", None)
+    if classes is None:
+        return Outputs(estimator.n_outputs_)
+    return Outputs(estimator.n_outputs_, tuple(classes) if estimator.n_outputs_ > 1 else (classes,))
+
+
+def from_sklearn(estimator: Any) -> Any:
+    """Convert a fitted scikit-learn tree or forest to the clearwood estimator of the same name.
+
+    Every row reaches the leaf that it reached before: thresholds are moved to where
+    scikit-learn's rounding of X to float32 put them. Nodes are numbered depth first.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from clearwood import from_sklearn
+    >>> theirs = DecisionTreeClassifier().fit([[0], [1]], ["no", "yes"])
+    >>> from_sklearn(theirs).predict([[0.9]]).tolist()
+    ['yes']
+    """
+    ours = next((ours for kind, ours in COUNTERPARTS.items() if isinstance(estimator, kind)), None)
+    if ours is None:
+        raise TypeError(
+            "from_sklearn takes scikit-learn's decision trees, random forests and extra trees, "
+            f"not {type(estimator).__module__}.{type(estimator).__name__}."
+        )
+    check_is_fitted(estimator)
+    impurity = (CLASS_CRITERIA | NUMBER_CRITERIA).get(estimator.criterion)
+    if impurity is None:
+        raise ValueError(f"clearwood has no criterion like {estimator.criterion!r}.")
+    schema, outputs = schema_of(estimator), outputs_of(estimator)
+    summarised = impurity == Impurity.ABSOLUTE_ERROR or estimator.monotonic_cst is not None
+    members = getattr(estimator, "estimators_", [estimator])
+    joiner = Joiner(len(members))
+    for member in members:
+        joiner.add(converted_tree(member.tree_, schema, outputs, summarised))
+    converted = with_parameters_of(estimator, ours)
+    converted._adopt(Model(schema, None, outputs, impurity, joiner.finish()))
+    return converted

@@ -1,0 +1,125 @@
+"""Handing a tree or forest to scikit-learn, for the tools that only know its classes.
+
+This writes scikit-learn's private node layout, which differs between versions.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.tree._tree import NODE_DTYPE, Tree
+
+from clearwood.estimators.base import model_of
+from clearwood.estimators.ensemble import Forest
+from clearwood.estimators.structure import TreeStructure
+from clearwood.export.from_sklearn import COUNTERPARTS, with_parameters_of
+from clearwood.model.model import Model
+from clearwood.runtime.arrays import Array
+from clearwood.schema.schema import Kind
+
+FITTED = (
+    "n_features_in_",
+    "feature_names_in_",
+    "n_outputs_",
+    "classes_",
+    "n_classes_",
+    "max_features_",
+)
+
+# A column whose whole range is fewer float32 steps than this would be noticeably blurred.
+FEWEST_STEPS = 10_000
+LARGEST_WHOLE = 2.0**24
+
+
+def refuse_what_is_lost(model: Model) -> None:
+    schema, ranges = model.schema, model.ranges
+    for column in np.flatnonzero(~np.isin(schema.kinds, (Kind.NUMBER, Kind.BOOLEAN))):
+        raise ValueError(
+            f"to_sklearn cannot convert {schema.mention(column)}, which is of the kind "
+            f"{Kind(schema.kinds[column]).name.lower()}: tools that read scikit-learn's trees know "
+            "only thresholds on numbers. Encode it as numbers and fit again."
+        )
+    if ranges is None:
+        return
+    size = np.fmax(np.abs(ranges.lowest), np.abs(ranges.highest))
+    span, single = ranges.highest - ranges.lowest, np.finfo(np.float32)
+    step = np.fmax(size * single.eps, single.tiny)
+    blurred = np.where(ranges.whole, size > LARGEST_WHOLE, span < FEWEST_STEPS * step)
+    for column in np.flatnonzero((blurred | (size > single.max)) & (span > 0)):
+        raise ValueError(
+            f"to_sklearn cannot convert {schema.mention(column)}: scikit-learn rounds X to float32, "
+            "which would merge values that the trees tell apart. Shift or scale it and fit again."
+        )
+
+
+def narrowed(thresholds: Array) -> Array:
+    """Round thresholds as X will be, so that a value that lies on one still goes left.
+
+    One that lies midway between two float32 values is there to part them, and stays.
+    """
+    nearest = thresholds.astype(np.float32)
+    with np.errstate(invalid="ignore"):
+        neighbour = np.nextafter(nearest, np.float32(-np.inf))
+        midway = nearest - thresholds > 0.49 * (nearest - neighbour)
+    return np.where(midway, thresholds, nearest)
+
+
+def their_tree(ours: TreeStructure) -> Any:
+    is_leaf = ours.children_left < 0
+    nodes = np.zeros(ours.node_count, NODE_DTYPE)
+    nodes["left_child"], nodes["right_child"] = ours.children_left, ours.children_right
+    nodes["threshold"] = narrowed(ours.threshold)
+    for name in (
+        "feature",
+        "impurity",
+        "n_node_samples",
+        "weighted_n_node_samples",
+        "missing_go_to_left",
+    ):
+        nodes[name] = getattr(ours, name)
+    sizes = [ours.n_features, ours.n_classes.astype(np.intp), ours.n_outputs]
+    if "split_kind" in NODE_DTYPE.names:
+        nodes["split_kind"] = np.where(is_leaf, -1, 0)
+        sizes.append(np.full(ours.n_features, -1, np.intp))
+    theirs = Tree(*sizes)
+    state = {"max_depth": ours.max_depth, "node_count": ours.node_count}
+    theirs.__setstate__(state | {"nodes": nodes, "values": ours.value.copy()})
+    return theirs
+
+
+def their_estimator(ours: Any, their_class: type) -> Any:
+    criterion = {"gain_ratio": "entropy", "friedman_mse": "squared_error"}.get(ours.criterion)
+    theirs = with_parameters_of(
+        ours, their_class, criterion=criterion or ours.criterion, categorical_features=None
+    )
+    vars(theirs).update({name: getattr(ours, name) for name in FITTED if hasattr(ours, name)})
+    theirs.is_categorical_ = None
+    if not isinstance(ours, Forest):
+        theirs.tree_ = their_tree(TreeStructure(model_of(ours)))
+    return theirs
+
+
+def to_sklearn(model: Any) -> Any:
+    """Convert a fitted tree or forest to scikit-learn's class of the same name.
+
+    Category, date and duration columns, and numbers that float32 would blur, are
+    refused by name. The result does not know which rows its trees drew.
+
+    Examples
+    --------
+    >>> from clearwood import DecisionTreeRegressor, to_sklearn
+    >>> theirs = to_sklearn(DecisionTreeRegressor().fit([[0], [1]], [2, 5]))
+    >>> type(theirs).__module__, theirs.predict([[0.9]]).tolist()
+    ('sklearn.tree._classes', [5.0])
+    """
+    refuse_what_is_lost(model_of(model))
+    tree_class = DecisionTreeClassifier if hasattr(model, "classes_") else DecisionTreeRegressor
+    if not isinstance(model, Forest):
+        return their_estimator(model, tree_class)
+    forest_class = next(theirs for theirs, ours in COUNTERPARTS.items() if isinstance(model, ours))
+    forest = their_estimator(model, forest_class)
+    forest.estimator_ = forest.estimator
+    forest.estimators_ = [their_estimator(member, tree_class) for member in model.estimators_]
+    for member in forest.estimators_:
+        vars(member).pop("feature_names_in_", None)
+    return forest
