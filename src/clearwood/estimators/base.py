@@ -205,9 +205,9 @@ class Classifier(ClassifierMixin, TreeEstimator):
         return slots if len(runs) == 1 else [slots[:, run].copy() for run in runs]
 
     def _labels(self, slots: Array) -> Array:
-        runs = self._model.outputs.slots
-        per_output = zip([self.classes_] if len(runs) == 1 else self.classes_, runs, strict=True)
-        labels = [classes.take(slots[:, run].argmax(axis=1)) for classes, run in per_output]
+        verdicts = self._model.outputs.verdicts(slots)
+        classes = [self.classes_] if len(verdicts) == 1 else self.classes_
+        labels = [known.take(chosen) for known, chosen in zip(classes, verdicts, strict=True)]
         return labels[0] if len(labels) == 1 else np.column_stack(labels)
 
     def predict(self, X: Any) -> Array:

@@ -65,6 +65,29 @@ PARAMETERS = {
         "Which columns are categories: by default those of text or a category type; otherwise "
         "names, indices or a mask.",
     ),
+    "lookahead": (
+        "bool",
+        "Choose each split among several good ones by the subtree that it leads to. "
+        "Needs `max_depth`.",
+    ),
+    "cv": (
+        "int, splitter or list of splits",
+        "The folds. A number deals shuffled rows, class by class, or whole groups, to that many.",
+    ),
+    "rule": (
+        '{"1se", "min"}',
+        "Keep the smallest tree within one standard error of the best, or the best.",
+    ),
+    "cp": ("float", "Consider only splits that remove more than this share of the root's risk."),
+    "risk": (
+        '{"brier", "error"}',
+        "What pruning measures: the probabilities' squared error, or the cost of wrong classes. "
+        "The second removes every split that only raises a rare event's probability.",
+    ),
+    "costs": (
+        "array-like, dict of dicts or None",
+        "``costs[true][predicted]`` for each mistake. Predictions then minimise the expected cost.",
+    ),
     "max_bins": (
         "int or None",
         "Split only between this many quantile bins of each column. None is exact.",

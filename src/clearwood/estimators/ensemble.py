@@ -25,6 +25,7 @@ from clearwood.estimators.structure import paths_to
 from clearwood.estimators.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from clearwood.estimators.weights import balancing_weights, with_class_weights
 from clearwood.growing.planting import Nursery
+from clearwood.growing.sample import rows_of
 from clearwood.model.bagging import Bag, Lottery, make_lottery
 from clearwood.model.model import Model
 from clearwood.model.predicting import find_leaves, predict_out_of_bag
@@ -156,10 +157,10 @@ class Forest(TreeEstimator):
         new_seeds = seeds[kept:].tolist()
         fixed_weights = np.ones(features.shape[0]) if weights is None else weights
 
-        def draw(seed: int) -> tuple[Array, Array]:
+        def draw(number: int) -> tuple[Array, Array]:
             if lottery is None:
-                return np.flatnonzero(fixed_weights).astype(np.uint32), fixed_weights
-            rows, counts = Bag(lottery, seed, lottery.n_rows).draw()
+                return rows_of(fixed_weights), fixed_weights
+            rows, counts = Bag(lottery, new_seeds[number], lottery.n_rows).draw()
             return rows, counts * balancing_weights(targets, counts) if balances else counts
 
         joiner = Joiner(self.n_estimators)

@@ -1,7 +1,7 @@
 """What each parameter may be, and what it means to the grower."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -108,6 +108,13 @@ ALLOWED = {
     | NONE,
     "n_jobs": Allowed("an int other than 0", lambda x: isinstance(x, Integral) and x != 0) | NONE,
     "verbose": whole(0) | BOOLEAN,
+    "lookahead": BOOLEAN,
+    "cv": whole(2)
+    | Allowed("a splitter", lambda x: hasattr(x, "split") and not isinstance(x, str))
+    | Allowed("a list of splits", lambda x: isinstance(x, Iterable) and not isinstance(x, str)),
+    "rule": one_of(["1se", "min"]),
+    "cp": NOT_NEGATIVE,
+    "risk": one_of(["brier", "error"]),
     "n_estimators": whole(1),
     "bootstrap": BOOLEAN,
     "oob_score": BOOLEAN | Allowed("a callable", callable),
@@ -174,6 +181,23 @@ def check_counts(targets: Targets, weights: Array | None) -> None:
         )
     if not (targets.values if weights is None else targets.values[weights > 0]).any():
         raise ValueError("Sum of y is not positive which is necessary for Poisson regression.")
+
+
+def check_lookahead(recipe: Recipe, width: int) -> None:
+    if recipe.rules.max_depth == UNLIMITED:
+        raise ValueError(
+            "lookahead=True needs max_depth, to know how far to look. Try max_depth=3."
+        )
+    in_use = {
+        'splitter="random"': recipe.random_cuts,
+        'criterion="gain_ratio"': recipe.rules.gain_ratio,
+        "max_features": recipe.rules.max_features < width,
+        "max_leaf_nodes": recipe.max_leaves is not None,
+        "min_impurity_decrease": recipe.rules.min_gain_per_weight > 0,
+        "monotonic_cst": recipe.rules.directions.any(),
+    }
+    for name in (name for name, used in in_use.items() if used):
+        raise ValueError(f"lookahead=True cannot be combined with {name}. Leave one of them out.")
 
 
 def recipe_of(

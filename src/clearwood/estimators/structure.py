@@ -107,9 +107,7 @@ class TreeStructure:
         if self.feature[node] not in schema.levels:
             raise ValueError(f"Node {node} is not a split on a category.")
         condition = condition_at(self._model.trees[0], schema, node)
-        sides = zip(
-            schema.levels[condition.column], np.asarray(condition.right_levels), strict=True
-        )
+        sides = zip(schema.levels[condition.column], condition.right_levels, strict=True)
         return [level for level, right in sides if not right]
 
     def apply(self, X: Any) -> Array:

@@ -1,6 +1,6 @@
 """Single decision trees."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -8,21 +8,37 @@ from sklearn.utils import Bunch, check_random_state, metadata_routing
 
 from clearwood.estimators.base import Classifier, Regressor, Training, TreeEstimator
 from clearwood.estimators.docstrings import with_parameters
-from clearwood.estimators.parameters import TREE_POLICY, UNLIMITED, column_count, recipe_of
+from clearwood.estimators.parameters import (
+    TREE_POLICY,
+    UNLIMITED,
+    check_lookahead,
+    column_count,
+    recipe_of,
+)
 from clearwood.estimators.structure import TreeStructure, paths_to, structure_of
-from clearwood.estimators.weights import with_class_weights
+from clearwood.estimators.weights import class_factors, with_class_weights
+from clearwood.growing.lookahead import Lookahead
 from clearwood.growing.planting import Nursery
 from clearwood.growing.pruning import pruning_path
+from clearwood.growing.sample import rows_of
 from clearwood.model.model import Model
 from clearwood.model.predicting import find_leaves
 from clearwood.model.statistics import statistics_of
-from clearwood.model.trees import Trees
+from clearwood.model.trees import Tree, Trees
 from clearwood.runtime.arrays import Array
-from clearwood.runtime.progress import progress_bar
+from clearwood.runtime.progress import Advance, progress_bar
 from clearwood.runtime.threads import thread_count
 from clearwood.schema.codes import encode
 
 NOT_METADATA = {"check_input": metadata_routing.UNUSED}
+
+
+class Seedbed(NamedTuple):
+    """All that is needed to grow a tree."""
+
+    nursery: Nursery
+    weights: Array
+    seed: int
 
 
 class DecisionTree(TreeEstimator):
@@ -32,6 +48,7 @@ class DecisionTree(TreeEstimator):
     splitter: str
     max_features: Any
     max_bins: int | None
+    lookahead: bool
     random_state: Any
     verbose: int
 
@@ -49,26 +66,45 @@ class DecisionTree(TreeEstimator):
         self._adopt(self._grow(self._read_training(X, y, sample_weight)))
         return self
 
-    def _grow(self, training: Training) -> Model:
+    def _prepare(self, training: Training, factors: Array | None = None) -> Seedbed:
+        """Weigh the rows, times any further `factors`, and encode the table."""
         schema, features, targets, weights = training
         weights = with_class_weights(getattr(self, "class_weight", None), targets, weights, None)
-        if weights is None:
-            weights = np.ones(features.shape[0])
-        rows = np.flatnonzero(weights).astype(np.uint32)
+        weights = np.ones(features.shape[0]) if weights is None else weights
+        weights = weights if factors is None else weights * factors
         # Whole-number weights stand for copies; other weights have no natural unit.
-        unit = 1.0 if (weights == np.floor(weights)).all() else weights.sum() / len(rows)
+        unit = 1.0 if (weights == np.floor(weights)).all() else weights[weights > 0].mean()
         policy = TREE_POLICY._replace(level_penalty=TREE_POLICY.level_penalty * unit)
         recipe = recipe_of(self, schema, targets, self.splitter == "random", policy)
+        if self.lookahead:
+            check_lookahead(recipe, schema.width)
         seed = 0
         if recipe.rules.shuffles:
             seed = int(check_random_state(self.random_state).randint(UNLIMITED))
         threads = thread_count(self.n_jobs)
-        with progress_bar("Growing the tree", len(rows), self.verbose > 0) as advance:
-            encoded = encode(features, schema, weights, self.max_bins, recipe.random_cuts, threads)
-            tree = Nursery(encoded, targets, recipe, threads).grow_tree(
-                rows, weights, seed, advance
-            )
-        return Model(schema, encoded.ranges, targets.outputs, recipe.impurity, Trees.of(tree))
+        encoded = encode(features, schema, weights, self.max_bins, recipe.random_cuts, threads)
+        return Seedbed(Nursery(encoded, targets, recipe, threads), weights, seed)
+
+    def _plant(self, seedbed: Seedbed, advance: Advance) -> Tree:
+        nursery, weights, seed = seedbed
+        if self.lookahead:
+            return Lookahead(nursery).grow_tree(rows_of(weights), weights, advance)
+        return nursery.grow_tree(rows_of(weights), weights, seed, advance)
+
+    def _model_of(self, tree: Tree, training: Training, nursery: Nursery) -> Model:
+        factors = class_factors(getattr(self, "class_weight", None), training.targets)
+        description = training.schema, nursery.encoded.ranges, training.targets.outputs
+        return Model(*description, nursery.recipe.impurity, Trees.of(tree), class_factors=factors)
+
+    def _grow(self, training: Training) -> Model:
+        seedbed = self._prepare(training)
+        rows = np.count_nonzero(seedbed.weights)
+        with progress_bar("Growing the tree", rows, self.verbose > 0) as advance:
+            return self._model_of(self._plant(seedbed, advance), training, seedbed.nursery)
+
+    def _refit(self, training: Training, groups: Array | None) -> Model:
+        """Do all that `fit` does to checked data, but leave the estimator as it is."""
+        return self._grow(training)
 
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)
@@ -107,7 +143,8 @@ class DecisionTree(TreeEstimator):
         Bunch
             `ccp_alphas`, ascending from 0, and the leaves' total `impurities` at each.
         """
-        model = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)._model
+        unpruned = clone(self).set_params(ccp_alpha=0.0)
+        model = unpruned._grow(unpruned._read_training(X, y, sample_weight))
         alphas, impurities = pruning_path(model.trees[0].nodes, statistics_of(model))
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 
@@ -153,6 +190,7 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
         max_bins: int | None = None,
+        lookahead: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -200,6 +238,7 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
         max_bins: int | None = None,
+        lookahead: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:

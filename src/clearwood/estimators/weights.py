@@ -36,3 +36,12 @@ def with_class_weights(
         factors = compute_sample_weight(class_weight, np.column_stack(labels))
     product = factors if weights is None else factors * weights
     return checked_weights(product, len(product), "class_weight")
+
+
+def class_factors(class_weight: Any, targets: Targets) -> Array | None:
+    """Find what a single tree's `class_weight` multiplies each class of one output by."""
+    if class_weight is None or targets.outputs.count > 1:
+        return None
+    factors = np.ones(targets.outputs.n_slots)
+    factors[targets.values[:, 0]] = with_class_weights(class_weight, targets, None, None)
+    return factors

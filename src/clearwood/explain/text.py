@@ -114,8 +114,8 @@ def export_text(
         values = statistics.values[node]
         if not classes:
             return f"value: {numbers_text(values, decimals)}"
-        runs = zip(classes, model.outputs.slots, strict=True)
-        verdict = "class: " + ", ".join(labels[values[run].argmax()] for labels, run in runs)
+        chosen = zip(classes, model.outputs.verdicts(values[None]), strict=True)
+        verdict = "class: " + ", ".join(labels[index[0]] for labels, index in chosen)
         weights = numbers_text(values * statistics.weights[node], decimals)
         return f"weights: {weights} {verdict}" if show_weights else verdict
 
@@ -138,7 +138,7 @@ def export_text(
         else:
             condition = condition_at(tree, model.schema, node)
             name, second = names[condition.column], node + int(tree.nodes["link"][node])
-            left, right = answers(condition, model.schema, USUAL_DECIMALS, show=show)
+            left, right = answers(condition, USUAL_DECIMALS, show=show)
             right = f">  {right[2:]}" if right.startswith("> ") else right
             pending.append((second, end, line(depth, f"{name} {right}")))
             pending.append((node + 1, second, line(depth, f"{name} {left}")))

@@ -39,6 +39,10 @@ def refuse_what_is_lost(model: Model) -> None:
             f"{Kind(schema.kinds[column]).name.lower()}: tools that read scikit-learn's trees know "
             "only thresholds on numbers. Encode it as numbers and fit again."
         )
+    if model.outputs.costs is not None:
+        raise ValueError(
+            "to_sklearn cannot convert costs: scikit-learn predicts the likeliest class."
+        )
     if ranges is None:
         return
     size = np.fmax(np.abs(ranges.lowest), np.abs(ranges.highest))

@@ -7,7 +7,7 @@ import numpy as np
 from clearwood.growing.criteria.protocol import Criterion
 from clearwood.growing.partition import carry_out
 from clearwood.growing.sample import LEAF, Node, Sample, child_bounds, store, stored
-from clearwood.growing.search import TIE, Rules, Workspace
+from clearwood.growing.search import TIE, Rules, Split, Workspace
 from clearwood.growing.splitter import Columns, Splitter, find_split
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry, kernel
@@ -50,21 +50,12 @@ def start_task(grower: Grower, sample: Sample, root: Node) -> None:
 
 
 @kernel
-def split_node(grower: Grower, sample: Sample, node: Node, number: int) -> Outcome:
-    """Find the node's best split, part its rows, and write the record with that `number`."""
-    splitter, criterion, rules, by_row, columns, work = grower
-    leaf = Outcome(LEAF, 0.0, node, node)
+def make_split(
+    grower: Grower, sample: Sample, node: Node, split: Split, constants: int, number: int
+) -> Outcome:
+    """Part the node's rows, and write the record with that `number`."""
+    splitter, _, rules, by_row, _, work = grower
     rows = sample.rows[node.start : node.end]
-    if len(rows) < rules.min_rows_to_split or node.depth >= rules.max_depth:
-        return leaf
-    totals = criterion.prepare(rows, sample.weights, work.tallies)
-    if totals.impurity <= 0:
-        return leaf
-    split, constants = find_split(splitter, criterion, rules, sample, node, totals, columns, work)
-    least = rules.min_gain_per_weight * sample.total_weight - TIE * totals.impurity
-    if split.column < 0 or (rules.min_gain_per_weight > 0 and split.gain < least):
-        return leaf
-
     lowest, _ = splitter.gather(split.column, sample, node, work)
     column = splitter.table.columns[split.column]
     parted = carry_out(split, column, lowest, rows, by_row, work)
@@ -84,6 +75,24 @@ def split_node(grower: Grower, sample: Sample, node: Node, number: int) -> Outco
         Node(node.start, middle, depth, link, constants, left[0], left[1]),
         Node(middle, node.end, depth, link + 1, constants, right[0], right[1]),
     )
+
+
+@kernel
+def split_node(grower: Grower, sample: Sample, node: Node, number: int) -> Outcome:
+    """Find the node's best split and make it, unless the rules say that it is a leaf."""
+    splitter, criterion, rules, _, columns, work = grower
+    leaf = Outcome(LEAF, 0.0, node, node)
+    rows = sample.rows[node.start : node.end]
+    if len(rows) < rules.min_rows_to_split or node.depth >= rules.max_depth:
+        return leaf
+    totals = criterion.prepare(rows, sample.weights, work.tallies)
+    if totals.impurity <= 0:
+        return leaf
+    split, constants = find_split(splitter, criterion, rules, sample, node, totals, columns, work)
+    least = rules.min_gain_per_weight * sample.total_weight - TIE * totals.impurity
+    if split.column < 0 or (rules.min_gain_per_weight > 0 and split.gain < least):
+        return leaf
+    return make_split(grower, sample, node, split, constants, number)
 
 
 @kernel

@@ -73,16 +73,17 @@ def put_in_preorder(sample: Sample, columns: Array, layout: Layout, stack: Array
 
 
 @kernel
-def threshold_between(low: float, high: float, share: float) -> float:
+def threshold_between(low: float, high: float, share: float, is_time: bool) -> float:
     """Pick a number from `low` up to but not `high` that prints short.
 
     It is rounded two places past the gap's first digit, where floats can do that.
+    Times are not decimal, and the plain midpoint of two dates is noon or midnight.
     """
     exact = (1 - share) * low + share * high
     if not low <= exact < high:
         return low
     places = 2 - math.floor(smaller(math.log10(high - low), 400.0))
-    if abs(places) >= len(POWERS_OF_TEN):
+    if is_time or abs(places) >= len(POWERS_OF_TEN):
         return exact
     scale = POWERS_OF_TEN[abs(places)]
     short = np.rint(exact * scale) / scale if places >= 0 else np.rint(exact / scale) * scale
@@ -90,11 +91,15 @@ def threshold_between(low: float, high: float, share: float) -> float:
 
 
 @entry
-def set_thresholds(nodes: Array, indices: Array, low: Array, high: Array, random: Array) -> None:
+def set_thresholds(
+    nodes: Array, columns: Array, indices: Array, low: Array, high: Array, random: Array
+) -> None:
     """Put each threshold midway between its neighbours, or anywhere given a `random` state."""
     for place in range(len(indices)):
+        node = nodes[at(indices[place])]
         share = random_fraction(random) if len(random) else 0.5
-        nodes[at(indices[place])].number = threshold_between(low[place], high[place], share)
+        is_time = columns[at(node.code >> FLAG_BITS)].is_time
+        node.number = threshold_between(low[place], high[place], share, is_time)
 
 
 def lay_out(sample: Sample, n_splits: int, encoded: Encoded, at_random: bool) -> Layout:
@@ -106,7 +111,8 @@ def lay_out(sample: Sample, n_splits: int, encoded: Encoded, at_random: bool) ->
     n_cuts = put_in_preorder(sample, encoded.codes.columns, layout, stack)
     indices, columns, below, above = layout.cuts[:, :n_cuts]
     random = np.array([sample.seed] if at_random else [], np.uint64)
-    set_thresholds(layout.nodes, indices, *encoded.neighbours(columns, below, above), random)
+    low, high = encoded.neighbours(columns, below, above)
+    set_thresholds(layout.nodes, encoded.codes.columns, indices, low, high, random)
     return layout
 
 

@@ -14,7 +14,7 @@ from clearwood.growing.leaves import with_leaves
 from clearwood.growing.monotonic import constrain
 from clearwood.growing.pruning import prune
 from clearwood.growing.sample import WAITING, Node, Sample, make_sample, root_of
-from clearwood.growing.search import Rules, bin_count, make_workspace
+from clearwood.growing.search import Rules, make_workspace
 from clearwood.growing.sparse import BestSparseSplitter, RandomSparseSplitter
 from clearwood.growing.splitter import Splitter, make_columns
 from clearwood.model.model import Impurity
@@ -54,7 +54,7 @@ class Nursery:
 
     def __init__(self, encoded: Encoded, targets: Targets, recipe: Recipe, threads: int) -> None:
         self.encoded, self.targets, self.recipe, self.threads = encoded, targets, recipe, threads
-        self.criteria = CriterionMaker(targets, recipe.impurity)
+        self.criteria = CriterionMaker(targets, recipe.impurity, encoded.codes.columns)
         least_gain = recipe.rules.min_gain_per_weight / self.criteria.unit
         self.rules = recipe.rules._replace(min_gain_per_weight=least_gain)
         self.columns = encoded.codes.columns
@@ -74,10 +74,9 @@ class Nursery:
     def grower(self, worker: int) -> Grower:
         if worker not in self.growers:
             n_rows, columns = self.encoded.n_rows, self.columns
-            most_levels = int(columns["codes"].max(where=columns["is_category"], initial=0))
             self.growers[worker] = Grower(
                 self.splitter(),
-                self.criteria.make(n_rows, most_levels, bin_count(columns)),
+                self.criteria.make(),
                 self.rules,
                 self.encoded.matrix is not None,
                 make_columns(len(columns), self.rules.gain_ratio),
@@ -152,10 +151,10 @@ class Nursery:
         draw: Callable[[int], tuple[Array, Array]],
         collect: Callable[[Tree], object],
     ) -> None:
-        """Grow a tree for each seed, on the rows and weights that `draw` gives for it."""
+        """Grow a tree for each seed, on the rows and weights that `draw` gives for its number."""
 
         def grow_one(number: int, worker: int) -> Tree:
-            sample = self.sample(*draw(seeds[number]), seeds[number])
+            sample = self.sample(*draw(number), seeds[number])
             return self.finish(sample, self.grow_below(sample, root_of(sample), worker), worker)
 
         self.run(grow_one, len(seeds), len(seeds) * self.encoded.n_rows, collect)

@@ -82,6 +82,11 @@ def child_bounds(
     return (lower, upper), (lower, upper)
 
 
+def rows_of(weights: Array) -> Array:
+    """List the rows that count."""
+    return np.flatnonzero(weights).astype(np.uint32)
+
+
 def root_of(sample: Sample) -> Node:
     return Node(0, len(sample.rows), 0, 0, 0, -np.inf, np.inf)
 

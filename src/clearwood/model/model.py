@@ -9,6 +9,7 @@ import numpy as np
 from clearwood.model.bagging import Bag
 from clearwood.model.routing import Routes
 from clearwood.model.trees import Trees
+from clearwood.runtime.arrays import Array
 from clearwood.schema.schema import Kind, Ranges, Schema
 from clearwood.schema.targets import Outputs
 
@@ -31,6 +32,8 @@ class Model:
     trees: Trees
     bags: tuple[Bag, ...] | None = None
     """One for each tree, if all were grown here as part of a forest."""
+    class_factors: Array | None = None
+    """For a single tree of one output: what `class_weight` multiplied each class's weight by."""
 
     @cached_property
     def routes(self) -> Routes:

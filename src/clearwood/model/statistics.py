@@ -118,15 +118,19 @@ def with_statistics(
     )
 
 
-def split_gains(nodes: Array, statistics: Statistics) -> Array:
-    """Give each branch's fall in impurity, times its share of the weight; 0 for leaves."""
+def falls_in(nodes: Array, risks: Array) -> Array:
+    """Give each branch's risk less its children's; 0 for leaves."""
     branches = np.flatnonzero(nodes["code"] >= 0)
-    risks = statistics.weights * statistics.impurities / statistics.weights[0]
-    gains = np.zeros(len(nodes))
-    gains[branches] = (
+    falls = np.zeros(len(nodes))
+    falls[branches] = (
         risks[branches] - risks[branches + 1] - risks[branches + nodes["link"][branches]]
     )
-    return np.maximum(gains, 0.0)
+    return np.maximum(falls, 0.0)
+
+
+def split_gains(nodes: Array, statistics: Statistics) -> Array:
+    """Give each branch's fall in impurity, times its share of the weight."""
+    return falls_in(nodes, statistics.weights * statistics.impurities / statistics.weights[0])
 
 
 def column_gains(nodes: Array, statistics: Statistics, width: int) -> Array:
@@ -158,3 +162,12 @@ def parents_and_depths(nodes: Array) -> tuple[Array, Array]:
             for child in (node + 1, node + nodes[node].link):
                 parents[child], depths[child] = node, depths[node] + 1
     return parents, depths
+
+
+@entry
+def subtree_ends(nodes: Array) -> Array:
+    """A node's subtree is the run of nodes from it up to, but not including, its end."""
+    ends = np.empty(len(nodes), np.intp)
+    for node in range(len(nodes) - 1, -1, -1):
+        ends[node] = node + 1 if nodes[node].code < 0 else ends[node + nodes[node].link]
+    return ends

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,38 +20,53 @@ PLAIN_RANGE = (1e-9, 1e16)
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """What a branch asks, as plain data. Rows that meet it go left."""
+    """What a branch asks. Rows that meet it go left."""
 
-    column: int
-    kind: Kind
-    threshold: float
-    """Infinite where the only question is being missing; NaN for an unordered category."""
-    right_levels: Array | None
-    """For a category, ordered or not: whether each level goes right."""
-    missing_right: bool
-    missing_met: bool
-    """Whether training rows with a missing value came here."""
-    unseen_right: bool
+    schema: Schema
+    code: int
+    number: float
+    lists: Array
+    """The tree's lists of levels."""
+
+    @property
+    def column(self) -> int:
+        return self.code >> FLAG_BITS
+
+    @property
+    def kind(self) -> Kind:
+        return Kind(self.schema.kinds[self.column])
+
+    @property
+    def missing_right(self) -> bool:
+        return bool(self.code & MISSING_RIGHT)
+
+    @property
+    def missing_met(self) -> bool:
+        """Whether training rows with a missing value came here."""
+        return bool(self.code & MISSING_MET)
+
+    @property
+    def unseen_right(self) -> bool:
+        return bool(self.code & UNSEEN_RIGHT)
+
+    def sends_right(self, values: Array) -> Array:
+        return sides_of_values(self.code, self.number, np.array(values, np.float64), self.lists)
+
+    @cached_property
+    def right_levels(self) -> Array:
+        """For a category, ordered or not: whether each level goes right."""
+        return self.sends_right(np.arange(len(self.schema.levels[self.column])))
 
     @property
     def asks_only_missing(self) -> bool:
-        if self.kind == Kind.CATEGORY and self.right_levels is not None:
+        if self.kind == Kind.CATEGORY:
             return bool((self.right_levels != self.missing_right).all())
-        return self.threshold == np.inf
+        return self.number == np.inf
 
 
 def condition_at(tree: Tree, schema: Schema, node: int) -> Condition:
     record = tree.nodes[node]
-    code = int(record["code"])
-    column = code >> FLAG_BITS
-    kind = Kind(schema.kinds[column])
-    sides = None
-    if column in schema.levels:
-        levels = np.arange(len(schema.levels[column]), dtype=np.float64)
-        sides = sides_of_values(code, record["number"], levels, tree.levels)
-    threshold = np.nan if kind == Kind.CATEGORY else float(record["number"])
-    flags = (bool(code & flag) for flag in (MISSING_RIGHT, MISSING_MET, UNSEEN_RIGHT))
-    return Condition(column, kind, threshold, sides, *flags)
+    return Condition(schema, int(record["code"]), float(record["number"]), tree.levels)
 
 
 def number_text(number: float, least_decimals: int = 0) -> str:
@@ -80,21 +96,28 @@ def levels_text(levels: Sequence[Any], most: int | None = None) -> str:
     return "{" + ", ".join(shown + rest) + "}"
 
 
-def level_answers(condition: Condition, schema: Schema, most: int | None) -> tuple[str, str]:
-    """Name the levels on the side that unseen ones do not take, so both texts are always true."""
-    sides = np.asarray(condition.right_levels)
-    levels = schema.levels[condition.column]
-    named = [levels[level] for level in np.flatnonzero(sides != condition.unseen_right)]
-    if len(named) == 1:
-        among, others = f"is {named[0]}", f"is not {named[0]}"
-    else:
-        among, others = f"in {levels_text(named, most)}", f"not in {levels_text(named, most)}"
-    return (among, others) if condition.unseen_right else (others, among)
+def level_answers(condition: Condition, most: int | None) -> tuple[str, str]:
+    """Name each side's levels. The side that takes unseen ones may name those that it lacks."""
+    levels = condition.schema.levels[condition.column]
+    sides = [
+        [levels[k] for k in np.flatnonzero(condition.right_levels == right)] for right in (0, 1)
+    ]
+
+    def answer(own: list[Any], others: list[Any], takes_unseen: bool) -> str:
+        if takes_unseen and len(own) > len(others):
+            return (
+                f"is not {others[0]}" if len(others) == 1 else f"not in {levels_text(others, most)}"
+            )
+        return f"is {own[0]}" if len(own) == 1 else f"in {levels_text(own, most)}"
+
+    left, right = sides
+    return answer(left, right, not condition.unseen_right), answer(
+        right, left, condition.unseen_right
+    )
 
 
 def answers(
     condition: Condition,
-    schema: Schema,
     least_decimals: int = 0,
     most_levels: int | None = None,
     show: Callable[[float], str] | None = None,
@@ -103,21 +126,21 @@ def answers(
 
     `show` may replace the way that a plain number is written.
     """
-    column = condition.column
+    schema, column = condition.schema, condition.column
     if condition.asks_only_missing:
         present, missing = "is not missing", "is missing"
         return (present, missing) if condition.missing_right else (missing, present)
     if condition.kind == Kind.CATEGORY:
-        left, right = level_answers(condition, schema, most_levels)
+        left, right = level_answers(condition, most_levels)
     elif condition.kind == Kind.BOOLEAN:
         left, right = "is False", "is True"
     else:
         if condition.kind == Kind.ORDERED:
-            bound = str(schema.levels[column][int(condition.threshold)])
+            bound = str(schema.levels[column][int(condition.number)])
         elif show and condition.kind == Kind.NUMBER:
-            bound = show(condition.threshold)
+            bound = show(condition.number)
         else:
-            bound = value_text(condition.threshold, schema, column, least_decimals)
+            bound = value_text(condition.number, schema, column, least_decimals)
         left, right = f"<= {bound}", f"> {bound}"
     if not condition.missing_met:
         return left, right

@@ -14,7 +14,7 @@ from clearwood.runtime.compiling import entry
 from clearwood.runtime.threads import run_tasks
 from clearwood.schema.features import ColumnFeatures, Features, MatrixFeatures, SparseFeatures
 from clearwood.schema.ranks import Ranked, bins_of_ranks, narrowed, rank
-from clearwood.schema.schema import Kind, Ranges, Schema
+from clearwood.schema.schema import TIMES, Kind, Ranges, Schema
 
 MISSING = 0
 """The code of a missing value, in a column that has any, and in every category."""
@@ -29,13 +29,14 @@ COLUMN = np.dtype(
         ("zero", np.int64),  # sparse only: the code of the cells that are not stored
         ("has_missing", np.bool_),
         ("is_category", np.bool_),
+        ("is_time", np.bool_),
     ],
     align=True,
 )
 
 # Columns that share a cache line of a C-ordered matrix are taken out together.
 COLUMNS_A_TASK = 8
-BAND_CELLS = 1 << 20
+BAND_CELLS = 1 << 19
 CELLS_A_THREAD = 20_000
 
 # A node with one row in this many takes a cache line for nearly every code that it reads.
@@ -135,6 +136,25 @@ def copy_by_row(codes: DenseCodes, first: int, last: int) -> None:
                     codes.bytes[at(target + row * codes.row_bytes)] = byte
 
 
+@entry
+def drop_top_bytes(codes: Array, packed: Array) -> None:
+    for row in range(len(codes)):
+        packed[row, 0], packed[row, 1], packed[row, 2] = (
+            codes[row],
+            codes[row] >> 8,
+            codes[row] >> 16,
+        )
+
+
+def fewest_bytes(codes: Array, count: int) -> Array:
+    """Give each code as a row of bytes, the lowest first."""
+    if codes.itemsize < 4 or count > 1 << 24:
+        return codes.view(np.uint8).reshape(len(codes), -1)
+    packed = np.empty((len(codes), 3), np.uint8)
+    drop_top_bytes(codes, packed)
+    return packed
+
+
 class DenseEncoder:
     """Joins encoded columns, in order, into one table."""
 
@@ -149,13 +169,13 @@ class DenseEncoder:
 
     def add(self, columns: list[EncodedColumn]) -> None:
         for column in columns:
-            is_category = self.schema.kinds[len(self.records)] == Kind.CATEGORY
+            kind = self.schema.kinds[len(self.records)]
             to_come = self.schema.width - len(self.records) - 1
-            width = column.codes.itemsize
+            width = column.codes.shape[1]
             place = (self.bytes.length, width, 0, len(column.tops), self.bottoms.length, 0)
-            self.records.append((*place, column.seen[2], is_category))
+            self.records.append((*place, column.seen[2], kind == Kind.CATEGORY, kind in TIMES))
             self.seen.append(column.seen)
-            self.bytes.append(column.codes, to_come * 2 // width)
+            self.bytes.append(column.codes.ravel(), to_come * 2 // width)
             if self.keeps_values:
                 self.bottoms.append(column.bottoms)
             if self.tops is not self.bottoms:
@@ -207,7 +227,7 @@ def encode_dense(
                 codes = np.zeros(n_rows, part.codes.dtype)
                 codes[counted] = part.codes
                 part = part._replace(codes=codes)
-            encoded.append(part)
+            encoded.append(part._replace(codes=fewest_bytes(part.codes, len(part.tops))))
         return encoded
 
     run_tasks(encode_band, -(-width // step), threads, encoder.add)

@@ -35,6 +35,9 @@ class MatrixFeatures:
     def shape(self) -> tuple[int, int]:
         return len(self.matrix), self.matrix.shape[1]
 
+    def take(self, rows: Array) -> "MatrixFeatures":
+        return MatrixFeatures(self.matrix[rows])
+
     def columns(self, start: int, stop: int) -> Array:
         """Copy some columns out, each as a contiguous row of float64."""
         band = self.matrix[:, start:stop]
@@ -63,6 +66,9 @@ class ColumnFeatures:
     def shape(self) -> tuple[int, int]:
         return len(self.arrays[0]), len(self.arrays)
 
+    def take(self, rows: Array) -> "ColumnFeatures":
+        return ColumnFeatures([array[rows] for array in self.arrays])
+
     def columns(self, start: int, stop: int) -> Array:
         return np.array(self.arrays[start:stop], np.float64)
 
@@ -85,6 +91,12 @@ class SparseFeatures:
     @property
     def shape(self) -> tuple[int, int]:
         return self.matrix.shape[0], self.matrix.shape[1]
+
+    def take(self, rows: Array) -> "SparseFeatures":
+        return SparseFeatures(self.matrix[rows])
+
+    def columns(self, start: int, stop: int) -> Array:
+        return np.ascontiguousarray(self.matrix[:, start:stop].toarray().T)
 
     def blocks(self, start: int, stop: int) -> Iterator[tuple[int, Array]]:
         """Write the stored cells into one reused block, and wipe only those afterwards."""

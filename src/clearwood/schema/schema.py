@@ -29,6 +29,9 @@ class Kind(IntEnum):
     """Seconds."""
 
 
+TIMES = (Kind.DATE, Kind.DURATION)
+
+
 class Ranges(NamedTuple):
     """What training saw in each column."""
 

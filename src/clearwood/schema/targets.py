@@ -21,6 +21,14 @@ class Outputs:
     count: int
     classes: tuple[Array, ...] | None = None
     """Each output's sorted labels; None for numbers."""
+    costs: Array | None = None
+    """For one output: the cost of each mistake, by true and then by predicted class."""
+
+    def verdicts(self, shares: Array) -> list[Array]:
+        """For each output, pick each row's likeliest class, or the one that costs least."""
+        if self.costs is not None:
+            return [(shares @ self.costs).argmin(axis=1)]
+        return [shares[:, run].argmax(axis=1) for run in self.slots]
 
     @cached_property
     def slots(self) -> list[slice]:
@@ -151,3 +159,20 @@ def checked_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> A
     if checked.max() < 1 / LARGEST_WEIGHT:
         raise ValueError(f"{name} must contain at least one non-zero weight, above 1e-20.")
     return checked
+
+
+def group_numbers(groups: Any, n_rows: int) -> Array | None:
+    """Number the groups in the order of their labels."""
+    if groups is None:
+        return None
+    import pandas as pd
+
+    labels = np.asarray(groups)
+    if labels.shape != (n_rows,):
+        raise ValueError(
+            f"groups must have one label for each of {n_rows} rows, not {labels.shape}."
+        )
+    numbers = pd.factorize(labels, sort=True)[0]
+    if numbers.min() < 0:
+        raise ValueError(f"groups is missing in row {numbers.argmin()}. Give every row a group.")
+    return np.asarray(numbers)

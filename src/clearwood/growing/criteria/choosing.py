@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from clearwood.growing.criteria.sums import (
     Poisson,
     SquaredErrors,
 )
-from clearwood.growing.search import MOST_CELLS
+from clearwood.growing.search import MOST_CELLS, bin_count
 from clearwood.growing.sorting import make_sorter
 from clearwood.model.model import Impurity
 from clearwood.runtime.arrays import Array
@@ -30,7 +31,8 @@ MOST_TABLED_LOG = 1 << 16
 class CriterionMaker:
     """Holds what all threads share, and makes a criterion for each."""
 
-    def __init__(self, targets: Targets, impurity: Impurity) -> None:
+    def __init__(self, targets: Targets, impurity: Impurity, columns: Array) -> None:
+        self.columns = columns
         self.values, self.outputs, self.impurity = targets.values, targets.outputs, impurity
         two_classes = impurity == Impurity.GINI and self.outputs.n_slots == 2
         self.is_scalar = self.outputs.count == 1 and (
@@ -54,11 +56,10 @@ class CriterionMaker:
         size = min(MOST_TABLED_LOG, 4 * len(self.values)) if needed else 1
         return np.log(np.maximum(np.arange(size), 1))
 
-    def make(self, capacity: int, most_levels: int, bins: int) -> Criterion:
-        """Make one for nodes of up to `capacity` rows."""
+    def make(self) -> Criterion:
         if self.is_scalar:
             return SquaredError(self.by_output[0])
-        count, n_slots = self.outputs.count, self.outputs.n_slots
+        capacity, count = self.values.shape
         if self.impurity == Impurity.ABSOLUTE_ERROR:
             return AbsoluteError(
                 targets=self.by_output,
@@ -70,7 +71,7 @@ class CriterionMaker:
                 keys=np.empty(capacity, np.uint32),
                 items=np.empty(capacity, np.int64),
                 sorter=make_sorter(capacity),
-                bin_heads=np.zeros(bins, np.int32),
+                bin_heads=np.zeros(bin_count(self.columns), np.int32),
                 bin_links=np.empty(capacity, np.int32),
             )
         family = {
@@ -79,6 +80,12 @@ class CriterionMaker:
             Impurity.SQUARED_ERROR: SquaredErrors,
             Impurity.POISSON: Poisson,
         }[self.impurity]
+        return self.with_slots(family)
+
+    def with_slots(self, family: Any) -> Any:
+        """Make one of the criteria that sum by slot."""
+        (capacity, count), n_slots = self.values.shape, self.outputs.n_slots
+        most_levels = int(self.columns["codes"].max(where=self.columns["is_category"], initial=0))
         return family(
             targets=self.values.ravel(),
             n_outputs=count,

@@ -139,6 +139,14 @@ class SlotSums(NamedTuple):
         return self.cells[at(number * node.cells + slot)]
 
 
+@kernel
+def quadratic_gain(state: Scores, left: Side, node: Totals, longest: float) -> float:
+    """`longest` caps a row's squared length, so that rounding error cannot pass for a gain."""
+    right = right_weight(left, node)
+    scores = state.left * right + smaller(state.right, longest * right * right) * left.weight
+    return scores / (left.weight * right) - node.score / node.weight
+
+
 class QuadraticScore(SlotSums):
     def shift(self, state: Scores, slot: int, amount: float) -> Scores:
         left = self.left_sums[slot]
@@ -153,11 +161,7 @@ class QuadraticScore(SlotSums):
     def gain_of(self, state: Any, left: Side, node: Totals) -> float:
         if self.is_scalar(node):
             return scalar_gain(left, node)
-        right = right_weight(left, node)
-        # The cap stops rounding error from passing for a gain beside a tiny weight.
-        most = right * right * larger(node.reach * node.reach, self.outputs())
-        scores = state.left * right + smaller(state.right, most) * left.weight
-        return scores / (left.weight * right) - node.score / node.weight
+        return quadratic_gain(state, left, node, larger(node.reach * node.reach, self.outputs()))
 
     def is_quadratic(self) -> bool:
         return True

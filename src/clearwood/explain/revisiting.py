@@ -1,0 +1,42 @@
+"""A fitted tree together with a table of rows and targets."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from clearwood.explain.text import tree_model
+from clearwood.model.predicting import find_leaves
+from clearwood.model.statistics import subtree_ends
+from clearwood.model.wording import Condition, answers, condition_at
+from clearwood.runtime.arrays import Array
+
+# A question names at most this many levels.
+MOST_LEVELS_NAMED = 6
+
+
+def question_text(condition: Condition) -> str:
+    name = condition.schema.name(condition.column)
+    return f"{name} {answers(condition, most_levels=MOST_LEVELS_NAMED)[0]}"
+
+
+class Revisit:
+    """Knows which of the table's rows reach each node."""
+
+    def __init__(self, tree: Any, X: Any, y: Any, sample_weight: Any = None) -> None:
+        self.model = tree_model(tree)
+        self.tree, self.schema = self.model.trees[0], self.model.schema
+        self.training = tree._read_training(X, y, sample_weight, self.model)
+        self.branches = np.flatnonzero(self.tree.nodes["code"] >= 0)
+        features = self.training.features
+        self.column = cache(lambda column: features.columns(column, column + 1)[0])
+        leaves = find_leaves(self.model, features, tree.n_jobs)[:, 0]
+        self.by_leaf = np.argsort(leaves, kind="stable")
+        self.firsts = np.searchsorted(leaves[self.by_leaf], np.arange(len(self.tree.nodes) + 1))
+        self.ends = subtree_ends(self.tree.nodes)
+
+    def rows_in(self, node: int) -> Array:
+        return np.sort(self.by_leaf[self.firsts[node] : self.firsts[self.ends[node]]])
+
+    def condition(self, node: int) -> Condition:
+        return condition_at(self.tree, self.schema, node)
