@@ -14,9 +14,13 @@ HOMES = {
     "RandomForestClassifier": "estimators.forests",
     "RandomForestRegressor": "estimators.forests",
     "depth_curve": "explain.depth_curve",
+    "export_graphviz": "drawing.dot",
     "export_text": "explain.text",
     "extract_rules": "explain.rules",
     "from_sklearn": "export.from_sklearn",
+    "plot_depth_curve": "drawing.curves",
+    "plot_pruning": "drawing.curves",
+    "plot_tree": "drawing.tree_plot",
     "read_table": "table",
     "split_table": "explain.split_table",
     "stability": "explain.stability",
@@ -26,6 +30,9 @@ HOMES = {
 }
 
 if TYPE_CHECKING:
+    from clearwood.drawing.curves import plot_depth_curve, plot_pruning
+    from clearwood.drawing.dot import export_graphviz
+    from clearwood.drawing.tree_plot import plot_tree
     from clearwood.estimators.forests import (
         ExtraTreesClassifier,
         ExtraTreesRegressor,

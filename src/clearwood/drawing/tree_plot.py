@@ -1,0 +1,208 @@
+"""A tree drawn with matplotlib."""
+
+import warnings
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clearwood.drawing.artists import (
+    POINTS_PER_INCH,
+    USUAL_SIZE,
+    BoxArtist,
+    Edges,
+    box_size,
+    fitting_size,
+)
+from clearwood.drawing.diagram import ANSWERS, Box, Diagram, diagram_of
+from clearwood.drawing.labels import Line, Wording
+from clearwood.drawing.layout import Layout, flowed, tidy_layout
+
+# In points: a small tree in a large axes gets no larger type than this.
+LARGEST_SIZE = 14.0
+# In ems.
+MARGIN = 0.8
+ANSWER_OFFSETS = ((-1.4, -1.9), (1.2, -1.9))
+# In inches. A tree wider than a screen is staggered; the rest keeps a bitmap within memory.
+SCREEN_WIDTH = 14.0
+LONGEST_SIDE = 150.0
+LARGEST_AREA = 2500.0
+
+
+class Plan(NamedTuple):
+    """Where everything goes, in ems."""
+
+    layout: Layout
+    key: list[tuple[Box, tuple[float, float]]]
+    width: float
+    height: float
+
+
+class Unboxed(Box):
+    """Words that stand on the page itself."""
+
+    @property
+    def ink(self) -> str:
+        from matplotlib import rcParams
+
+        return str(rcParams["text.color"])
+
+
+def unboxed(text: str) -> Box:
+    return Unboxed([Line(text)], fill="none", border="none")
+
+
+def plan_of(diagram: Diagram, staggered: bool) -> Plan:
+    """Lay out the tree, with the key beneath it."""
+    layout = tidy_layout(diagram.children, np.array([*map(box_size, diagram.boxes)]), staggered)
+    width, height, key = layout.width, layout.height, []
+    if diagram.key:
+        boxes = [unboxed("classes in value:"), *diagram.key]
+        sizes = np.array([*map(box_size, boxes)])
+        places = flowed(sizes, width) + np.array([0, height + 2 * MARGIN])
+        key = [(box, (x, y)) for box, (x, y) in zip(boxes, places, strict=True)]
+        width, height = np.maximum((places + sizes * (0.5, 1)).max(axis=0), (width, height))
+    return Plan(layout, key, width + 2 * MARGIN, height + 2 * MARGIN)
+
+
+def fitted_axes(figure: Any, diagram: Diagram, size: float) -> tuple[Any, Plan]:
+    """Make a figure just large enough for the tree in type of some size."""
+    plan = plan_of(diagram, staggered=False)
+    if plan.width * size / POINTS_PER_INCH > SCREEN_WIDTH:
+        plan = plan_of(diagram, staggered=True)
+    inches = np.array([plan.width, plan.height]) * size / POINTS_PER_INCH
+    inches *= min(1, LONGEST_SIDE / inches.max(), np.sqrt(LARGEST_AREA / inches.prod()))
+    # A canvas may round the figure down to whole pixels.
+    figure.set_size_inches(np.ceil(inches * figure.dpi + 1) / figure.dpi)
+    return figure.add_axes((0, 0, 1, 1)), plan
+
+
+def plan_within(ax: Any, diagram: Diagram, wanted: float) -> Plan:
+    """Stagger the leaves only if that brings the type nearer to the size wanted."""
+    width, height = ax.bbox.size * POINTS_PER_INCH / ax.figure.dpi
+    plans = plan_of(diagram, staggered=False), plan_of(diagram, staggered=True)
+    return max(plans, key=lambda plan: min(width / plan.width, height / plan.height, wanted))
+
+
+def draw_tree(ax: Any, diagram: Diagram, plan: Plan, largest: float, rounded: bool) -> list[Any]:
+    """Fill an axes, and return the nodes' artists."""
+    ax.clear()
+    ax.set_axis_off()
+    ax.set(xlim=(-MARGIN, plan.width - MARGIN), ylim=(plan.height - MARGIN, -MARGIN))
+    x, tops, bends = plan.layout.centres, plan.layout.tops, plan.layout.bends
+
+    def add(box: Box, xy: tuple[float, float], offset: tuple[float, float] = (0, 0)) -> BoxArtist:
+        artist = BoxArtist(box, xy, largest, rounded, offset)
+        ax.add_artist(artist)
+        artist.set_clip_on(False)
+        artist.update_bbox_position_size(None)
+        return artist
+
+    artists = [add(box, (x[k], tops[k])) for k, box in enumerate(diagram.boxes)]
+    routes, widths = [], []
+    for parent, pair in diagram.children.items():
+        for child, answer, offset in zip(pair, ANSWERS, ANSWER_OFFSETS, strict=True):
+            # An edge starts behind its parent, whose foot moves with the size of the type.
+            start, bend = (x[parent], tops[parent]), (x[parent], bends[child])
+            routes.append([start, bend, (x[child], bends[child]), (x[child], tops[child])])
+            widths.append(diagram.edge_widths[child])
+            add(unboxed(answer), bend, offset)
+    if routes:
+        ax.add_collection(Edges(routes, widths, largest), autolim=False)
+    for box, place in plan.key:
+        add(box, place)
+    return artists
+
+
+def plot_tree(
+    decision_tree: Any,
+    *,
+    max_depth: int | None = None,
+    feature_names: Sequence[str] | None = None,
+    class_names: Sequence[str] | bool | None = None,
+    label: str = "all",
+    filled: bool = False,
+    impurity: bool = True,
+    node_ids: bool = False,
+    proportion: bool = False,
+    rounded: bool = False,
+    precision: int | None = None,
+    ax: Any = None,
+    fontsize: float | None = None,
+    fill_colors: Sequence[Any] | None = None,
+) -> list[Any]:
+    """Draw a tree. No two boxes overlap, whatever the size of the figure.
+
+    A branch opens with its question and a leaf with its verdict. The more rows take an
+    edge, the thicker it is.
+
+    Parameters
+    ----------
+    decision_tree : fitted tree
+    max_depth : int, optional
+        Deeper subtrees are shown as ``(...)`` with their number of leaves.
+    feature_names : sequence of str, optional
+        By default the model's own.
+    class_names : sequence of str or True, optional
+        By default the model's own, and only in leaves. True writes ``y[0]``, ``y[1]``, ...
+    label : {"all", "root", "none"}, default="all"
+        Which boxes say what their numbers are.
+    filled : bool, default=False
+        Colour each box by its class and purity, with a bar of the classes' shares. A
+        regressor's boxes are darker for larger values; with several outputs, purer ones are.
+    impurity, node_ids : bool, default=True and False
+        Show each node's impurity, and its number in ``tree_``.
+    proportion : bool, default=False
+        Show shares instead of counts.
+    rounded : bool, default=False
+        Round the boxes' corners.
+    precision : int, optional
+        Round numbers to this many places. By default a threshold has all its digits, and
+        other numbers about three places.
+    ax : matplotlib axes, optional
+        It is cleared first. By default the current axes or, if no figure is open, a new
+        figure as large as the tree needs.
+    fontsize : float, optional
+        By default whatever fits. A size that would make boxes overlap is reduced, with a warning.
+    fill_colors : list of matplotlib colours, optional
+        With `filled`, one for each class, or a single one for a regressor.
+
+    Returns
+    -------
+    list of matplotlib.text.Annotation
+        One for each box, in the order of ``tree_``.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from clearwood import DecisionTreeClassifier, plot_tree
+    >>> tree = DecisionTreeClassifier().fit([[1], [0], [0], [0]], ["rain", "dry", "dry", "dry"])
+    >>> boxes = plot_tree(tree, feature_names=["clouds"], ax=Figure().subplots())
+    >>> print(boxes[0].get_text())
+    clouds <= 0.5
+    gini = 0.375
+    samples = 4
+    value = [3, 1]
+    """
+    if fontsize is not None and not (isinstance(fontsize, Real) and 0 < fontsize < np.inf):
+        raise ValueError(f"fontsize must be None or a positive number. Got {fontsize!r} instead.")
+    wording = Wording(feature_names, class_names, label, impurity, node_ids, proportion, precision)
+    diagram = diagram_of(decision_tree, wording, max_depth, filled, fill_colors)
+    wanted, plan = fontsize or USUAL_SIZE, None
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        if plt.get_fignums():
+            ax = plt.gca()
+        else:
+            ax, plan = fitted_axes(plt.figure(layout="none"), diagram, wanted)
+    plan = plan or plan_within(ax, diagram, wanted)
+    artists = draw_tree(ax, diagram, plan, fontsize or LARGEST_SIZE, rounded)
+    if fontsize and (size := fitting_size(ax, fontsize)) < fontsize:
+        warnings.warn(
+            f"At fontsize={fontsize} the boxes would overlap, so it is reduced to {size:.1f}. "
+            "Enlarge the figure, or pass max_depth.",
+            stacklevel=2,
+        )
+    return artists
