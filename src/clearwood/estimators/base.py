@@ -1,6 +1,7 @@
 """What trees and forests share: reading the training data, and predicting from the model."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from clearwood.estimators.parameters import (
 from clearwood.model.model import Model
 from clearwood.model.predicting import predict_slots
 from clearwood.model.statistics import impurity_importances
+from clearwood.model.trees import DTYPES, Tree, Trees
 from clearwood.runtime.arrays import Array
 from clearwood.schema.features import Features
 from clearwood.schema.reading import Source, conform, describe, open_table
@@ -68,6 +70,7 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
     _allowed: ClassVar[dict[str, Allowed]] = ALLOWED
     _model: Model
     criterion: str
+    class_weight: Any
     categorical_features: Any
     n_jobs: int | None
     classes_: Any
@@ -77,10 +80,15 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store the arguments of ``__init__`` under their own names, as scikit-learn asks."""
-        vars(self).update({k: v for k, v in arguments.items() if k not in ("self", "__class__")})
+        self.__dict__.update({k: v for k, v in arguments.items() if k not in ("self", "__class__")})
 
     def _read_training(
-        self, X: Any, y: Any, sample_weight: Any, earlier: Model | None = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        earlier: Model | None = None,
+        keep_names: bool = True,
     ) -> Training:
         """Check everything. With an `earlier` model, the data must fit its columns and classes."""
         classifies = isinstance(self, ClassifierMixin)
@@ -92,6 +100,7 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
             )
         if earlier is None:
             schema, features = describe(open_table(X), self.categorical_features)
+            schema = schema if keep_names else replace(schema, names=None)
         else:
             schema, features = earlier.schema, self._features(X)
         n_rows = features.shape[0]
@@ -104,13 +113,13 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
             targets = class_targets(columns, earlier.outputs if earlier else None)
         else:
             targets = number_targets(columns)
-        if classifies and columns.shape[1] == 1 and n_rows > MANY_CLASSES:
-            if targets.outputs.n_slots > round(n_rows / 2):
-                warnings.warn(
-                    "The number of unique classes is greater than 50% of the number of samples. "
-                    "If y is a quantity, use a regressor.",
-                    stacklevel=3,
-                )
+        has_one_label = classifies and columns.shape[1] == 1
+        if has_one_label and n_rows > MANY_CLASSES and targets.outputs.n_slots > round(n_rows / 2):
+            warnings.warn(
+                "The number of unique classes is greater than 50% of the number of samples. "
+                "If y is a quantity, use a regressor.",
+                stacklevel=3,
+            )
         weights = checked_weights(sample_weight, n_rows)
         if self.criterion == "poisson":
             check_counts(targets, weights)
@@ -121,7 +130,7 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
         self._model = model
         schema, classes = model.schema, model.outputs.classes
         self.n_features_in_, self.n_outputs_ = schema.width, model.outputs.count
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if schema.names:
             self.feature_names_in_ = np.array(schema.names, object)
         self.is_categorical_ = None
@@ -188,6 +197,14 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
         """Each column's share of the fall in impurity; all zero if there is no split."""
         return impurity_importances(self._fitted_model())
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Unpickling gives plain arrays this machine's byte order, but not arrays of records."""
+        super().__setstate__(state)
+        if "_model" in state and not self._model.trees.joined.nodes.dtype.isnative:
+            trees = self._model.trees
+            joined = Tree(*map(np.require, trees.joined, DTYPES))
+            self._model = replace(self._model, trees=Trees(joined, trees.starts))
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
 
@@ -225,6 +242,8 @@ class Classifier(ClassifierMixin, TreeEstimator):
 
 
 class Regressor(RegressorMixin, TreeEstimator):
+    class_weight = None
+
     def _labels(self, slots: Array) -> Array:
         return slots[:, 0] if slots.shape[1] == 1 else slots
 

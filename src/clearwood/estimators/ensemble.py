@@ -80,7 +80,7 @@ class Forest(TreeEstimator):
     random_state: Any
     verbose: int
     _members: list[DecisionTree]
-    _members_in_model: list[DecisionTree] | None
+    _members_in_model: list[Model] | None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees.
@@ -107,7 +107,7 @@ class Forest(TreeEstimator):
             model = self._grow(training, earlier)
         results = self._score_out_of_bag(model, training) if self.oob_score else {}
         self._adopt(model)
-        vars(self).update(results)
+        self.__dict__.update(results)
         return self
 
     def _check_sampling(self, training: Training, earlier: Model | None) -> None:
@@ -135,11 +135,10 @@ class Forest(TreeEstimator):
 
     def _sampling(self, training: Training) -> tuple[Array | None, Lottery | None, bool]:
         """Return the rows' weights, the bootstrap's lottery, and whether to balance each draw."""
-        class_weight = getattr(self, "class_weight", None)
-        balances = bool(self.bootstrap) and class_weight == "balanced_subsample"
+        balances = bool(self.bootstrap) and self.class_weight == "balanced_subsample"
         weights = training.weights
         if not balances:
-            weights = with_class_weights(class_weight, training.targets, weights, weights)
+            weights = with_class_weights(self.class_weight, training.targets, weights, weights)
         if not self.bootstrap:
             return weights, None, False
         n_rows = training.features.shape[0]
@@ -209,14 +208,24 @@ class Forest(TreeEstimator):
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)
         for name in (*OUT_OF_BAG_RESULTS, "_members", "_members_in_model"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
+
+    @property
+    def estimator(self) -> DecisionTree:
+        """An unfitted tree of the forest's kind, with default parameters."""
+        tree = self._tree_class()
+        tree.splitter = self._splitter
+        return tree
+
+    @property
+    def estimator_params(self) -> tuple[str, ...]:
+        """The names of the parameters that the forest hands on to its trees."""
+        shared = vars(self._tree_class()).keys() & vars(self).keys()
+        return tuple(sorted(shared - {"class_weight", "verbose"}))
 
     def _new_tree(self) -> DecisionTree:
-        tree = self._tree_class()
-        shared = {name: value for name, value in vars(self).items() if name in vars(tree)}
-        vars(tree).update(shared, splitter=self._splitter, verbose=0)
-        if "class_weight" in shared:
-            vars(tree)["class_weight"] = None
+        tree = self.estimator
+        tree.__dict__.update({name: vars(self)[name] for name in self.estimator_params})
         return tree
 
     @property
@@ -230,8 +239,9 @@ class Forest(TreeEstimator):
         """The trees. As in scikit-learn they predict class indices, and the list may be edited."""
         if "_members" not in vars(self):
             model = self._fitted_model()
-            self._members = [self._member(model, number) for number in range(len(model.trees))]
-            self._members_in_model = list(self._members)
+            members = [self._member(model, number) for number in range(len(model.trees))]
+            self._members_in_model = [tree._model for tree in members]
+            self._members = members
         return self._members
 
     @estimators_.setter
@@ -249,11 +259,13 @@ class Forest(TreeEstimator):
         return tree
 
     def _fitted_model(self) -> Model:
-        """Follow any edit of `estimators_`."""
+        """Follow any edit of `estimators_`, and any new fit of a tree in it."""
         model = super()._fitted_model()
-        if "_members" in vars(self) and self._members != self._members_in_model:
-            model = self._model = rejoined(model, [model_of(tree) for tree in self._members])
-            self._members_in_model = list(self._members)
+        if "_members" in vars(self):
+            members = [model_of(tree) for tree in self._members]
+            if members != self._members_in_model:
+                model = self._model = rejoined(model, members)
+                self._members_in_model = members
         return model
 
     def __getstate__(self) -> dict[str, Any]:
@@ -287,7 +299,7 @@ class Forest(TreeEstimator):
         return find_leaves(self._fitted_model(), self._features(X), self.n_jobs)
 
     def decision_path(self, X: Any) -> tuple[Any, Array]:
-        """Mark the nodes that each row passes in a sparse matrix; also say where each tree starts."""
+        """Mark each row's nodes in a sparse matrix, and say where each tree's columns start."""
         trees = self._fitted_model().trees
         paths = [
             paths_to(trees[number].nodes, leaves) for number, leaves in enumerate(self.apply(X).T)

@@ -61,12 +61,12 @@ class Allowed(NamedTuple):
 
 def whole(least: int) -> Allowed:
     return Allowed(
-        f"an int of at least {least}", lambda x: isinstance(x, Integral) and int(x) >= least
+        f"an int in the range [{least}, inf)", lambda x: isinstance(x, Integral) and int(x) >= least
     )
 
 
 def number(words: str, within: Callable[[Any], bool]) -> Allowed:
-    return Allowed(f"a float {words}", lambda x: isinstance(x, Real) and within(x))
+    return Allowed(f"a float in the range {words}", lambda x: isinstance(x, Real) and within(x))
 
 
 def fraction(words: str, within: Callable[[Any], bool]) -> Allowed:
@@ -83,16 +83,16 @@ def one_of(options: Collection[str]) -> Allowed:
 NONE = Allowed("None", lambda x: x is None)
 BOOLEAN = Allowed("a bool", lambda x: isinstance(x, bool | np.bool_))
 SEQUENCE = Allowed("an array-like", lambda x: hasattr(x, "__len__") and not isinstance(x, str))
-SHARE = fraction("above 0 and up to 1", lambda x: 0 < x <= 1)
-NOT_NEGATIVE = number("of at least 0", lambda x: 0 <= x < math.inf)
+SHARE = fraction("(0.0, 1.0]", lambda x: 0 < x <= 1)
+NOT_NEGATIVE = number("[0.0, inf)", lambda x: 0 <= x < math.inf)
 WEIGHTS = Allowed("a dict, a list of dicts", lambda x: isinstance(x, dict | list))
 
 ALLOWED = {
     "splitter": one_of(["best", "random"]),
     "max_depth": whole(1) | NONE,
     "min_samples_split": whole(2) | SHARE,
-    "min_samples_leaf": whole(1) | fraction("between 0 and 1", lambda x: 0 < x < 1),
-    "min_weight_fraction_leaf": number("from 0 to 0.5", lambda x: 0 <= x <= 0.5),
+    "min_samples_leaf": whole(1) | fraction("(0.0, 1.0)", lambda x: 0 < x < 1),
+    "min_weight_fraction_leaf": number("[0.0, 0.5]", lambda x: 0 <= x <= 0.5),
     "max_features": whole(1) | SHARE | one_of(["sqrt", "log2"]) | NONE,
     "max_leaf_nodes": whole(2) | NONE,
     "min_impurity_decrease": NOT_NEGATIVE,
@@ -119,7 +119,7 @@ ALLOWED = {
     "bootstrap": BOOLEAN,
     "oob_score": BOOLEAN | Allowed("a callable", callable),
     "warm_start": BOOLEAN,
-    "max_samples": whole(1) | fraction("above 0", lambda x: 0 < x < math.inf) | NONE,
+    "max_samples": whole(1) | fraction("(0.0, inf)", lambda x: 0 < x < math.inf) | NONE,
 }
 
 
@@ -166,7 +166,7 @@ def directions_of(constraints: Any, schema: Schema, outputs: Outputs) -> Array:
             "monotonic_cst must be None or an array-like of -1, 0 or 1, "
             f"but got {np.unique(directions)}"
         )
-    for column in np.flatnonzero((directions != 0) & (schema.kinds == Kind.CATEGORY)):
+    for column in np.flatnonzero((directions != 0) & (schema.kinds == Kind.CATEGORY)).tolist():
         raise ValueError(
             "Categorical features cannot have monotonic constraints. "
             f"Give {schema.mention(column)} an order, or the constraint 0."

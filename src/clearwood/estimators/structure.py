@@ -101,6 +101,9 @@ class TreeStructure:
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("tree_ is read-only. clearwood.to_sklearn gives a tree to edit.")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TreeStructure, (self._model,)
+
     def left_levels(self, node: int) -> list[Any]:
         """List the levels that go left at a split on a category."""
         schema = self._model.schema

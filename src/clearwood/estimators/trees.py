@@ -52,7 +52,7 @@ class DecisionTree(TreeEstimator):
     random_state: Any
     verbose: int
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree.
 
         Parameters
@@ -62,14 +62,16 @@ class DecisionTree(TreeEstimator):
         y : array-like of shape (rows,) or (rows, outputs)
         sample_weight : array-like of shape (rows,), optional
             A whole-number weight acts as that many copies of the row.
+        check_input : bool, default=True
+            If False, column names are not recorded. The values are checked either way.
         """
-        self._adopt(self._grow(self._read_training(X, y, sample_weight)))
+        self._adopt(self._grow(self._read_training(X, y, sample_weight, keep_names=check_input)))
         return self
 
     def _prepare(self, training: Training, factors: Array | None = None) -> Seedbed:
         """Weigh the rows, times any further `factors`, and encode the table."""
         schema, features, targets, weights = training
-        weights = with_class_weights(getattr(self, "class_weight", None), targets, weights, None)
+        weights = with_class_weights(self.class_weight, targets, weights, None)
         weights = np.ones(features.shape[0]) if weights is None else weights
         weights = weights if factors is None else weights * factors
         # Whole-number weights stand for copies; other weights have no natural unit.
@@ -92,13 +94,13 @@ class DecisionTree(TreeEstimator):
         return nursery.grow_tree(rows_of(weights), weights, seed, advance)
 
     def _model_of(self, tree: Tree, training: Training, nursery: Nursery) -> Model:
-        factors = class_factors(getattr(self, "class_weight", None), training.targets)
+        factors = class_factors(self.class_weight, training.targets)
         description = training.schema, nursery.encoded.ranges, training.targets.outputs
         return Model(*description, nursery.recipe.impurity, Trees.of(tree), class_factors=factors)
 
     def _grow(self, training: Training) -> Model:
         seedbed = self._prepare(training)
-        rows = np.count_nonzero(seedbed.weights)
+        rows = int(np.count_nonzero(seedbed.weights))
         with progress_bar("Growing the tree", rows, self.verbose > 0) as advance:
             return self._model_of(self._plant(seedbed, advance), training, seedbed.nursery)
 

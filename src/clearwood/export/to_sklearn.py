@@ -33,7 +33,7 @@ LARGEST_WHOLE = 2.0**24
 
 def refuse_what_is_lost(model: Model) -> None:
     schema, ranges = model.schema, model.ranges
-    for column in np.flatnonzero(~np.isin(schema.kinds, (Kind.NUMBER, Kind.BOOLEAN))):
+    for column in np.flatnonzero(~np.isin(schema.kinds, (Kind.NUMBER, Kind.BOOLEAN))).tolist():
         raise ValueError(
             f"to_sklearn cannot convert {schema.mention(column)}, which is of the kind "
             f"{Kind(schema.kinds[column]).name.lower()}: tools that read scikit-learn's trees know "
@@ -49,10 +49,11 @@ def refuse_what_is_lost(model: Model) -> None:
     span, single = ranges.highest - ranges.lowest, np.finfo(np.float32)
     step = np.fmax(size * single.eps, single.tiny)
     blurred = np.where(ranges.whole, size > LARGEST_WHOLE, span < FEWEST_STEPS * step)
-    for column in np.flatnonzero((blurred | (size > single.max)) & (span > 0)):
+    for column in np.flatnonzero((blurred | (size > single.max)) & (span > 0)).tolist():
         raise ValueError(
-            f"to_sklearn cannot convert {schema.mention(column)}: scikit-learn rounds X to float32, "
-            "which would merge values that the trees tell apart. Shift or scale it and fit again."
+            f"to_sklearn cannot convert {schema.mention(column)}: scikit-learn rounds X to "
+            "float32, which would merge values that the trees tell apart. "
+            "Shift or scale it and fit again."
         )
 
 
