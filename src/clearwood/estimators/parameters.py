@@ -35,14 +35,13 @@ class CategoryPolicy(NamedTuple):
     """The fields of `Rules` that bear on categories."""
 
     most_subset_levels: int
-    free_levels: int
     level_penalty: float
 
 
-# A lone tree is CART as the textbooks have it, up to a number of levels that they never meet.
-TREE_POLICY = CategoryPolicy(most_subset_levels=12, free_levels=32, level_penalty=1.0)
-# A forest's was chosen by held-out scores. Bootstrap counts double the gain that noise gives.
-FOREST_POLICY = CategoryPolicy(most_subset_levels=5, free_levels=2, level_penalty=2.0)
+# The penalty was chosen by held-out scores. A forest's is double, as is the gain that noise
+# gives under bootstrap counts; and its many trees can make do with fewer subsets.
+TREE_POLICY = CategoryPolicy(most_subset_levels=12, level_penalty=1.5)
+FOREST_POLICY = CategoryPolicy(most_subset_levels=5, level_penalty=3.0)
 
 
 class InvalidParameterError(ValueError, TypeError):
@@ -217,6 +216,7 @@ def recipe_of(
         shuffles=policy is FOREST_POLICY or random_cuts or max_features < schema.width,
         gain_ratio=estimator.criterion == "gain_ratio",
         directions=directions_of(estimator.monotonic_cst, schema, targets.outputs),
+        least_impurity=0.0,
         **policy._asdict(),
     )
     max_leaves = estimator.max_leaf_nodes and int(min(estimator.max_leaf_nodes, UNLIMITED))

@@ -132,6 +132,18 @@ class SelfPruningTree(DecisionTree):
             )
         return usable
 
+    def _skip_hopeless(self, training: Training, seedbed: Seedbed, loss: Loss, folds: list[tuple[Array, Array]]) -> None:
+        """Do not split a node whose whole risk is below the penalty: that would be pruned anyway."""
+        nursery, weights, _ = seedbed
+        # Entropy in bits and Gini impurity are at least the Brier score and the error rate.
+        if not self.cp or self.lookahead or loss.costs is not None or nursery.is_constrained:
+            return
+        root = nursery.finish(nursery.sample(rows_of(weights), weights, 0), 0, 0)
+        model = self._model_of(root, training, nursery)
+        least_share = min(weights[train].sum() for train, _ in folds) / weights.sum()
+        risk = Prunable(model, loss).root_risk / model.outputs.count
+        nursery.stop_at_impurity(self.cp * risk * least_share)
+
     def _grow_all(
         self, seedbed: Seedbed, masks: list[Array], collect: Callable[[Tree], None]
     ) -> None:
@@ -157,6 +169,7 @@ class SelfPruningTree(DecisionTree):
         seedbed = self._prepare(training, factors)
         weights = seedbed.weights if factors is None else seedbed.weights / factors
         folds = self._folds(training, weights, groups)
+        self._skip_hopeless(training, seedbed, loss, folds)
         models: list[Model] = []
         with progress_bar("Cross-validating", len(folds) + 1, self.verbose > 0) as advance:
 

@@ -22,6 +22,9 @@ from clearwood.runtime.arrays import at
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import larger, smaller, trailing_zeros
 
+# Up to here a category is split exactly as in the textbooks; a penalty lowered held-out scores.
+MOST_FREE_LEVELS = 32
+
 
 @kernel
 def list_levels(work: Workspace, rows: int, lowest: int, highest: int) -> int:
@@ -109,7 +112,7 @@ def best_levels(
     fill_cells(criterion, work, node, lowest, 0)
     levels = list_levels(work, node.rows, lowest, highest)
     penalty = 0.0
-    if n_levels > rules.free_levels:
+    if n_levels > MOST_FREE_LEVELS:
         penalty = rules.level_penalty * (levels - 2) * node.impurity / node.weight
     exact = criterion.ordering_is_exact(node) and not is_restricted(search)
     by_subsets = not exact and levels <= rules.most_subset_levels

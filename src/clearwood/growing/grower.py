@@ -86,7 +86,7 @@ def split_node(grower: Grower, sample: Sample, node: Node, number: int) -> Outco
     if len(rows) < rules.min_rows_to_split or node.depth >= rules.max_depth:
         return leaf
     totals = criterion.prepare(rows, sample.weights, work.tallies)
-    if totals.impurity <= 0:
+    if totals.impurity <= rules.least_impurity:
         return leaf
     split, constants = find_split(splitter, criterion, rules, sample, node, totals, columns, work)
     least = rules.min_gain_per_weight * sample.total_weight - TIE * totals.impurity

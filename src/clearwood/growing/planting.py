@@ -26,7 +26,9 @@ from clearwood.runtime.threads import run_tasks
 from clearwood.schema.codes import DenseCodes, Encoded, SparseCodes
 from clearwood.schema.targets import Targets
 
-# Work on fewer cells than this ends before a thread could help or Ctrl-C be missed.
+# A tree on more cells than this may take long enough that Ctrl-C must stop it midway.
+INTERRUPTIBLE_CELLS = 500_000
+# Work on fewer cells than this ends before a second thread could help.
 QUICK_CELLS = 20_000
 # A lone tree is cut into about this many subtrees, however many threads there are.
 SUBTREES = 48
@@ -62,6 +64,10 @@ class Nursery:
         self.is_constrained = bool(self.rules.directions.any())
         self.stop = np.zeros(1, np.bool_)
         self.growers: dict[int, Grower] = {}
+
+    def stop_at_impurity(self, total: float) -> None:
+        """Before growing: make leaves of the nodes with at most this reported impurity times weight."""
+        self.rules = self.rules._replace(least_impurity=total / self.criteria.unit)
 
     def splitter(self) -> Splitter:
         codes, values, random = self.encoded.codes, self.encoded.tops, self.recipe.random_cuts
@@ -111,19 +117,16 @@ class Nursery:
         return children
 
     def run(
-        self,
-        task: Callable[[int, int], object],
-        count: int,
-        rows: int,
-        collect: Callable[..., object],
+        self, task: Callable[[int, int], object], count: int, rows: int, collect: Callable[..., object]
     ) -> None:
-        """Run tasks that work on `rows` rows in all, so that Ctrl-C can stop them."""
-        if rows * self.rules.max_features < QUICK_CELLS:
-            run_tasks(task, count, 1, collect)
+        """Run tasks that work on up to `rows` rows each, so that Ctrl-C can stop them."""
+        cells = rows * self.rules.max_features
+        if cells < INTERRUPTIBLE_CELLS and not isinstance(self.encoded.codes, SparseCodes):
+            run_tasks(task, count, self.threads if cells * count >= QUICK_CELLS else 1, collect)
             return
-        # Compiling happens here, on no rows, where Ctrl-C can reach it.
-        empty = self.sample(np.zeros(1, np.uint32), np.ones(1), 0)
-        self.grow_below(empty, root_of(empty), 0)
+        # Compiling happens here, on one row, where Ctrl-C can reach it.
+        trial = self.sample(np.zeros(1, np.uint32), np.ones(1), 0)
+        self.grow_below(trial, root_of(trial), 0)
         run_tasks(task, count, self.threads, collect, self.stop)
 
     def finish(self, sample: Sample, n_splits: int, worker: int) -> Tree:
@@ -157,7 +160,7 @@ class Nursery:
             sample = self.sample(*draw(number), seeds[number])
             return self.finish(sample, self.grow_below(sample, root_of(sample), worker), worker)
 
-        self.run(grow_one, len(seeds), len(seeds) * self.encoded.n_rows, collect)
+        self.run(grow_one, len(seeds), self.encoded.n_rows, collect)
 
     def grow_tree(self, rows: Array, weights: Array, seed: int, advance: Advance) -> Tree:
         """Grow one tree: its top a level at a time, then its subtrees side by side.

@@ -43,9 +43,10 @@ class Rules(NamedTuple):
     gain_ratio: bool
     most_subset_levels: int
     """Up to this many levels, every subset is tried where no ordering is exact."""
-    free_levels: int
     level_penalty: float
-    """What each level costs a column with more than `free_levels`, in mean impurities."""
+    """What each level costs a column that has many, in mean impurities."""
+    least_impurity: float
+    """A node with no more total impurity than this is a leaf."""
     directions: Array
     """For each column: 1 or -1 if predictions must rise or fall with it, else 0."""
 

@@ -29,6 +29,9 @@ class InlinedLibrary(JITCodeLibrary):
     callers. Leaving both to the entry halves the time of a first run.
     """
 
+    def _optimize_functions(self, ll_module: Any) -> None:
+        ll_module.data_layout = self._codegen._data_layout
+
     def _optimize_final_module(self) -> None:
         return
 
