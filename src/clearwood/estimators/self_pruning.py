@@ -76,19 +76,27 @@ class SelfPruningTree(DecisionTree):
     rule: str
     cp: float
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        check_input: bool = True,
+        *,
+        groups: Any = None,
+    ) -> Self:
         """Grow a tree, and prune it to the size that does best on held-out folds.
 
         Parameters
         ----------
-        X, y, sample_weight
+        X, y, sample_weight, check_input
             As for the plain tree.
         groups : array-like of shape (rows,), optional
             Rows with the same label, such as one patient's, stay in one fold.
         """
         import pandas as pd
 
-        training = self._read_training(X, y, sample_weight)
+        training = self._read_training(X, y, sample_weight, keep_names=check_input)
         model, table, row = self._prune(
             training, group_numbers(groups, len(training.targets.values))
         )
@@ -132,8 +140,10 @@ class SelfPruningTree(DecisionTree):
             )
         return usable
 
-    def _skip_hopeless(self, training: Training, seedbed: Seedbed, loss: Loss, folds: list[tuple[Array, Array]]) -> None:
-        """Do not split a node whose whole risk is below the penalty: that would be pruned anyway."""
+    def _skip_hopeless(
+        self, training: Training, seedbed: Seedbed, loss: Loss, folds: list[tuple[Array, Array]]
+    ) -> None:
+        """Leave whole the nodes whose risk is below the penalty: any split would be pruned."""
         nursery, weights, _ = seedbed
         # Entropy in bits and Gini impurity are at least the Brier score and the error rate.
         if not self.cp or self.lookahead or loss.costs is not None or nursery.is_constrained:

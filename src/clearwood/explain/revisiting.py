@@ -27,7 +27,7 @@ class Revisit:
         self.model = tree_model(tree)
         self.tree, self.schema = self.model.trees[0], self.model.schema
         self.training = tree._read_training(X, y, sample_weight, self.model)
-        self.branches = np.flatnonzero(self.tree.nodes["code"] >= 0)
+        self.branches = np.flatnonzero(self.tree.nodes["code"] >= 0).tolist()
         features = self.training.features
         self.column = cache(lambda column: features.columns(column, column + 1)[0])
         leaves = find_leaves(self.model, features, tree.n_jobs)[:, 0]

@@ -21,7 +21,16 @@ from clearwood.schema.columns import object_column
 from clearwood.schema.reading import as_in_training, blaming
 from clearwood.schema.schema import Schema
 
-COLUMNS = "feature question left_rows right_rows left_impurity right_impurity impurity gain".split()
+COLUMNS = [
+    "feature",
+    "question",
+    "left_rows",
+    "right_rows",
+    "left_impurity",
+    "right_impurity",
+    "impurity",
+    "gain",
+]
 CATEGORY_COLUMNS = ["level_impurities", "multiway_impurity"]
 
 # Gains that agree to this many decimals of the node's impurity tie.

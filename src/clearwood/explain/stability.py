@@ -83,9 +83,9 @@ def stability(
     Returns
     -------
     DataFrame
-        For each branch its `node`, `depth`, `feature`, `question` and `rows`; `frequency`, the share
-        of refitted trees that ask it too; and `feature_frequency`, that of those that ask
-        anything of its column by that depth.
+        For each branch its `node`, `depth`, `feature`, `question` and `rows`; `frequency`,
+        the share of refitted trees that ask it too; and `feature_frequency`, that of those
+        that ask anything of its column by that depth.
 
     Examples
     --------

@@ -84,9 +84,8 @@ def why(
     for column, condition in zip(path, rule.conditions, strict=True):
         cell = cell_text(values[column], schema, column)
         if values[column] == UNSEEN or (cell == "missing" and "missing" not in condition):
-            lines.append(
-                f"- {writer.names[column]} is {cell}, so the row follows the larger group: {condition}"
-            )
+            name = writer.names[column]
+            lines.append(f"- {name} is {cell}, so the row goes with most others: {condition}")
         else:
             lines.append(
                 f"- {condition}" + ("" if condition.endswith(f" is {cell}") else f" (here: {cell})")

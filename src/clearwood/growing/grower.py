@@ -17,7 +17,7 @@ from clearwood.runtime.randomness import scramble
 AT_MIDDLE = -1
 """Asks that a split be numbered by where it parts the rows, which no other split shares."""
 
-STACK_HEIGHT = 64
+STACK_HEIGHT = 128
 
 
 class Grower(NamedTuple):
@@ -45,7 +45,7 @@ def start_task(grower: Grower, sample: Sample, root: Node) -> None:
     """Forget the thread's earlier work, so that it does not matter which thread this is."""
     for column in range(len(grower.columns.order)):
         grower.columns.order[column] = column
-    place = np.uint64((root.start << 32) | root.end)
+    place = np.uint64((root.start << 32) | root.depth)
     grower.work.random[0] = scramble(scramble(np.uint64(sample.seed)) ^ place)
 
 
@@ -59,6 +59,8 @@ def make_split(
     lowest, _ = splitter.gather(split.column, sample, node, work)
     column = splitter.table.columns[split.column]
     parted = carry_out(split, column, lowest, rows, by_row, work)
+    if not 0 < parted.left_rows < len(rows):
+        raise RuntimeError("A split left one side empty.")
     splitter.note_places(sample, node)
     middle = node.start + parted.left_rows
     if number == AT_MIDDLE:
@@ -107,8 +109,9 @@ def depth_first(grower: Grower, sample: Sample, root: Node, one_step: bool, stac
         if outcome.number != LEAF:
             sample.links[node.link] = outcome.number
             made += 1
-            # Taking the smaller child first keeps the stack below the logarithm of the rows.
-            left_first = 2 * outcome.left.end <= node.start + node.end
+            # The order must not depend on row counts, or weights would differ from copies. But
+            # on a high stack the smaller child goes first, which adds at most log2(rows) more.
+            left_first = height < STACK_HEIGHT // 2 or 2 * outcome.left.end <= node.start + node.end
             store(stack[height + left_first], outcome.left)
             store(stack[height + 1 - left_first], outcome.right)
             height += 2

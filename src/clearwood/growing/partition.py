@@ -2,13 +2,11 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from clearwood.growing.keys import replace_key
 from clearwood.growing.sample import MISSING_UNMET, MISSING_WENT_LEFT, MISSING_WENT_RIGHT
 from clearwood.growing.search import Split, Workspace
 from clearwood.growing.sorting import index_of, item_of, key_of
-from clearwood.runtime.arrays import Array, at
+from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import kernel, long_loop
 from clearwood.schema.codes import MISSING
 
@@ -55,9 +53,9 @@ def neighbours(rows: Array, keys: Array, cut: int) -> tuple[int, int]:
         for position in range(start, min(start + ROWS_BETWEEN_LOOKS, len(rows))):
             distance = at(item_of(keys[at(position)], rows[at(position)]) - origin)
             below, above = max(below, distance), min(above, distance)
-        if key_of(np.int64(below)) == -1 and key_of(np.int64(above)) == 0:  # type: ignore[arg-type]
+        if key_of(signed(below)) == -1 and key_of(signed(above)) == 0:
             break
-    return np.int64(below) + origin, np.int64(above) + origin  # type: ignore[return-value]
+    return signed(below) + origin, signed(above) + origin
 
 
 @kernel

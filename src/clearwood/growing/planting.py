@@ -66,7 +66,7 @@ class Nursery:
         self.growers: dict[int, Grower] = {}
 
     def stop_at_impurity(self, total: float) -> None:
-        """Before growing: make leaves of the nodes with at most this reported impurity times weight."""
+        """Before growing: make leaves of nodes whose weight times impurity is at most this."""
         self.rules = self.rules._replace(least_impurity=total / self.criteria.unit)
 
     def splitter(self) -> Splitter:
@@ -117,7 +117,11 @@ class Nursery:
         return children
 
     def run(
-        self, task: Callable[[int, int], object], count: int, rows: int, collect: Callable[..., object]
+        self,
+        task: Callable[[int, int], object],
+        count: int,
+        rows: int,
+        collect: Callable[..., object],
     ) -> None:
         """Run tasks that work on up to `rows` rows each, so that Ctrl-C can stop them."""
         cells = rows * self.rules.max_features

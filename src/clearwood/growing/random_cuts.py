@@ -8,7 +8,7 @@ from clearwood.growing.criteria.protocol import Criterion
 from clearwood.growing.keys import lowest_present
 from clearwood.growing.search import Search, Split, Workspace
 from clearwood.growing.sweep import Cut, split_by_keys
-from clearwood.runtime.arrays import Array, at
+from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import choose, larger, smaller
 from clearwood.runtime.randomness import random_below, random_fraction, scramble
@@ -28,18 +28,18 @@ def random_cut(values: Array, work: Workspace, count: int, lowest: int, highest:
     """
     share = random_fraction(work.random)
     threshold = (1 - share) * values[at(lowest)] + share * values[at(highest)]
-    cut, remaining = lowest, highest - lowest
+    cut, remaining, last = lowest, highest - lowest, larger(highest - 1, lowest)
     if count <= MOST_KEYS_LOOKED_AT and remaining > 1:
         for position in range(count):
             key = work.keys[position]
             cut = larger(cut, choose(values[key] <= threshold, key, lowest))
-        return smaller(cut, highest - 1)
+        return smaller(cut, last)
     while remaining > 1:
         step, passed = (remaining + PROBES) // (PROBES + 1), 0
         for probe in range(1, PROBES + 1):
             passed += values[at(smaller(cut + probe * step, highest))] <= threshold
         cut, remaining = cut + passed * step, step
-    return smaller(cut, highest - 1)
+    return smaller(cut, last)
 
 
 @kernel
@@ -73,7 +73,7 @@ def random_levels(criterion: Criterion, work: Workspace, search: Search) -> Spli
         for position in range(rows):
             key = work.keys[position]
             side = work.sides[at(first + key)] = scramble(np.uint64(salt | key)) >> np.uint64(63)
-            right += side > 0
+            right += signed(side)
     for position in range(rows):
         work.keys[position] = work.sides[at(first + work.keys[position])]
     return split_by_keys(criterion, work, 0, Cut(0, False), search)

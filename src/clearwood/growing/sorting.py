@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearwood.runtime.arrays import Array, at
+from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import LANES, count_smaller, leading_zeros, smaller
 
@@ -41,7 +41,7 @@ def make_sorter(capacity: int) -> Sorter:
 
 @kernel
 def item_of(key: int, index: int) -> int:
-    return (np.int64(key) << 32) | np.int64(index)  # type: ignore[return-value]
+    return (signed(key) << 32) | signed(index)
 
 
 @kernel

@@ -9,7 +9,7 @@ from clearwood.growing.criteria.protocol import Criterion, Totals
 from clearwood.growing.sample import Node, Sample
 from clearwood.growing.search import NO_SPLIT, TIE, Rules, Search, Split, Workspace
 from clearwood.growing.sorting import index_of
-from clearwood.runtime.arrays import Array, at
+from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import larger, smaller
 from clearwood.runtime.randomness import random_below
@@ -131,7 +131,7 @@ def find_split(
         search = Search(
             totals,
             column,
-            np.int64(rules.directions[column]),  # type: ignore[arg-type]
+            signed(rules.directions[column]),
             node.lower,
             node.upper,
             rules.min_rows,

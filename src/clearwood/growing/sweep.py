@@ -111,7 +111,8 @@ def measured(
 ) -> Split:
     """Describe the split between the rows moved so far and the others, if it is allowed."""
     gain, found = criterion.gain_of(state, left, search.node), work.boundaries[0]
-    if is_restricted(search) and not is_allowed(criterion, state, left, search, found):
+    allowed = not is_restricted(search) or is_allowed(criterion, state, left, search, found)
+    if not (allowed and gain > -np.inf):
         return NO_SPLIT
     gap = int(search.widest_gap)
     return Split(

@@ -106,7 +106,9 @@ def with_statistics(
     is_term = np.diff(owners, prepend=-1) == 0
     entries["link"] = np.where(np.append(is_term[1:], False), np.cumsum(is_term), NO_TERM)
     nodes[leaves] = entries[~is_term]
-    summaries = np.column_stack([statistics.impurities, statistics.values]) if summarised else []
+    summaries = (
+        np.column_stack([statistics.impurities, statistics.values]) if summarised else np.empty(0)
+    )
     return Tree(
         nodes,
         entries[is_term],

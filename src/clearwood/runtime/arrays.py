@@ -10,6 +10,9 @@ Array = NDArray[Any]
 at: Any = np.uintp
 """Marks a subscript as not negative, which spares a kernel the wraparound check."""
 
+signed: Any = np.int64
+"""Widens a code for arithmetic. In a kernel `int` would leave it unsigned."""
+
 CACHE_LINE = 64
 
 

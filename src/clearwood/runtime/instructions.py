@@ -55,7 +55,9 @@ def word_at(typing_context: Any, raw: Any, offset: Any) -> Any:
     """Read the four bytes from any offset as an unsigned number, the lowest byte first."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(vector_at(context, builder, raw, *arguments, ir.IntType(32)), align=1)
+        return builder.load(
+            vector_at(context, builder, raw, arguments[0], arguments[1], ir.IntType(32)), align=1
+        )
 
     return types.uint32(raw, types.intp), generate
 
@@ -127,7 +129,9 @@ def bits_within(typing_context: Any, keys: Any, start: Any, first: Any, last: An
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(ir.IntType(32), LANES)
-        block = builder.load(vector_at(context, builder, keys, *arguments[:2], vector), align=4)
+        block = builder.load(
+            vector_at(context, builder, keys, arguments[0], arguments[1], vector), align=4
+        )
         low, high = (
             spread(builder, vector, builder.trunc(k, vector.element)) for k in arguments[2:]
         )

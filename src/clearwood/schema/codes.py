@@ -256,7 +256,7 @@ def encode_sparse(features: SparseFeatures, counted: Array | None, max_bins: int
         matrix.data *= counted[matrix.indices]
     matrix.eliminate_zeros()
     stored = np.diff(matrix.indptr)
-    n_counted = n_rows if counted is None else np.count_nonzero(counted)
+    n_counted = n_rows if counted is None else int(counted.sum())
     # One extra cell stands for all the zeros of a column that has any.
     with_zeros = np.flatnonzero(stored < n_counted)
     values = np.append(matrix.data, np.zeros(len(with_zeros)))
@@ -278,7 +278,7 @@ def encode_sparse(features: SparseFeatures, counted: Array | None, max_bins: int
     )
     if max_bins is not None:
         tops = bottoms.copy()
-        for column in np.flatnonzero(columns["codes"] > max_bins):
+        for column in np.flatnonzero(columns["codes"] > max_bins).tolist():
             coarsen_sparse(table, column, n_counted, max_bins, bottoms, tops)
     return Encoded(table, n_rows, ranges, bottoms, tops)
 

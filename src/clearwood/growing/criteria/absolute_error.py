@@ -11,7 +11,7 @@ import numpy as np
 from clearwood.growing.criteria.protocol import Side, Totals
 from clearwood.growing.criteria.squared_error import centre
 from clearwood.growing.sorting import Sorter, argsort_keys, index_of
-from clearwood.runtime.arrays import Array, at
+from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import kernel, kernel_methods
 from clearwood.runtime.instructions import larger, leading_zeros, smaller, trailing_zeros
 
@@ -159,7 +159,7 @@ class AbsoluteError(NamedTuple):
 
     def change_sides(self, position: int, sign: float) -> None:
         for output in range(len(self.targets)):
-            rank = np.int64(self.ranks[output, at(position)])
+            rank = signed(self.ranks[output, at(position)])
             row = self.ranked[output, at(rank)]
             weight = sign * row.weight
             admit(self.markers[output, LEFT], rank, weight, weight * row.target)

@@ -20,7 +20,7 @@ import numpy as np
 
 from clearwood.growing.criteria.protocol import Side, Totals, describe_row, right_weight
 from clearwood.growing.criteria.squared_error import scalar_gain
-from clearwood.runtime.arrays import Array, at
+from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import kernel, kernel_methods
 from clearwood.runtime.instructions import larger, smaller
 
@@ -212,7 +212,7 @@ class ClassSlots(SlotSums):
         by_class = len(self.class_slots) <= len(rows)
         weight, present = 0.0, 0
         for place in range(len(self.class_slots) if by_class else len(rows) * outputs):
-            label = place if by_class else np.int64(self.slots[place])
+            label = place if by_class else signed(self.slots[place])
             total = 0.0
             for part in range(PARTIAL_SUMS):
                 total += self.cells[at(label * PARTIAL_SUMS + part)]
@@ -251,14 +251,14 @@ class ClassSlots(SlotSums):
         for _ in range(ordering + 1):
             best = (-np.inf, 0)
             for slot in range(node.cells):
-                standing = (self.node_sums[slot], -np.int64(self.classes[slot]))
+                standing = (self.node_sums[slot], -signed(self.classes[slot]))
                 if best < standing < ceiling:
                     chosen, best = slot, standing
             ceiling = best
         return chosen
 
 
-class GiniScore(ClassSlots, QuadraticScore):
+class GiniScore(ClassSlots, QuadraticScore):  # type: ignore[misc]
     def gini_totals(self, rows: Array, weights: Array) -> Totals:
         weight, present = self.count_classes(rows, weights)
         squares = 0.0
@@ -313,7 +313,7 @@ class Gini(GiniScore):
 
 
 @kernel_methods
-class Entropy(ClassSlots, LogarithmicScore):
+class Entropy(ClassSlots, LogarithmicScore):  # type: ignore[misc]
     """In natural logarithms."""
 
     def prepare(self, rows: Array, weights: Array, tallies: Array) -> Totals:
@@ -346,7 +346,7 @@ class OutputSlots(SlotSums):
 
 
 @kernel_methods
-class SquaredErrors(OutputSlots, QuadraticScore):
+class SquaredErrors(OutputSlots, QuadraticScore):  # type: ignore[misc]
     def prepare(self, rows: Array, weights: Array, tallies: Array) -> Totals:
         weight = self.sum_outputs(rows, weights, tallies)
         for output in range(self.outputs()):
@@ -368,7 +368,7 @@ class SquaredErrors(OutputSlots, QuadraticScore):
 
 
 @kernel_methods
-class Poisson(OutputSlots, LogarithmicScore):
+class Poisson(OutputSlots, LogarithmicScore):  # type: ignore[misc]
     """Half the Poisson deviance."""
 
     def prepare(self, rows: Array, weights: Array, tallies: Array) -> Totals:
