@@ -117,6 +117,14 @@ class DecisionTree(TreeEstimator):
         """The nodes, as read-only arrays."""
         return structure_of(self._fitted_model())
 
+    def _html_repr(self) -> str:
+        """In a notebook, a fitted tree shows its top levels. scikit-learn's display calls this."""
+        if not self.__sklearn_is_fitted__():
+            return str(super()._html_repr())
+        from clearwood.drawing.notebook import tree_html
+
+        return tree_html(self)
+
     def get_depth(self) -> int:
         """Count the questions on the longest way to a leaf."""
         return int(self.tree_.max_depth)
