@@ -1,11 +1,15 @@
 """One column of a pandas, polars or Arrow table, or of an array, in a common form."""
 
+from decimal import Decimal
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from clearwood.runtime.arrays import Array
 from clearwood.schema.schema import Kind
+
+TICKS_A_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 class Column(NamedTuple):
@@ -15,12 +19,17 @@ class Column(NamedTuple):
     labels: list[Any] | None = None
     time_zone: str | None = None
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether every value is missing. The type of such a column is an accident."""
+        return bool((np.isnan(self.values) if self.labels is None else self.values < 0).all())
+
 
 def seconds(moments: Array) -> Array:
     """Count seconds in such a way that an instant gives one number whatever its unit."""
-    if np.datetime_data(moments.dtype)[0] not in ("ms", "us", "ns"):
-        moments = moments.astype(f"{moments.dtype.kind}8[ms]")
-    ticks = np.timedelta64(1, "s") // np.timedelta64(1, np.datetime_data(moments.dtype)[0])
+    unit = np.datetime_data(moments.dtype)[0]
+    unit = unit if unit in TICKS_A_SECOND else "ms"
+    moments, ticks = moments.astype(f"{moments.dtype.kind}8[{unit}]"), TICKS_A_SECOND[unit]
     whole, part = np.divmod(moments.view(np.int64), ticks)
     return np.where(np.isnat(moments), np.nan, whole + part / ticks)
 
@@ -49,18 +58,31 @@ def object_column(values: Any) -> Column:
     present = series.notna().to_numpy()
     content = pd.api.types.infer_dtype(series[present])
     if content in ("date", "datetime", "datetime64"):
-        aware = getattr(series[present].iloc[0], "tzinfo", None) is not None
-        return pandas_column(pd.to_datetime(series, utc=aware))
+        aware = {getattr(cell, "tzinfo", None) is not None for cell in series[present]}
+        if len(aware) > 1:
+            raise ValueError("only some of its dates have a time zone. Give one to all or to none")
+        return pandas_column(pd.to_datetime(series, utc=aware.pop()))
     if content in ("timedelta", "timedelta64"):
         return pandas_column(pd.to_timedelta(series))
     if content == "time":
         return pandas_column(pd.to_timedelta(series.map(str, na_action="ignore")))
-    if content == "string" or any(isinstance(cell, str | bytes) for cell in series):
-        codes, labels = pd.factorize(series)
-        return Column(Kind.CATEGORY, codes, labels.tolist())
-    numbers = np.full(len(series), np.nan)
-    numbers[present] = series.to_numpy()[present].astype(np.float64)
-    return Column(Kind.BOOLEAN if content == "boolean" else Kind.NUMBER, numbers)
+    cell_types = set(map(type, series.to_numpy()[present]))
+    if all(issubclass(one, Real | Decimal | np.bool_) for one in cell_types):
+        numbers = np.full(len(series), np.nan)
+        numbers[present] = series.to_numpy()[present].astype(np.float64)
+        return Column(Kind.BOOLEAN if content == "boolean" else Kind.NUMBER, numbers)
+    for one in cell_types:
+        if issubclass(one, complex | list | tuple | set | dict | np.ndarray):
+            raise TypeError(
+                "its cells must be single values. Each argument must be a string, "
+                f"a real number or a date, not {one.__name__}"
+            )
+    return label_column(series)
+
+
+def label_column(series: Any) -> Column:
+    codes, labels = series.factorize()
+    return Column(Kind.CATEGORY, codes, labels.tolist())
 
 
 def pandas_column(series: Any) -> Column:
@@ -79,8 +101,7 @@ def pandas_column(series: Any) -> Column:
     if isinstance(dtype, pd.PeriodDtype):
         return pandas_column(series.dt.to_timestamp())
     if isinstance(dtype, pd.StringDtype):
-        codes, labels = pd.factorize(series)
-        return Column(Kind.CATEGORY, codes, labels.tolist())
+        return label_column(series)
     if isinstance(dtype, pd.ArrowDtype):
         import pyarrow as pa
 
@@ -91,18 +112,50 @@ def pandas_column(series: Any) -> Column:
     return object_column(series.to_numpy(object))
 
 
+def polars_column(series: Any) -> Column:
+    import pyarrow as pa
+
+    # Arrow lacks these types. It would take the addresses of objects for their values.
+    if series.dtype.is_object():
+        return object_column(series.to_list())
+    if str(series.dtype).endswith("Int128"):
+        series = series.cast(float)
+    return arrow_column(pa.chunked_array(series))
+
+
+def dictionary_column(array: Any) -> Column:
+    """Join chunks that may each have their own dictionary, perhaps with a null in it."""
+    import pyarrow as pa
+
+    positions: dict[Any, int] = {}
+    codes = [np.empty(0, np.int32)]
+    dictionary = None
+    for chunk in array.chunks:
+        if dictionary is None or not chunk.dictionary.equals(dictionary):
+            dictionary = chunk.dictionary
+            known = [
+                -1 if label is None else positions.setdefault(label, len(positions))
+                for label in dictionary.to_pylist()
+            ]
+            renumbered = np.array([*known, -1], np.int32)
+        codes.append(renumbered[chunk.indices.cast(pa.int32()).fill_null(-1).to_numpy()])
+    kind = Kind.ORDERED if array.type.ordered else Kind.CATEGORY
+    return Column(kind, np.concatenate(codes), list(positions))
+
+
 def arrow_column(array: Any) -> Column:
-    """Read a chunked array. Polars hands its columns over in this form without copying."""
+    """Read a chunked array."""
     import pyarrow as pa
 
     kind, types = array.type, pa.types
+    if types.is_run_end_encoded(kind):
+        import pyarrow.compute as pc
+
+        return arrow_column(pc.run_end_decode(array))
     if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
-        array = array.cast(pa.large_string()).dictionary_encode()
-    if types.is_dictionary(array.type):
-        joined = array.unify_dictionaries().combine_chunks()
-        codes = joined.indices.cast(pa.int32()).fill_null(-1).to_numpy()
-        ordered = Kind.ORDERED if array.type.ordered else Kind.CATEGORY
-        return Column(ordered, codes, joined.dictionary.to_pylist())
+        return dictionary_column(array.cast(pa.large_string()).dictionary_encode())
+    if types.is_dictionary(kind):
+        return dictionary_column(array)
     if types.is_boolean(kind):
         return Column(Kind.BOOLEAN, array.cast(pa.int8()).to_numpy())
     if types.is_decimal(kind) or types.is_null(kind):
@@ -112,22 +165,30 @@ def arrow_column(array: Any) -> Column:
     return typed_column(array.to_numpy())._replace(time_zone=getattr(kind, "tz", None))
 
 
-def array_column(values: Array) -> Column:
-    """Read a column of an array, whose one type for all columns may have made numbers text."""
-    column = typed_column(values)
-    if column.labels is None:
-        return column
+def numbers_if_spelt(column: Column) -> Column:
+    """Read labels as numbers if all of them spell one."""
     try:
-        return as_numbers(column)
+        return as_numbers(column, "")
     except ValueError:
         return column
 
 
-def as_numbers(column: Column) -> Column:
-    """Read labels as the numbers that they spell."""
+def as_numbers(column: Column, complaint: str) -> Column:
+    """Read labels as the numbers that they spell. `complaint` has a place for one that does not."""
     if column.labels is None:
         return column
-    return Column(Kind.NUMBER, np.array([*column.labels, np.nan], np.float64)[column.values])
+    numbers = np.full(len(column.labels) + 1, np.nan)
+    for index in labels_in_use(column):
+        try:
+            numbers[index] = float(column.labels[index])
+        except (TypeError, ValueError):
+            raise ValueError(complaint.format(repr(column.labels[index]))) from None
+    return Column(Kind.NUMBER, numbers[column.values])
+
+
+def labels_in_use(column: Column) -> list[int]:
+    """List the indices of the labels that some row has."""
+    return np.flatnonzero(np.bincount(column.values.astype(np.intp) + 1)[1:]).tolist()
 
 
 def as_labels(column: Column) -> Column:

@@ -1,7 +1,7 @@
 """From whatever is passed as X to a schema and features: once to learn, later to conform."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +10,13 @@ from scipy.sparse import csr_array, issparse
 from clearwood.runtime.arrays import Array
 from clearwood.schema.columns import (
     Column,
-    array_column,
     arrow_column,
     as_labels,
     as_numbers,
+    labels_in_use,
+    numbers_if_spelt,
     pandas_column,
+    polars_column,
     typed_column,
 )
 from clearwood.schema.features import ColumnFeatures, Features, MatrixFeatures, SparseFeatures
@@ -40,6 +42,8 @@ class Source(NamedTuple):
     column: Callable[[int], Column]
     whole: MatrixFeatures | SparseFeatures | None = None
     """All of it at once, if it is plain numbers."""
+    has_types: bool = True
+    """False for an array, whose one type for all columns may have made numbers text."""
 
 
 def column_names(names: list[Any]) -> tuple[str, ...] | None:
@@ -66,6 +70,15 @@ def open_array(X: Any, names: tuple[str, ...] | None = None) -> Source:
             array = np.asarray(X, object)
     except ValueError:
         raise ValueError("The rows of X differ in length. Give every row every column.") from None
+    if array.ndim == 0 and array.dtype.kind in "OUS":
+        raise TypeError(
+            f"X must be an array, a list of rows or a table, not {type(X).__name__}. "
+            "clearwood.read_table reads a file, and pandas.DataFrame takes a dict of columns."
+        )
+    if array.shape == (0,):
+        array = array.reshape(0, 0)
+    if array.ndim == 1 and isinstance(array[0], dict):
+        raise TypeError("The rows of X are dicts. Make them a table with pandas.DataFrame(X).")
     if array.ndim > 2:
         raise ValueError(f"Found array with dim {array.ndim}, while X must be rows by columns.")
     if array.ndim < 2:
@@ -76,7 +89,7 @@ def open_array(X: Any, names: tuple[str, ...] | None = None) -> Source:
     shape = len(array), array.shape[1]
     if array.dtype.kind in "biuf":
         return Source(shape, names, lambda j: typed_column(array[:, j]), MatrixFeatures(array))
-    return Source(shape, names, lambda j: array_column(array[:, j]))
+    return Source(shape, names, lambda j: typed_column(array[:, j]), has_types=False)
 
 
 def open_sparse(X: Any) -> Source:
@@ -85,10 +98,14 @@ def open_sparse(X: Any) -> Source:
     if X.dtype.kind == "c":
         raise ValueError("Complex data not supported")
     # SciPy's own conversions trust the indices, as our kernels do.
-    checked = X.copy()
-    if hasattr(checked, "check_format"):
-        checked.check_format(full_check=True)
-    matrix = csr_array(checked, dtype=np.float64)
+    try:
+        checked = X.copy()
+        if hasattr(checked, "check_format"):
+            checked.check_format(full_check=True)
+        matrix = csr_array(checked, dtype=np.float64)
+        matrix.check_format(full_check=True)
+    except (IndexError, ValueError) as error:
+        raise ValueError(f"X is a corrupt sparse matrix: {error}. Build it again.") from None
     matrix.sum_duplicates()
     if not np.isfinite(matrix.data).all():
         raise ValueError(
@@ -119,6 +136,8 @@ def open_table(X: Any) -> Source:
         source = open_sparse(X)
     elif hasattr(X, "iloc") and X.ndim == 2:
         source = open_pandas(X)
+    elif hasattr(X, "to_series") and hasattr(X, "columns"):
+        source = Source(X.shape, column_names(X.columns), lambda j: polars_column(X.to_series(j)))
     elif hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"):
         import pyarrow as pa
 
@@ -148,7 +167,7 @@ def blaming(schema: Schema, column: int) -> Iterator[None]:
     """Name the column in any error."""
     try:
         yield
-    except (TypeError, ValueError) as error:
+    except (OverflowError, TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"Cannot read {schema.mention(column)} of X: {error}") from None
 
@@ -156,7 +175,9 @@ def blaming(schema: Schema, column: int) -> Iterator[None]:
 def chosen_columns(choice: Any, source: Source) -> Array:
     """Turn `categorical_features`, given as names, indices, a mask or None, into a mask."""
     width = source.shape[1]
-    chosen = np.asarray([] if choice is None else choice)
+    chosen = np.array([None])
+    with suppress(ValueError):
+        chosen = np.asarray([] if choice is None else list(choice))
     mask = np.zeros(width, np.bool_)
     if chosen.size == 0:
         return mask
@@ -178,14 +199,16 @@ def levels_of(column: Column) -> tuple[Any, ...]:
     labels = column.labels or []
     if column.kind == Kind.ORDERED:
         return tuple(labels)
-    used = np.bincount(column.values.astype(np.intp) + 1, minlength=len(labels) + 1)[1:]
-    present = {labels[index] for index in np.flatnonzero(used).tolist()} - {None}
-    return tuple(sorted(present, key=lambda label: (type(label) is str, label)))
+    present = [labels[index] for index in labels_in_use(column)]
+    try:
+        return tuple(sorted(present, key=lambda label: (isinstance(label, str), label)))
+    except TypeError:
+        return tuple(sorted(present, key=repr))
 
 
 def positions_among(levels: dict[Any, int], column: Column) -> Array:
     labels = column.labels or []
-    positions = [np.nan if label is None else levels.get(label, UNSEEN) for label in labels]
+    positions = [levels.get(label, UNSEEN) for label in labels]
     # Single precision holds up to 2**24 positions exactly, in half the memory.
     dtype = np.float32 if len(levels) < 1 << 24 else np.float64
     return np.array([*positions, np.nan], dtype)[column.values]
@@ -219,8 +242,14 @@ def describe(source: Source, categorical: Any = "from_dtype") -> tuple[Schema, F
     for position in range(schema.width):
         with blaming(schema, position):
             column = source.column(position)
-            if not by_type:
-                column = as_labels(column) if chosen[position] else as_numbers(column)
+            if chosen[position]:
+                column = as_labels(column)
+            elif not by_type:
+                column = as_numbers(
+                    column, "it holds text such as {}. Add it to categorical_features"
+                )
+            elif not source.has_types:
+                column = numbers_if_spelt(column)
             if column.labels is not None:
                 schema.levels[position] = levels_of(column)
         schema.kinds[position] = column.kind
@@ -237,24 +266,33 @@ def values_of(column: Column, schema: Schema, position: int) -> Array:
     return column.values
 
 
+def labels_as_in_training(column: Column, levels: tuple[Any, ...]) -> Column:
+    """Refuse labels that could only be unseen because text became numbers, or the reverse."""
+    was_text = {isinstance(level, str) for level in levels[:1] + levels[-1:]}
+    column = as_labels(column)
+    labels = column.labels or []
+    if was_text & {isinstance(label, str) for label in labels}:
+        return column
+    if was_text == {False} and (numbers := numbers_if_spelt(column)).labels is None:
+        return as_labels(numbers)
+    raise ValueError(
+        f"it had labels such as {levels[0]!r} in training, but now {labels[0]!r}. Convert it first"
+    )
+
+
 def as_in_training(column: Column, schema: Schema, position: int) -> Column:
     """Read a column as the kind that it was, or say why it cannot be."""
-    if position in schema.levels:
-        column, levels = as_labels(column), schema.levels[position]
-        was_text = {isinstance(level, str) for level in levels[:1] + levels[-1:]}
-        is_text = {isinstance(label, str) for label in column.labels or []}
-        if was_text and is_text and not was_text & is_text:
-            label = (column.labels or [])[0]
-            raise ValueError(f"it had labels such as {levels[0]!r} in training, but now {label!r}")
-        return column
+    levels, rows = schema.levels.get(position), len(column.values)
+    if column.is_empty or levels == ():
+        gaps = Column(Kind.NUMBER, np.full(rows, np.nan))
+        return gaps if levels is None else as_labels(gaps)
+    if levels is not None:
+        return labels_as_in_training(column, levels)
     expected = WORDS[Kind(schema.kinds[position])]
-    if column.labels is not None and expected != "numbers" and column.labels:
-        raise ValueError(f"it had {expected} in training, but now text. Convert it first")
-    column = as_numbers(column)
-    if np.isnan(column.values).all():
-        return column
+    changed = f"it had {expected} in training, but now {{}}. Convert it first"
+    column = as_numbers(column, changed.format("text such as {}"))
     if WORDS[column.kind] != expected:
-        raise ValueError(f"it had {expected} in training, but now {WORDS[column.kind]}")
+        raise ValueError(changed.format(WORDS[column.kind]))
     if (column.time_zone is None) == (position in schema.time_zones):
         raise ValueError("its dates must have a time zone if, and only if, they had in training")
     return column

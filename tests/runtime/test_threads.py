@@ -1,0 +1,128 @@
+import os
+import signal
+import subprocess
+import sys
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+
+from clearwood import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    DecisionTreeRegressorCV,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from clearwood.runtime.threads import run_tasks, thread_count
+
+
+@pytest.fixture(scope="module")
+def data():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(12_000, 5)), columns=list("abcde"))
+    y = X["a"] * X["b"] + random.normal(size=len(X))
+    labels = random.integers(0, 70, len(X)).astype(str)
+    return X.assign(c=X["c"].round(1), d=X["d"].mask(X["d"] > 1), e=labels), y
+
+
+@pytest.mark.filterwarnings("ignore:Some inputs do not have OOB")
+@pytest.mark.parametrize(
+    "model",
+    [
+        RandomForestClassifier(7, oob_score=True),
+        RandomForestRegressor(7, oob_score=True),
+        DecisionTreeClassifier(),
+        DecisionTreeRegressor(),
+        DecisionTreeRegressor(max_features=2),
+        DecisionTreeRegressorCV(cv=3, max_depth=6),
+    ],
+    ids=repr,
+)
+def test_any_number_of_threads_gives_the_same_bytes(data, model):
+    X, y = data
+    y = y > 0 if hasattr(model, "predict_proba") else y
+
+    def digest(threads):
+        model.set_params(random_state=0, n_jobs=threads).fit(X, y)
+        answers = getattr(model, "predict_proba", model.predict)(X)
+        return joblib.hash((answers, model.feature_importances_, model.set_params(n_jobs=1)))
+
+    assert digest(1) == digest(2) == digest(5)
+
+
+def test_outcomes_are_collected_in_order():
+    outcomes = []
+    run_tasks(lambda number, worker: number, 200, 5, outcomes.append)
+    assert outcomes == list(range(200))
+
+
+def test_an_error_in_any_thread_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        run_tasks(lambda number, worker: 1 / (number - 150), 200, 5)
+
+
+def test_by_default_all_usable_cores_work(monkeypatch):
+    monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
+    assert thread_count(None) == thread_count(-1) == joblib.cpu_count()
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading"])
+def test_joblib_workers_share_the_cores_out(backend, monkeypatch):
+    monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
+    workers = joblib.Parallel(2, backend=backend)
+    shares = workers(joblib.delayed(thread_count)(None) for _ in range(2))
+    assert 1 <= min(shares) <= max(shares) <= max(1, joblib.cpu_count() // 2)
+
+
+# Alternating classes make a tree shed one row a level, which would take hours.
+ENDLESS_FIT = """
+import signal, sys, threading, time
+import numpy as np
+import clearwood
+
+def announce_growing():
+    while not any(
+        frame.f_code.co_name == "grow_below"
+        for thread, frame in sys._current_frames().items()
+        if thread != threading.main_thread().ident
+    ):
+        time.sleep(0.05)
+    print("growing", flush=True)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=announce_growing, daemon=True).start()
+rows = np.arange(1_000_000)
+clearwood.{model}.fit(rows[:, None], rows % 2)
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot send Ctrl-C to one process")
+@pytest.mark.parametrize(
+    "model", ["DecisionTreeRegressor(n_jobs=1)", "RandomForestRegressor(bootstrap=False, n_jobs=2)"]
+)
+def test_ctrl_c_ends_a_long_fit(model):
+    program = ENDLESS_FIT.format(model=model)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", program], **pipes) as process:
+        try:
+            assert process.stdout.readline() == "growing\n"
+            process.send_signal(signal.SIGINT)
+            _, errors = process.communicate(timeout=120)
+        finally:
+            process.kill()
+    assert errors.splitlines()[-1] == "KeyboardInterrupt"
+
+
+@pytest.mark.parametrize(
+    "model", [DecisionTreeRegressor, DecisionTreeRegressorCV, RandomForestRegressor]
+)
+def test_progress_is_shown_on_standard_error_and_only_if_asked(model, capsys):
+    X, y = np.arange(20)[:, None], np.arange(20)
+    model(verbose=1).fit(X, y)
+    out, err = capsys.readouterr()
+    assert out == ""
+    assert "100%" in err
+    model().fit(X, y)
+    assert capsys.readouterr() == ("", "")
