@@ -1,6 +1,6 @@
 """Measure clearwood beside its peers, and print Markdown tables.
 
-Suites: forests (the default), accuracy, options, pruning, lookahead, depth-curve, first-run.
+Suites: forests (the default), accuracy, breiman, options, pruning, lookahead, depth-curve, first-run.
 """
 
 import argparse
@@ -9,7 +9,16 @@ from pathlib import Path
 
 from contenders import PEERS
 
-SUITES = ["forests", "accuracy", "options", "pruning", "lookahead", "depth-curve", "first-run"]
+SUITES = [
+    "forests",
+    "accuracy",
+    "breiman",
+    "options",
+    "pruning",
+    "lookahead",
+    "depth-curve",
+    "first-run",
+]
 
 
 def names(text: str) -> list[str]:
