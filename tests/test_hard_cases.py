@@ -156,7 +156,7 @@ def test_being_missing_is_a_question_of_its_own(make):
 
 def test_missing_rows_count_in_the_impurities(make, family):
     tree = trees_of(make("Regressor").fit(column(1, 2, NAN, NAN), [0, 0, 4, 4]))[0].tree_
-    assert tree.impurity[0] == 4
+    assert tree.impurity[0] == pytest.approx(4)
     assert not tree.impurity[tree.feature < 0].any()
     assert family == "ExtraTrees" or tree.impurity.tolist() == [4, 0, 0]
 

@@ -33,7 +33,7 @@ def test_the_penguins_read_as_pandas_reads_them():
     frame = read_table(PENGUINS)
     expected = pd.read_csv(PENGUINS, dtype=dict.fromkeys(["species", "island", "sex"], "category"))
     pd.testing.assert_frame_equal(frame, expected)
-    assert 'sex: Read "NA" as missing.' in frame.attrs["remarks"]
+    assert frame.attrs["remarks"][-1].endswith('body_mass_g, sex: Read "NA" as missing.')
 
 
 @pytest.mark.parametrize("rows", [2, 2000])

@@ -4,6 +4,7 @@ import json
 import sys
 from dataclasses import asdict
 from enum import StrEnum
+from itertools import starmap
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -65,11 +66,18 @@ def show(findings: "Findings", console: Console) -> None:
         console.print(f"Rows left out for having no target: {findings.rows_without_target:,}.")
     for name, reason in findings.left_out.items():
         console.print(plain(f'Column "{name}" left out: {reason}.'))
+    for name in findings.forest_only:
+        console.print(plain(f'Column "{name}" used only by the forest: too many labels to read.'))
 
-    console.print()
-    console.print(plain("A small tree", "bold"))
-    for line in findings.tree:
-        console.print(plain(line), soft_wrap=True)
+    bare = ["No split did better than none."] if len(findings.tree) == 1 else []
+    for heading, lines in [
+        ("A small tree, pruned by cross-validation", findings.tree + bare),
+        ("Its rules, with counts from the fitted rows", findings.rules),
+    ]:
+        console.print()
+        console.print(plain(heading, "bold"))
+        for line in lines:
+            console.print(plain(line), soft_wrap=True)
     for heading, table in [
         ("Scores on the held-out rows", score_table(findings)),
         (
@@ -80,22 +88,23 @@ def show(findings: "Findings", console: Console) -> None:
         console.print()
         console.print(plain(heading, "bold"))
         console.print(table)
+    console.print("This measure favours columns with many values, and does not show cause.")
 
 
 def score_table(findings: "Findings") -> Table:
     measures = [Column(name, justify="right") for name in findings.scores["forest"]]
     table = Table("model", *measures, box=None, pad_edge=False)
     for model, scores in findings.scores.items():
-        table.add_row(plain(model), *map(score_text, scores.values()))
+        table.add_row(plain(model), *starmap(score_text, scores.items()))
     return table
 
 
-def score_text(score: float | None) -> str:
+def score_text(measure: str, score: float | None) -> str:
     if score is None:
         return "undefined"
-    if 0 < abs(score) < 0.001:
-        return f"{score:.1e}"
-    return f"{score:,.0f}" if abs(score) >= 100 else f"{score:.3f}"
+    if measure.endswith("error") and 0 < score < 0.1:
+        return f"{score:#.3g}"
+    return f"{score:,.0f}" if abs(score) >= 100 else f"{score:z.3f}"
 
 
 def importance_table(findings: "Findings") -> Table:

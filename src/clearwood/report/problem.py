@@ -74,7 +74,7 @@ def target_values(target: pd.Series, task: str) -> Array:
 
 def reason_to_leave_out(column: pd.Series) -> str | None:
     if column.dtype == object and not column.map(pd.api.types.is_scalar).all():
-        return "its cells are not single values"
+        return "not made of single values"
     if column.nunique(dropna=False) < 2:
         return "the same in every row" if column.count() else "empty"
     if is_text(column) and looks_like_names(column):
@@ -82,6 +82,15 @@ def reason_to_leave_out(column: pd.Series) -> str | None:
     if is_number(column) and not column.hasnans and (column.diff().iloc[1:] == 1).all():
         return "a row number"
     return None
+
+
+def refuse_infinity(column: pd.Series, source: str) -> None:
+    infinite = column.isin([np.inf, -np.inf]).to_numpy() if is_number(column) else np.False_
+    if infinite.any():
+        raise ValueError(
+            f'Column "{column.name}" of {source} is infinite in data row {infinite.argmax() + 1}. '
+            "Write a number there, or leave the cell empty."
+        )
 
 
 def pose_problem(table: pd.DataFrame, target: str, source: str, task: str | None) -> Problem:
@@ -96,18 +105,30 @@ def pose_problem(table: pd.DataFrame, target: str, source: str, task: str | None
     y = target_values(table[name][known], task)
     reasons = {other: reason_to_leave_out(table[other]) for other in table if other != name}
     left_out = {other: reason for other, reason in reasons.items() if reason}
+    if not reasons:
+        raise ValueError(f'{source} has no other column to predict "{name}" from.')
     if len(left_out) == len(reasons):
-        raise ValueError(f'No column of {source} is fit to predict "{name}" from: {left_out}')
+        listed = "; ".join(f'"{other}" is {reason}' for other, reason in left_out.items())
+        raise ValueError(f'No column of {source} is fit to predict "{name}" from: {listed}')
     X = table.loc[known, [other for other in reasons if other not in left_out]]
+    for other in (name, *X):
+        refuse_infinity(table[other].where(known), source)
     return Problem(name, task, X, y, int((~known).sum()), left_out)
 
 
-def held_out_rows(problem: Problem, seed: int) -> Array:
-    """Mark a share of the rows, and of each class. Copies of a record stay together."""
-    hashes = pd.util.hash_pandas_object(problem.X, index=False) ^ pd.util.hash_array(problem.y)
-    records, distinct = pd.factorize(hashes)
-    if len(distinct) < max(FEWEST_ROWS, LEAST_DISTINCT_SHARE * len(records)):
-        records = np.arange(len(records))
+def record_numbers(X: pd.DataFrame) -> Array:
+    """Give copies of a record one number, so that they can stay on one side of any split.
+
+    The target is ignored. Otherwise the twins that a tested row leaves behind would be
+    exactly those that disagree with it, and models would score too low.
+    """
+    records, distinct = pd.factorize(pd.util.hash_pandas_object(X, index=False))
+    natural = len(distinct) < max(FEWEST_ROWS, LEAST_DISTINCT_SHARE * len(records))
+    return np.arange(len(records)) if natural else np.asarray(records)
+
+
+def held_out_rows(problem: Problem, records: Array, seed: int) -> Array:
+    """Mark a share of the records, and of each class."""
     _, first_rows = np.unique(records, return_index=True)
     order = np.random.default_rng(seed).permutation(len(first_rows))
     if problem.task == CLASSIFICATION:

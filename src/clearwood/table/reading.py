@@ -79,12 +79,12 @@ class FileReading:
     header_line: int | None = None
 
     def all_remarks(self) -> list[str]:
-        """Return the remarks on the file, then those on each column under its name."""
-        return self.remarks + [
-            f"{column.name.strip()}: {remark}"
-            for column in self.columns
-            for remark in column.remarks
-        ]
+        """Return the remarks on the file, then each other one after the columns that it is on."""
+        names: dict[str, list[str]] = {}
+        for column in self.columns:
+            for remark in column.remarks:
+                names.setdefault(remark, []).append(column.name.strip())
+        return self.remarks + [f"{', '.join(names[remark])}: {remark}" for remark in names]
 
 
 @dataclass(frozen=True)
