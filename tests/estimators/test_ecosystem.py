@@ -1,6 +1,7 @@
 """The estimators inside scikit-learn's tools, other processes and other threads."""
 
 import inspect
+import io
 import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from pairs import CLASSES, NUMBERS, WEIGHTS, X, their_class
+from pairs import CLASSES, NUMBERS, WEIGHTS, X, fit_both, their_class
 from sklearn import clone, config_context
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import AdaBoostClassifier, BaggingRegressor
@@ -49,6 +50,13 @@ def test_every_public_attribute_and_argument_of_scikit_learns_is_here(name):
     for method in filter(lambda one: inspect.ismethod(getattr(theirs, one)), public):
         here, there = (inspect.signature(getattr(m, method)).parameters for m in (ours, theirs))
         assert list(here) == list(there), method
+
+
+def test_a_tree_structure_has_the_public_attributes_of_scikit_learns():
+    ours, theirs = (tree.tree_ for tree in fit_both("DecisionTreeRegressor", X, NUMBERS))
+    # Partial dependence is computed from the estimator.
+    absent = {one for one in dir(theirs) if not one.startswith("_") and not hasattr(ours, one)}
+    assert absent == {"compute_partial_dependence"}
 
 
 def test_a_pipeline_routes_weights_to_the_tree():
@@ -105,6 +113,14 @@ def test_a_pickle_keeps_predictions_and_does_not_grow_once_the_trees_are_looked_
     assert fitted.estimators_[0].tree_.node_count > 1
     assert len(pickle.dumps(fitted)) < 1.01 * size
     assert_array_equal(pickle.loads(pickle.dumps(fitted)).predict(X), expected)
+
+
+def test_a_pickle_from_a_machine_of_the_other_byte_order_predicts_the_same():
+    fitted, file = forest().fit(X, NUMBERS), io.BytesIO()
+    pickler = pickle.Pickler(file)
+    pickler.dispatch_table = {np.ndarray: lambda a: a.astype(a.dtype.newbyteorder()).__reduce__()}
+    pickler.dump(fitted)
+    assert_array_equal(pickle.loads(file.getvalue()).predict(X), fitted.predict(X))
 
 
 def test_a_tree_structure_can_be_pickled_and_stays_read_only():

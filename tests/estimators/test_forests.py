@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pairs import CLASSES, NUMBERS, X
+from sklearn import clone
 from sklearn.metrics import mean_absolute_error
 
 import clearwood as cw
@@ -75,6 +76,13 @@ def test_each_tree_is_the_one_that_its_drawn_rows_give():
         alone = cw.DecisionTreeRegressor(max_depth=2).fit(X[rows], NUMBERS[rows])
         assert len(rows) == 400
         assert_allclose(tree.predict(X[rows]), alone.predict(X[rows]))
+
+
+@pytest.mark.parametrize("kind", [cw.RandomForestClassifier, cw.ExtraTreesClassifier])
+def test_a_clone_of_a_tree_grows_it_again_from_its_drawn_rows(kind):
+    forest = kind(2, bootstrap=True, random_state=0).fit(X, CLASSES)
+    rows = forest.estimators_samples_[1]
+    assert_array_equal(clone(forest[1]).fit(X[rows], CLASSES[rows]).apply(X), forest[1].apply(X))
 
 
 def test_out_of_bag_numbers_come_from_the_trees_that_did_not_draw_the_row():

@@ -61,6 +61,11 @@ def test_class_weights_give_the_same_tree(class_weight):
     assert_same_tree("DecisionTreeClassifier", X, CLASSES, class_weight=class_weight)
 
 
+def test_poisson_makes_no_leaf_of_zeros():
+    for tree in fit_both("DecisionTreeRegressor", [[0], [0], [1]], [0, 0, 3], criterion="poisson"):
+        assert tree.predict([[0], [1]]).tolist() == [1, 1]
+
+
 def test_unweighted_rows_give_the_same_tree():
     assert_same_tree("DecisionTreeRegressor", X, NUMBERS, weights=None)
 

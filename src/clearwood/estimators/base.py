@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
 
 from clearwood.estimators.parameters import (
     ALLOWED,
@@ -20,7 +20,7 @@ from clearwood.estimators.parameters import (
 from clearwood.model.model import Model
 from clearwood.model.predicting import predict_slots
 from clearwood.model.statistics import impurity_importances
-from clearwood.model.trees import DTYPES, Tree, Trees
+from clearwood.model.trees import Tree, Trees
 from clearwood.runtime.arrays import Array
 from clearwood.schema.features import Features
 from clearwood.schema.reading import Source, conform, describe, open_table
@@ -143,9 +143,7 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
 
     def _fitted_model(self) -> Model:
         if "_model" not in vars(self):
-            raise NotFittedError(
-                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
-            )
+            check_is_fitted(self)
         return self._model
 
     def _check_names(self, source: Source) -> None:
@@ -202,7 +200,7 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
         super().__setstate__(state)
         if "_model" in state and not self._model.trees.joined.nodes.dtype.isnative:
             trees = self._model.trees
-            joined = Tree(*map(np.require, trees.joined, DTYPES))
+            joined = Tree(*(array.astype(array.dtype.newbyteorder("=")) for array in trees.joined))
             self._model = replace(self._model, trees=Trees(joined, trees.starts))
 
     def __sklearn_is_fitted__(self) -> bool:

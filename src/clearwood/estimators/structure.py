@@ -51,6 +51,8 @@ class TreeStructure:
     feature, threshold
         -2 at a leaf. Values up to the threshold go left. It is infinite where the split
         only asks whether the value is missing, and NaN for a category: see `left_levels`.
+    split_kind
+        0 for a threshold, 1 for a set of levels, -1 at a leaf.
     missing_go_to_left
         1 or 0.
     value
@@ -67,7 +69,8 @@ class TreeStructure:
         value = np.zeros((len(nodes), len(sizes), sizes.max()))
         for output, run in enumerate(model.outputs.slots):
             value[:, output, : sizes[output]] = statistics.values[:, run]
-        threshold = np.where(code & (BY_MASK | BY_LIST), np.nan, nodes["number"])
+        by_levels = code & (BY_MASK | BY_LIST) != 0
+        threshold = np.where(by_levels, np.nan, nodes["number"])
         depths = parents_and_depths(nodes)[1]
         arrays = {
             "children_left": np.where(is_leaf, TREE_LEAF, numbers + 1),
@@ -75,6 +78,7 @@ class TreeStructure:
             "feature": np.where(is_leaf, TREE_UNDEFINED, code >> FLAG_BITS).astype(np.intp),
             "threshold": np.where(is_leaf, TREE_UNDEFINED, threshold),
             "missing_go_to_left": (~is_leaf & (code & MISSING_RIGHT == 0)).astype(np.uint8),
+            "split_kind": np.where(is_leaf, TREE_LEAF, by_levels).astype(np.int8),
             "value": value,
             "impurity": statistics.impurities,
             "n_node_samples": statistics.rows,

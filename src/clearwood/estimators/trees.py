@@ -1,5 +1,6 @@
 """Single decision trees."""
 
+from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -41,9 +42,17 @@ class Seedbed(NamedTuple):
     seed: int
 
 
+def seed_of(random_state: Any) -> int:
+    """A number is used as it is, so that a clone of a forest's tree draws as the tree did."""
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(UNLIMITED))
+
+
 class DecisionTree(TreeEstimator):
     """What the classifier and the regressor share."""
 
+    __metadata_request__fit: ClassVar = NOT_METADATA
     __metadata_request__predict: ClassVar = NOT_METADATA
     splitter: str
     max_features: Any
@@ -80,9 +89,7 @@ class DecisionTree(TreeEstimator):
         recipe = recipe_of(self, schema, targets, self.splitter == "random", policy)
         if self.lookahead:
             check_lookahead(recipe, schema.width)
-        seed = 0
-        if recipe.rules.shuffles:
-            seed = int(check_random_state(self.random_state).randint(UNLIMITED))
+        seed = seed_of(self.random_state) if recipe.rules.shuffles else 0
         threads = thread_count(self.n_jobs)
         encoded = encode(features, schema, weights, self.max_bins, recipe.random_cuts, threads)
         return Seedbed(Nursery(encoded, targets, recipe, threads), weights, seed)

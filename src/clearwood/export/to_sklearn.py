@@ -70,7 +70,6 @@ def narrowed(thresholds: Array) -> Array:
 
 
 def their_tree(ours: TreeStructure) -> Any:
-    is_leaf = ours.children_left < 0
     nodes = np.zeros(ours.node_count, NODE_DTYPE)
     nodes["left_child"], nodes["right_child"] = ours.children_left, ours.children_right
     nodes["threshold"] = narrowed(ours.threshold)
@@ -84,7 +83,7 @@ def their_tree(ours: TreeStructure) -> Any:
         nodes[name] = getattr(ours, name)
     sizes = [ours.n_features, ours.n_classes.astype(np.intp), ours.n_outputs]
     if "split_kind" in NODE_DTYPE.names:
-        nodes["split_kind"] = np.where(is_leaf, -1, 0)
+        nodes["split_kind"] = ours.split_kind
         sizes.append(np.full(ours.n_features, -1, np.intp))
     theirs = Tree(*sizes)
     state = {"max_depth": ours.max_depth, "node_count": ours.node_count}
