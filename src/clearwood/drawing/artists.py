@@ -31,7 +31,7 @@ CORNER_RADIUS = 0.5
 BORDER_WIDTH = 0.08
 # Questions and verdicts are bold, and the statistics are smaller by this factor.
 SMALL_PRINT = 0.9
-# In points. Smaller type is drawn as outlines: fonts snap it to whole pixels, and stop at 1.
+# In points. Smaller type is drawn as outlines, which unlike fonts shrink without limit.
 SMALLEST_TYPESET = 6.0
 
 
@@ -87,7 +87,7 @@ class BoxArtist(Annotation):
         ax: Any = self.axes
         return float(fitting_size(ax, self.largest) * ax.figure.dpi / POINTS_PER_INCH)
 
-    def get_window_extent(self, renderer: Any = None) -> Bbox:
+    def get_window_extent(self, renderer: Any = None) -> Bbox:  # type: ignore[override]
         ax: Any = self.axes
         em, (width, height) = self.em(), self.extent
         x, y = ax.transData.transform(self.xy) + em * np.multiply(self.offset, (1, -1))
@@ -133,14 +133,19 @@ class BoxArtist(Annotation):
     def draw_line(
         self, renderer: Any, text: str, font: FontProperties, place: tuple[float, float], em: float
     ) -> None:
-        """Centre a line on a place on its baseline, with an em of so many pixels."""
+        """Centre a line on a place on its baseline, with an em of so many pixels.
+
+        On a bitmap, fonts snap to whole pixels and may outgrow the box. Outlines never do.
+        """
         figure: Any = self.figure
         points, colour = em * POINTS_PER_INCH / figure.dpi, self.get_color()
         if points >= SMALLEST_TYPESET:
             line = Text(*place, text, fontproperties=font, parse_math=False, usetex=False)
             line.set(figure=figure, fontsize=points, color=colour, horizontalalignment="center")
-            line.draw(renderer)
-        elif text.strip():
+            if line.get_window_extent(renderer).width <= em * (text_width(text, font) + PADDING[0]):
+                line.draw(renderer)
+                return
+        if text.strip():
             vertices, codes = text_to_path.get_text_path(font, text, ismath=False)
             to_place = Affine2D().scale(em / text_to_path.FONT_SCALE)
             to_place.translate(place[0] - em * text_width(text, font) / 2, place[1])

@@ -90,4 +90,6 @@ def diagram_of(
         children.setdefault(parent, []).append(child)
     widths = np.interp(statistics.rows[nodes], (0, statistics.rows[0]), EDGE_WIDTHS)
     key = [key_box(name, colour) for name, colour in zip(classes, palette, strict=False)]
-    return Diagram([box(node) for node in nodes], nodes.tolist(), children, widths.tolist(), key)
+    return Diagram(
+        [box(node) for node in nodes.tolist()], nodes.tolist(), children, widths.tolist(), key
+    )

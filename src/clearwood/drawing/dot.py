@@ -90,12 +90,12 @@ rounded, precision, fill_colors
     wording = Wording(*options, at_most="≤" if special_characters else "<=")
     diagram = diagram_of(decision_tree, wording, max_depth, filled, fill_colors)
     font = f"fontname={quoted(fontname)}"
-    style = ", ".join(["filled"] * filled + ["rounded"] * rounded) or "solid"
+    style = ", ".join(["filled"] * bool(filled) + ["rounded"] * bool(rounded)) or "solid"
     statements = [
         f"graph [ordering=out, ranksep=0.3, {font}]",
         f'node [shape=box, style="{style}", {font}]',
         f'edge [arrowhead=none, color="{PALE_GREY}", {font}]',
-        *["rankdir=LR"] * rotate,
+        *["rankdir=LR"] * bool(rotate),
         *node_and_edge_statements(diagram, filled, special_characters),
     ]
     if leaves_parallel:

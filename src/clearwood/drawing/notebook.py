@@ -29,7 +29,7 @@ def top_diagram(tree: Any) -> Diagram:
 
 def svg_of(diagram: Diagram) -> bytes:
     """Draw on a figure of which pyplot knows nothing."""
-    figure, file = Figure(layout="none"), io.BytesIO()
+    figure, file = Figure(), io.BytesIO()
     ax, plan = fitted_axes(figure, diagram, USUAL_SIZE)
     draw_tree(ax, diagram, plan, USUAL_SIZE, rounded=True)
     figure.savefig(file, format="svg", metadata={"Date": None})

@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import rcParams
 
 from clearwood.drawing.artists import (
     POINTS_PER_INCH,
@@ -24,7 +25,9 @@ LARGEST_SIZE = 14.0
 # In ems.
 MARGIN = 0.8
 ANSWER_OFFSETS = ((-1.4, -1.9), (1.2, -1.9))
-# In inches. A tree wider than a screen is staggered; the rest keeps a bitmap within memory.
+# Leaves in one row are easier to compare, so staggering must enlarge the type by this factor.
+LEAST_GAIN = 1.1
+# In inches. A new figure tries to fit a screen, and always keeps its bitmap within memory.
 SCREEN_WIDTH = 14.0
 LONGEST_SIDE = 150.0
 LARGEST_AREA = 2500.0
@@ -44,8 +47,6 @@ class Unboxed(Box):
 
     @property
     def ink(self) -> str:
-        from matplotlib import rcParams
-
         return str(rcParams["text.color"])
 
 
@@ -66,23 +67,25 @@ def plan_of(diagram: Diagram, staggered: bool) -> Plan:
     return Plan(layout, key, width + 2 * MARGIN, height + 2 * MARGIN)
 
 
+def plan_within(diagram: Diagram, inches: tuple[float, float], wanted: float) -> Plan:
+    """Stagger the leaves only if that brings the type clearly nearer to the size wanted."""
+
+    def size(plan: Plan) -> float:
+        return min(wanted, POINTS_PER_INCH * min(inches[0] / plan.width, inches[1] / plan.height))
+
+    level, staggered = plan_of(diagram, staggered=False), plan_of(diagram, staggered=True)
+    return staggered if size(staggered) > LEAST_GAIN * size(level) else level
+
+
 def fitted_axes(figure: Any, diagram: Diagram, size: float) -> tuple[Any, Plan]:
     """Make a figure just large enough for the tree in type of some size."""
-    plan = plan_of(diagram, staggered=False)
-    if plan.width * size / POINTS_PER_INCH > SCREEN_WIDTH:
-        plan = plan_of(diagram, staggered=True)
+    plan = plan_within(diagram, (SCREEN_WIDTH, np.inf), size)
     inches = np.array([plan.width, plan.height]) * size / POINTS_PER_INCH
     inches *= min(1, LONGEST_SIDE / inches.max(), np.sqrt(LARGEST_AREA / inches.prod()))
     # A canvas may round the figure down to whole pixels.
     figure.set_size_inches(np.ceil(inches * figure.dpi + 1) / figure.dpi)
+    figure.set_layout_engine("none")
     return figure.add_axes((0, 0, 1, 1)), plan
-
-
-def plan_within(ax: Any, diagram: Diagram, wanted: float) -> Plan:
-    """Stagger the leaves only if that brings the type nearer to the size wanted."""
-    width, height = ax.bbox.size * POINTS_PER_INCH / ax.figure.dpi
-    plans = plan_of(diagram, staggered=False), plan_of(diagram, staggered=True)
-    return max(plans, key=lambda plan: min(width / plan.width, height / plan.height, wanted))
 
 
 def draw_tree(ax: Any, diagram: Diagram, plan: Plan, largest: float, rounded: bool) -> list[Any]:
@@ -196,8 +199,8 @@ def plot_tree(
         if plt.get_fignums():
             ax = plt.gca()
         else:
-            ax, plan = fitted_axes(plt.figure(layout="none"), diagram, wanted)
-    plan = plan or plan_within(ax, diagram, wanted)
+            ax, plan = fitted_axes(plt.figure(), diagram, wanted)
+    plan = plan or plan_within(diagram, ax.bbox.size / ax.figure.dpi, wanted)
     artists = draw_tree(ax, diagram, plan, fontsize or LARGEST_SIZE, rounded)
     if fontsize and (size := fitting_size(ax, fontsize)) < fontsize:
         warnings.warn(
