@@ -33,6 +33,8 @@ def column(read):
         (["336.60-", "1.5"], [-336.6, 1.5]),
         (["3,5 €", "4 €"], [3.5, 4]),
         (["12%", "7.5 %"], [12, 7.5]),
+        (["36.7 mm", "1,040.5 mm"], [36.7, 1040.5]),
+        (["-3,5 °C", "4 °C"], [-3.5, 4]),
         (["\N{MINUS SIGN}2", "+3", " 1e3 "], [-2, 3, 1000]),
         (["1.234", "2.345"], [1.234, 2.345]),
         (["9007199254740993", "1"], [9007199254740993, 1]),
@@ -158,3 +160,9 @@ def test_a_column_is_found_regardless_of_outer_spaces():
         find_column(frame, "Species", "penguins.csv")
     with pytest.raises(ValueError, match='Its columns are "species", "mass"'):
         find_column(frame, "zzz", "penguins.csv")
+
+
+def test_mixed_measures_and_codes_that_end_in_a_letter_stay_labels(column):
+    _, mixed = column(["5 kg", "300 g"])
+    assert 'they mix "g", "kg"' in mixed.remarks[0]
+    assert column(["4G", "5G"])[1].labels == ["4G", "5G"]

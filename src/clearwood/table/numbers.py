@@ -1,4 +1,4 @@
-"""Numbers as people write them: grouped, with a decimal comma, a currency or a percent sign."""
+"""Numbers as people write them: grouped, with a decimal comma, a currency or another unit."""
 
 import re
 
@@ -12,6 +12,8 @@ from clearwood.table.options import DECIMAL_MARKS
 
 UNIT = r"(?:US|R|A|C)?\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY"
 SPACE = r"\p{Zs}"
+# A measure counts only after a space, so that codes such as 4G stay labels.
+MEASURE = rf"{SPACE}(?:[mck]?m|[mk]?g|lbs?|oz|ft|ml|kWh?|km/h|mph|°[CF])$"
 MINUS = r"\x{2212}\x{2013}"
 # Above this, floats no longer hold every whole number.
 LARGEST_EXACT_FLOAT = 2**53
@@ -29,7 +31,7 @@ def is_number(cells: pa.Array, decimal: str) -> np.ndarray:
     # Bookkeeping programs put the minus last, or brackets around the number.
     minus_last = rf"(?:{whole}){mark}\d+-"
     accounting = rf"{before}\({before}(?:{digits}){after}\){after}"
-    return matches(cells, f"{signed}|{minus_last}|{accounting}")
+    return matches(cells, f"{signed}|{sign}?(?:{digits}){MEASURE}|{minus_last}|{accounting}")
 
 
 def possible_marks(cells: pa.Array) -> list[str]:
@@ -38,9 +40,11 @@ def possible_marks(cells: pa.Array) -> list[str]:
 
 
 def units_of(cells: pa.Array) -> list[str]:
-    """Return the currency and percent signs that these numbers carry."""
-    found = pc.extract_regex(cells, f"(?i)(?P<unit>{UNIT})")
-    return sorted(pc.unique(pc.struct_field(found, "unit")).drop_null().to_pylist())
+    """Return the currencies, percent signs and measures that these numbers carry."""
+    found = pc.extract_regex(cells, f"(?i)(?P<unit>{UNIT}|{MEASURE})")
+    return sorted(
+        pc.unique(pc.utf8_trim_whitespace(pc.struct_field(found, "unit"))).drop_null().to_pylist()
+    )
 
 
 def to_plain(cells: pa.Array, decimal: str) -> pa.Array:
@@ -48,7 +52,9 @@ def to_plain(cells: pa.Array, decimal: str) -> pa.Array:
     cells = pc.replace_substring_regex(cells, f"[({MINUS}]", "-")
     cells = pc.replace_substring_regex(cells, "^(.+)-$", r"-\1")
     group = "," if decimal == "." else "."
-    cells = pc.replace_substring_regex(cells, rf"(?i){UNIT}|^\+|[{group})'\x{{2019}}{SPACE}]", "")
+    cells = pc.replace_substring_regex(
+        cells, rf"(?i){UNIT}|{MEASURE}|^\+|[{group})'\x{{2019}}{SPACE}]", ""
+    )
     return pc.replace_substring(cells, decimal, ".")
 
 

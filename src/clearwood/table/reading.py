@@ -27,7 +27,7 @@ class ColumnReading:
     decimal : str
         The decimal mark of numbers.
     unit : str or None
-        The currency or percent sign that was taken off numbers.
+        The currency, percent sign or measure that was taken off numbers.
     date_order : str or None
         ``"dmy"`` or ``"mdy"``, for dates that start with day and month in figures.
     labels : list of str
