@@ -26,8 +26,8 @@ from clearwood.runtime.threads import run_tasks
 from clearwood.schema.codes import DenseCodes, Encoded, SparseCodes
 from clearwood.schema.targets import Targets
 
-# A tree on more cells than this may take long enough that Ctrl-C must stop it midway.
-INTERRUPTIBLE_CELLS = 500_000
+# A tree on more cells or rows than this may take long enough that Ctrl-C must stop it midway.
+INTERRUPTIBLE_CELLS, INTERRUPTIBLE_ROWS = 500_000, 20_000
 # Work on fewer cells than this ends before a second thread could help.
 QUICK_CELLS = 20_000
 # A lone tree is cut into about this many subtrees, however many threads there are.
@@ -125,7 +125,7 @@ class Nursery:
     ) -> None:
         """Run tasks that work on up to `rows` rows each, so that Ctrl-C can stop them."""
         cells = rows * self.rules.max_features
-        if cells < INTERRUPTIBLE_CELLS and not isinstance(self.encoded.codes, SparseCodes):
+        if cells < INTERRUPTIBLE_CELLS and rows < INTERRUPTIBLE_ROWS:
             run_tasks(task, count, self.threads if cells * count >= QUICK_CELLS else 1, collect)
             return
         # Compiling happens here, on one row, where Ctrl-C can reach it.

@@ -19,6 +19,8 @@ from clearwood.schema.schema import UNSEEN
 
 # Walks taken in step do not wait for one another's memory. This many hide the wait.
 WALKS = 256
+# Dropping the walks that have arrived costs more than a step, so it is done only this often.
+STEPS = 4
 
 
 class Routes(NamedTuple):
@@ -34,9 +36,11 @@ class Walks(NamedTuple):
     """Pairs of a row and a tree, on their way down."""
 
     nodes: Array
-    rows: Array
-    going: Array
-    """The walks that have not reached a leaf."""
+    cells: Array
+    """Where the row starts in the flattened block."""
+    numbers: Array
+    leaves: Array
+    """By number, where the walk ended."""
 
 
 @kernel
@@ -63,23 +67,33 @@ def goes_right(code: int, number: float, value: float, levels: Array, by_levels:
 
 
 @kernel
-def descend(routes: Routes, block: Array, walks: Walks, count: int) -> None:
-    """Take the first `count` walks to their leaves, all of them one level at a time."""
+def step_down(routes: Routes, cells: Array, walks: Walks, count: int, by_levels: bool) -> None:
     for walk in range(count):
-        walks.going[walk] = walk
+        node = routes.nodes[at(walks.nodes[walk])]
+        # A leaf is looked at as a split on column 0, and then stepped from by nothing.
+        is_branch, code = node.code >= 0, larger(node.code, 0)
+        value = cells[at(walks.cells[walk] + (code >> FLAG_BITS))]
+        right = goes_right(code, node.number, value, routes.levels, by_levels)
+        walks.nodes[walk] += choose(is_branch, choose(right, node.link, 1), 0)
+
+
+@kernel
+def descend(routes: Routes, cells: Array, walks: Walks, count: int) -> None:
+    """Take the first `count` walks to their leaves, all of them one level at a time."""
     while count:
-        still_going = 0
-        for place in range(count):
-            walk = walks.going[place]
-            node = routes.nodes[at(walks.nodes[walk])]
-            # A leaf is looked at as a split on column 0, and then stepped from by nothing.
-            is_branch, code = node.code >= 0, larger(node.code, 0)
-            value = block[walks.rows[walk], code >> FLAG_BITS]
-            right = goes_right(code, node.number, value, routes.levels, routes.by_levels)
-            walks.nodes[walk] += choose(right, node.link, 1) * is_branch
-            walks.going[at(still_going)] = walk
-            still_going += is_branch
-        count = still_going
+        for _ in range(STEPS):
+            if routes.by_levels:
+                step_down(routes, cells, walks, count, True)
+            else:
+                step_down(routes, cells, walks, count, False)
+        going = 0
+        for walk in range(count):
+            node, start, number = walks.nodes[walk], walks.cells[walk], walks.numbers[walk]
+            is_branch = routes.nodes[at(node)].code >= 0
+            walks.leaves[at(number)] = walks.nodes[at(going)] = node
+            walks.cells[at(going)], walks.numbers[at(going)] = start, number
+            going += is_branch
+        count = going
 
 
 @kernel
@@ -98,26 +112,26 @@ def route_block(routes: Routes, block: Array, skipped: Array, sums: Array, leave
     Leaf values are added to `sums`, or if that is empty the leaves' numbers are put in
     `leaves`. Unless it is empty, ``skipped[tree, row]`` leaves a pair out of the sums.
     """
-    walks = Walks(np.empty(WALKS, np.int64), np.empty(WALKS, np.uint32), np.empty(WALKS, np.uint32))
-    trees = np.empty(WALKS, np.uint32)
+    room = np.empty((6, WALKS), np.int64)
+    walks, rows, trees = Walks(room[0], room[1], room[2], room[3]), room[4], room[5]
+    cells = block.reshape(block.size)
     tree = row = 0
     while tree < len(routes.roots):
         count = 0
         while count < WALKS and tree < len(routes.roots):
             stop = smaller(len(block), row + WALKS - count)
             for each in range(row, stop):
-                walks.nodes[at(count)], walks.rows[at(count)] = routes.roots[tree], each
-                trees[at(count)] = tree
+                walks.nodes[at(count)], walks.numbers[at(count)] = routes.roots[tree], count
+                walks.cells[at(count)] = each * block.shape[1]
+                rows[at(count)], trees[at(count)] = each, tree
                 count += len(skipped) == 0 or not skipped[tree, each]
             tree, row = (tree, stop) if stop < len(block) else (tree + 1, 0)
-        descend(routes, block, walks, count)
+        descend(routes, cells, walks, count)
         for walk in range(count):
             if len(sums):
-                add_leaf(routes, walks.nodes[walk], walks.rows[walk], sums)
+                add_leaf(routes, walks.leaves[walk], at(rows[walk]), sums)
             else:
-                leaves[walks.rows[walk], trees[walk]] = (
-                    walks.nodes[walk] - routes.roots[trees[walk]]
-                )
+                leaves[rows[walk], trees[walk]] = walks.leaves[walk] - routes.roots[trees[walk]]
 
 
 @entry

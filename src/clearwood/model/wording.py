@@ -91,7 +91,8 @@ def value_text(value: float, schema: Schema, column: int, least_decimals: int = 
 
 def levels_text(levels: Sequence[Any], most: int | None = None) -> str:
     """Write labels as a set, shortened to `most`."""
-    shown = [str(level) for level in levels[:most]]
+    # One more label is no longer than "and 1 more".
+    shown = [str(level) for level in (levels if len(levels) - 1 == most else levels[:most])]
     rest = [f"and {len(levels) - len(shown)} more"] if len(levels) > len(shown) else []
     return "{" + ", ".join(shown + rest) + "}"
 

@@ -15,6 +15,9 @@ signed: Any = np.int64
 
 CACHE_LINE = 64
 
+# Outgrowing a buffer costs a copy, but reserving more than the machine has is refused.
+HEADROOM = 1.25
+
 
 def aligned_zeros(length: int, dtype: np.dtype[Any]) -> Array:
     """Allocate records so that none straddles two cache lines."""
@@ -39,7 +42,7 @@ class GrowingArray:
         start = self.length * self.dtype.itemsize
         end = start + piece.nbytes
         if end > len(self.bytes):
-            expected = end + 2 * piece.nbytes * pieces_to_come
+            expected = end + int(HEADROOM * piece.nbytes * pieces_to_come)
             larger = np.empty(max(expected, 2 * start), np.uint8)
             larger[:start] = self.bytes[:start]
             self.bytes = larger

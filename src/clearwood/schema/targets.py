@@ -9,8 +9,8 @@ from scipy.sparse import issparse
 
 from clearwood.runtime.arrays import Array
 
-# Gains multiply squared sums by weights. Within these limits no product overflows.
-LARGEST_TARGET = 1e100
+# Cross-validation squares squared errors. Within these limits nothing overflows.
+LARGEST_TARGET = 1e60
 LARGEST_WEIGHT = 1e20
 
 
@@ -53,6 +53,8 @@ def target_columns(y: Any, n_rows: int) -> Array:
     """Make `y` a matrix with a row for each of X's and no missing value."""
     if issparse(y):
         raise ValueError("A sparse y is not supported. Pass y.toarray().")
+    if np.ma.is_masked(y):
+        raise ValueError("Input y contains masked values. Leave those rows out.")
     try:
         columns = np.asarray(y)
     except ValueError as error:
