@@ -148,6 +148,8 @@ def quadratic_gain(state: Scores, left: Side, node: Totals, longest: float) -> f
 
 
 class QuadraticScore(SlotSums):
+    __slots__ = ()
+
     def shift(self, state: Scores, slot: int, amount: float) -> Scores:
         left = self.left_sums[slot]
         right = self.node_sums[slot] - left
@@ -168,6 +170,8 @@ class QuadraticScore(SlotSums):
 
 
 class LogarithmicScore(SlotSums):
+    __slots__ = ()
+
     def times_log(self, amount: float) -> float:
         return amount * log_of(self.logs, amount)
 
@@ -197,6 +201,8 @@ def logarithmic_gain(logs: Array, state: Scores, left: Side, node: Totals) -> fl
 
 
 class ClassSlots(SlotSums):
+    __slots__ = ()
+
     def count_classes(self, rows: Array, weights: Array) -> tuple[float, int]:
         """Sum each class in the node and give it a slot. Return the weight and the slots.
 
@@ -327,6 +333,8 @@ class Entropy(ClassSlots, LogarithmicScore):  # type: ignore[misc]
 
 
 class OutputSlots(SlotSums):
+    __slots__ = ()
+
     def sum_outputs(self, rows: Array, weights: Array, tallies: Array) -> float:
         """Sum each output's differences from the first row. Return the node's weight."""
         for output in range(self.outputs()):
