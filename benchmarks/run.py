@@ -1,6 +1,7 @@
 """Measure clearwood beside its peers, and print Markdown tables.
 
-Suites: forests (the default), accuracy, breiman, options, pruning, lookahead, depth-curve, first-run.
+Suites: forests (the default), accuracy, breiman, options, pruning, lookahead,
+depth-curve, first-run.
 """
 
 import argparse

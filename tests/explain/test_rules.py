@@ -124,7 +124,8 @@ def test_why_gives_the_rows_rule_from_any_form_of_the_row():
     tree = DecisionTreeClassifier().fit(X, list("xxyyz"))
     forms = [X.iloc[[1]], X.iloc[1], {"job": "a", "age": 30, "other": 1}, [30, "a"]]
     assert {why(tree, row) for row in forms} == {
-        "x, because:\n- age is at most 45 (here: 30)\nIn training: 2 rows, 100% right, 40% of all rows."
+        "x, because:\n- age is at most 45 (here: 30)\n"
+        "In training: 2 rows, 100% right, 40% of all rows."
     }
     assert "age is missing, so the row goes with most others" in why(tree, [None, "a"])
     with pytest.raises(ValueError, match="one row"):
