@@ -105,27 +105,39 @@ def add_leaf(routes: Routes, leaf: int, row: int, sums: Array) -> None:
         sums[row, at(~term.code)] += term.number
 
 
-@entry
 def route_block(routes: Routes, block: Array, skipped: Array, sums: Array, leaves: Array) -> None:
-    """Send a block of rows through every tree, in the trees' order.
+    """Send a C-ordered block of rows through every tree, in the trees' order.
 
     Leaf values are added to `sums`, or if that is empty the leaves' numbers are put in
     `leaves`. Unless it is empty, ``skipped[tree, row]`` leaves a pair out of the sums.
     """
     room = np.empty((6, WALKS), np.int64)
+    route_cells(routes, block.ravel(), block.shape, skipped, sums, leaves, room)
+
+
+@entry
+def route_cells(
+    routes: Routes,
+    cells: Array,
+    shape: tuple[int, ...],
+    skipped: Array,
+    sums: Array,
+    leaves: Array,
+    room: Array,
+) -> None:
     walks, rows, trees = Walks(room[0], room[1], room[2], room[3]), room[4], room[5]
-    cells = block.reshape(block.size)
+    n_rows, width = shape
     tree = row = 0
     while tree < len(routes.roots):
         count = 0
         while count < WALKS and tree < len(routes.roots):
-            stop = smaller(len(block), row + WALKS - count)
+            stop = smaller(n_rows, row + WALKS - count)
             for each in range(row, stop):
                 walks.nodes[at(count)], walks.numbers[at(count)] = routes.roots[tree], count
-                walks.cells[at(count)] = each * block.shape[1]
+                walks.cells[at(count)] = each * width
                 rows[at(count)], trees[at(count)] = each, tree
                 count += len(skipped) == 0 or not skipped[tree, each]
-            tree, row = (tree, stop) if stop < len(block) else (tree + 1, 0)
+            tree, row = (tree, stop) if stop < n_rows else (tree + 1, 0)
         descend(routes, cells, walks, count)
         for walk in range(count):
             if len(sums):

@@ -5,6 +5,7 @@ built from many files, and some arrive as arguments, so an entry is stamped with
 all the kernel files of its subpackage and with everything that those import.
 """
 
+import contextlib
 import hashlib
 import re
 import sys
@@ -54,15 +55,28 @@ class KernelCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        checked = "-checked" if numba.config.BOUNDSCHECK else ""
-        self._cache_file = IndexDataCacheFile(
-            cache_path=self.cache_path,
-            filename_base=self._impl.filename_base + checked,
-            source_stamp=kernels_digest(function.__module__.split(".")[1]),
-        )
+        self.subpackage = function.__module__.split(".")[1]
+
+    def use_files_of(self, signature: Any) -> None:
+        """Give each signature of each version its own files.
+
+        With Numba's shared index, an upgrade would unpickle the names of classes that have
+        gone, and processes compiling at once could take the same file for different code.
+        """
+        digest = kernels_digest(self.subpackage)
+        name = hashlib.sha256(f"{digest} {signature} {numba.config.BOUNDSCHECK}".encode())
+        base = f"{self._impl.filename_base}-{name.hexdigest()[:16]}"
+        self._cache_file = IndexDataCacheFile(self.cache_path, base, digest)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        self.use_files_of(sig)
         compiled = super().load_overload(sig, target_context)
         if compiled is None:
             announce_compiling()
         return compiled
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        self.use_files_of(sig)
+        # A full disk should cost the next run's time, not this run's result.
+        with contextlib.suppress(OSError):
+            super().save_overload(sig, data)

@@ -6,8 +6,10 @@ so small functions and named tuples of arrays cost nothing. Nothing checks bound
 """
 
 import contextlib
+import gc
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
@@ -30,7 +32,10 @@ class InlinedLibrary(JITCodeLibrary):
     """
 
     def _optimize_functions(self, ll_module: Any) -> None:
+        """Numba would also build a pipeline for each function that is only declared."""
+        defined = [function for function in ll_module.functions if not function.is_declaration]
         ll_module.data_layout = self._codegen._data_layout
+        super()._optimize_functions(SimpleNamespace(functions=defined))
 
     def _optimize_final_module(self) -> None:
         return
@@ -69,9 +74,22 @@ KERNEL_OPTIONS = {**OPTIONS, "_nrt": False, "forceinline": True, "pipeline_class
 method_names: set[str] = set()
 
 
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """Compiling makes millions of objects, and would spend a second a run on sweeping them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def entry(function: Function) -> Function:
     """Compile a function at its first call, and keep the result on disk."""
     dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+    dispatcher.compile = collector_paused()(dispatcher.compile)
     # With no writable folder at all, every process compiles for itself.
     with contextlib.suppress(RuntimeError):
         dispatcher._cache = KernelCache(function)

@@ -11,8 +11,9 @@ import numpy as np
 
 from clearwood.runtime.arrays import Array
 
-# A block of rows is walked once for every tree, so it should stay in the cache.
-BLOCK_CELLS = 1 << 16
+# A block of rows is walked once for every tree, so it should stay in the cache;
+# but each block also reads every tree anew.
+BLOCK_CELLS = 1 << 18
 FEWEST_BLOCK_ROWS = 256
 MOST_BLOCK_CELLS = 1 << 22
 

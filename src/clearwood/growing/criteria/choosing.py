@@ -7,16 +7,10 @@ from typing import Any
 import numpy as np
 
 from clearwood.growing.criteria.absolute_error import MARKER, RANKED, AbsoluteError
+from clearwood.growing.criteria.classes import PARTIAL_SUMS, Entropy, Gini, GiniOfOutputs
+from clearwood.growing.criteria.outputs import Poisson, SquaredErrors
 from clearwood.growing.criteria.protocol import Criterion
 from clearwood.growing.criteria.squared_error import SquaredError
-from clearwood.growing.criteria.sums import (
-    PARTIAL_SUMS,
-    Entropy,
-    Gini,
-    GiniOfOutputs,
-    Poisson,
-    SquaredErrors,
-)
 from clearwood.growing.search import MOST_CELLS, bin_count
 from clearwood.growing.sorting import make_sorter
 from clearwood.model.model import Impurity

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from clearwood.growing.criteria.classes import GiniScore
 from clearwood.growing.criteria.protocol import Side, Totals
-from clearwood.growing.criteria.sums import GiniScore, quadratic_gain
+from clearwood.growing.criteria.sums import quadratic_gain
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import kernel_methods
 from clearwood.runtime.instructions import larger
