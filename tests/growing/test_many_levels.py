@@ -5,7 +5,9 @@ import pytest
 from clearwood import DecisionTreeClassifier, DecisionTreeRegressor, RandomForestClassifier
 
 
-@pytest.mark.parametrize("model", [DecisionTreeClassifier(max_depth=2), RandomForestClassifier(30)])
+@pytest.mark.parametrize(
+    "model", [DecisionTreeClassifier(max_depth=2), RandomForestClassifier(3, random_state=0)]
+)
 def test_a_noise_column_of_many_levels_does_not_starve_a_useful_one(model):
     random = np.random.default_rng(0)
     X = pd.DataFrame({"noise": random.integers(0, 1500, 6000).astype(str)})

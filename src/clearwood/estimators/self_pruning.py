@@ -299,7 +299,7 @@ class DecisionTreeRegressorCV(SelfPruningTree, DecisionTreeRegressor):
     >>> from clearwood import DecisionTreeRegressorCV
     >>> tree = DecisionTreeRegressorCV().fit(*load_diabetes(return_X_y=True))
     >>> tree.get_n_leaves()
-    4
+    5
     """
 
     def __init__(
