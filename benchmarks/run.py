@@ -1,8 +1,4 @@
-"""Measure clearwood beside its peers, and print Markdown tables.
-
-Suites: forests (the default), accuracy, breiman, options, pruning, lookahead,
-depth-curve, first-run.
-"""
+"""Measure clearwood beside its peers, and print Markdown tables."""
 
 import argparse
 from importlib import import_module
@@ -19,6 +15,16 @@ SUITES = [
     "lookahead",
     "depth-curve",
     "first-run",
+    "explaining",
+    "intervals",
+    "reading",
+    "reports",
+    "shipping",
+    "cluster",
+    "single-tree",
+    "predicting",
+    "interfaces",
+    "scaling",
 ]
 
 
@@ -38,7 +44,7 @@ def read_settings() -> argparse.Namespace:
     """Read and check the command line."""
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("suites", nargs="*", default=["forests"], metavar="SUITE")
+    add("suites", nargs="*", default=["forests"], metavar="SUITE", help=", ".join(SUITES))
     add("--data", type=Path, metavar="FOLDER", help="Parquet files, each with its target last")
     add("--only", type=names, metavar="NAME,...", help="the sets, options or jobs to run")
     add("--peers", type=names, default=PEERS, metavar="NAME,...", help=", ".join(PEERS))

@@ -22,7 +22,9 @@ from clearwood.model.predicting import predict_slots
 from clearwood.model.statistics import impurity_importances
 from clearwood.model.trees import Tree, Trees
 from clearwood.runtime.arrays import Array
+from clearwood.runtime.threads import thread_count
 from clearwood.schema.features import Features
+from clearwood.schema.fingerprint import Fingerprint, fingerprint_of
 from clearwood.schema.reading import Source, conform, describe, open_table
 from clearwood.schema.schema import Schema
 from clearwood.schema.targets import (
@@ -45,6 +47,9 @@ class Training(NamedTuple):
     features: Features
     targets: Targets
     weights: Array | None
+
+    def fingerprint(self, n_jobs: int | None) -> Fingerprint:
+        return fingerprint_of(self.features, self.targets, thread_count(n_jobs))
 
 
 def listed(heading: str, names: set[str]) -> str:

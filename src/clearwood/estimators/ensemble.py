@@ -178,12 +178,14 @@ class Forest(TreeEstimator):
         bags = tuple(Bag(lottery, seed, features.shape[0]) for seed in new_seeds)
         ranges = encoded.ranges
         model = Model(schema, ranges, targets.outputs, recipe.impurity, joiner.finish(), bags)
+        fingerprint = training.fingerprint(self.n_jobs)
         if earlier is None:
-            return model
+            return replace(model, fingerprint=fingerprint)
         return replace(
             model,
             ranges=earlier.ranges and earlier.ranges.union(ranges),
             bags=earlier.bags and earlier.bags + bags,
+            fingerprint=fingerprint if fingerprint == earlier.fingerprint else None,
         )
 
     def _score_out_of_bag(self, model: Model, training: Training) -> dict[str, Any]:
@@ -319,8 +321,13 @@ def rejoined(forest: Model, members: list[Model]) -> Model:
     for member in members:
         ranges = ranges and member.ranges and ranges.union(member.ranges)
     trees = Trees.of(*(member.trees[0] for member in members))
+    fingerprints = {member.fingerprint for member in members}
     return replace(
-        forest, trees=trees, ranges=ranges, bags=bags if len(bags) == len(trees) else None
+        forest,
+        trees=trees,
+        ranges=ranges,
+        bags=bags if len(bags) == len(trees) else None,
+        fingerprint=fingerprints.pop() if len(fingerprints) == 1 else None,
     )
 
 

@@ -102,8 +102,15 @@ class DecisionTree(TreeEstimator):
 
     def _model_of(self, tree: Tree, training: Training, nursery: Nursery) -> Model:
         factors = class_factors(self.class_weight, training.targets)
-        description = training.schema, nursery.encoded.ranges, training.targets.outputs
-        return Model(*description, nursery.recipe.impurity, Trees.of(tree), class_factors=factors)
+        return Model(
+            training.schema,
+            nursery.encoded.ranges,
+            training.targets.outputs,
+            nursery.recipe.impurity,
+            Trees.of(tree),
+            class_factors=factors,
+            fingerprint=training.fingerprint(self.n_jobs),
+        )
 
     def _grow(self, training: Training) -> Model:
         seedbed = self._prepare(training)

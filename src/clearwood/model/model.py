@@ -10,6 +10,7 @@ from clearwood.model.bagging import Bag
 from clearwood.model.routing import Routes
 from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array
+from clearwood.schema.fingerprint import Fingerprint
 from clearwood.schema.schema import Kind, Ranges, Schema
 from clearwood.schema.targets import Outputs
 
@@ -34,6 +35,8 @@ class Model:
     """One for each tree, if all were grown here as part of a forest."""
     class_factors: Array | None = None
     """For a single tree of one output: what `class_weight` multiplied each class's weight by."""
+    fingerprint: Fingerprint | None = None
+    """Of the training table; None unless all trees were grown here on one table."""
 
     @cached_property
     def routes(self) -> Routes:
