@@ -81,4 +81,4 @@ def fingerprint_of(
     sums = (
         digests.sum() for digests in (rows, scramble(rows + places), scramble(answers + places))
     )
-    return Fingerprint(len(rows), *map(int, sums))
+    return Fingerprint(len(rows), *(int(each.sum()) for each in digests))
