@@ -2,12 +2,14 @@
 
 import csv
 import dataclasses
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 if TYPE_CHECKING:
+    from clearwood.report.problem import ProblemOptions
     from clearwood.table import Table
 
 File = Annotated[
@@ -47,6 +49,45 @@ ExactLabels = Annotated[
 ]
 
 
+class TaskName(StrEnum):
+    CLASSIFICATION = "classification"
+    REGRESSION = "regression"
+
+
+Target = Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")]
+Task = Annotated[TaskName | None, typer.Option(help="By default, inferred from the target.")]
+Ignore = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B,...", help="Columns not to predict from. Repeatable."),
+]
+Keep = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B,...", help="Columns to use although they look like identifiers."),
+]
+Categorical = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B,...", help="Columns whose numbers are only labels. Repeatable."),
+]
+Positive = Annotated[
+    str | None,
+    typer.Option(metavar="CLASS", help="The class to look for; any others count as one."),
+]
+Above = Annotated[
+    str | None,
+    typer.Option(
+        metavar="median|NUMBER", help="Predict whether the target is above this. Equal is not."
+    ),
+]
+Group = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="Test on unseen groups of rows, such as new patients."),
+]
+Time = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="Test on the rows that are latest by this.")
+]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Fixes every random draw.")]
+
+
 def split_names(names: str | None) -> list[str] | None:
     """Split a list of names at its commas. A name that holds a comma stands in quotes."""
     return (
@@ -61,3 +102,22 @@ def read_with(arguments: dict[str, Any]) -> "Table":
     chosen = {field.name: arguments[field.name] for field in dataclasses.fields(ReadOptions)}
     chosen |= {"names": split_names(chosen["names"]), "missing": chosen["missing"] or ()}
     return read_file(arguments["file"], ReadOptions(**chosen))
+
+
+def problem_options(arguments: dict[str, Any], table: "Table") -> "ProblemOptions":
+    """Gather those of a command's arguments that say what to predict, and from what."""
+    from clearwood.report.problem import ProblemOptions
+
+    known = {name.strip() for name in table.frame}
+
+    def columns(texts: list[str] | None) -> tuple[str, ...]:
+        """A text that is one column's name is not split, even if it has commas."""
+        lists = ([text] if text.strip() in known else split_names(text) for text in texts or ())
+        return tuple(name for names in lists for name in names or ())
+
+    fields = [field.name for field in dataclasses.fields(ProblemOptions)]
+    chosen = {name: arguments[name] for name in fields if arguments.get(name) is not None}
+    chosen |= {name: columns(chosen.get(name)) for name in ("ignore", "keep", "categorical")}
+    if "task" in chosen:
+        chosen["task"] = str(chosen["task"])
+    return ProblemOptions(**chosen)

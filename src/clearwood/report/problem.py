@@ -1,91 +1,174 @@
 """Turning a table and a target's name into a prediction problem."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from clearwood.report.columns import (
+    IDENTIFIER,
+    is_number,
+    is_repeated_entity,
+    is_text,
+    is_whole,
+    names_individuals,
+    reason_to_leave_out,
+    reason_unusable,
+)
+from clearwood.report.target import CLASSIFICATION, REGRESSION, read_target
 from clearwood.runtime.arrays import Array
 from clearwood.table import find_column
 
-CLASSIFICATION, REGRESSION = "classification", "regression"
-
 FEWEST_ROWS = 8
-# Whole numbers with no more values than this, each seen a few times, are taken as classes.
-MOST_NUMBERED_CLASSES = 10
-ROWS_A_NUMBERED_CLASS = 4
-# Text with more values than this, most of them unique, names rows instead of describing them.
-MOST_LABELS_OF_NAMES = 15
-
-HELD_OUT_SHARE = 0.25
-# Where fewer rows than this share are distinct, repeats are natural, not entered twice.
+FEWEST_GROUPS = 4
+# Repeats are natural, not entered twice, where under this share of the rows are distinct,
 LEAST_DISTINCT_SHARE = 0.25
+# and where under this share would be if the columns had nothing to do with each other.
+LEAST_DISTINCT_BY_CHANCE = 0.5
 
 
 @dataclass(frozen=True)
-class Problem:
+class ProblemOptions:
+    """What to predict, from what, and how to test it. `build_report` describes each field."""
+
     target: str
-    task: str
+    task: str | None = None
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    positive: str | int | None = None
+    above: str | float | None = None
+    group: str | None = None
+    time: str | None = None
+    seed: int = 0
+    keep: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Predictors and a target, with all that a fair test must respect."""
+
+    options: ProblemOptions
+    """With each column named as the table names it."""
     X: pd.DataFrame
     y: Array
-    rows_without_target: int
+    rows: Array
+    """The position in the table of each row of `X`."""
+    classes: Array | None
+    """Sorted; None for a number."""
+    positive: Any
+    """The class looked for, if there are two."""
+    threshold: float | None
+    """What `above` came to."""
+    groups: Array | None
+    times: Array | None
+    """Each row's rank in time; equal times have equal ranks."""
+    records: Array
+    """Copies of one record have one number."""
+    entities: dict[str, Array]
+    """For each column that looks like a repeated entity, the rows' groups by it."""
+    private: frozenset[str]
+    """The predictors whose values may name individuals."""
     left_out: dict[str, str]
     """The reason for each column that is not a predictor."""
+    rows_without_target: int
+    rows_without_time: int
 
+    @property
+    def target(self) -> str:
+        return self.options.target
 
-def is_number(column: pd.Series) -> bool:
-    return bool(column.dtype.kind in "iuf")
+    @property
+    def task(self) -> str:
+        return REGRESSION if self.classes is None else CLASSIFICATION
 
+    @property
+    def seed(self) -> int:
+        return self.options.seed
 
-def is_text(column: pd.Series) -> bool:
-    return column.dtype.kind not in "iufbmM"
+    @cached_property
+    def truth(self) -> Array:
+        """The target as numbers: for classes, positions in `classes`."""
+        return self.y if self.classes is None else pd.Index(self.classes).get_indexer(self.y)
 
+    @property
+    def positive_slot(self) -> int:
+        assert self.classes is not None
+        return int(self.classes.tolist().index(self.positive))
 
-def looks_like_names(column: pd.Series) -> bool:
-    return bool(column.nunique() > max(MOST_LABELS_OF_NAMES, column.count() / 2))
+    @cached_property
+    def units(self) -> Array:
+        """Number from 0 the sets of rows that stand or fall together: groups, or else records."""
+        return pd.factorize(self.records if self.groups is None else self.groups)[0]
 
-
-def inferred_task(target: pd.Series) -> str:
-    if not is_number(target):
-        return CLASSIFICATION
-    distinct = target.nunique()
-    few = distinct <= min(MOST_NUMBERED_CLASSES, len(target) / ROWS_A_NUMBERED_CLASS)
-    return CLASSIFICATION if distinct <= 2 or (few and (target % 1 == 0).all()) else REGRESSION
-
-
-def target_values(target: pd.Series, task: str) -> Array:
-    name = f'The target "{target.name}"'
-    if target.dtype.kind in "mM":
-        raise ValueError(f"{name} holds dates or durations. Make it a number, such as days.")
-    if target.nunique() < 2:
-        raise ValueError(f"{name} has the same value in every row, so there is nothing to predict.")
-    if task == REGRESSION:
-        if is_text(target):
-            raise ValueError(f"{name} holds text, so the task must be classification.")
-        return np.asarray(target.to_numpy(np.float64))
-    if looks_like_names(target):
-        raise ValueError(
-            f"{name} has {target.nunique():,} different values in {len(target):,} rows, too many "
-            "for classes. If it should be a number, `clearwood inspect` shows how it was read."
+    def take(self, rows: Array) -> "Problem":
+        """Keep some rows, given by their positions in `X`."""
+        return replace(
+            self,
+            X=self.X.iloc[rows],
+            y=self.y[rows],
+            rows=self.rows[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            times=None if self.times is None else self.times[rows],
+            records=self.records[rows],
+            entities={name: groups[rows] for name, groups in self.entities.items()},
         )
-    whole = is_number(target) and (target % 1 == 0).all()
-    return np.asarray(target.to_numpy(np.int64) if whole else target.astype(str).to_numpy(object))
 
 
-def reason_to_leave_out(column: pd.Series) -> str | None:
-    if column.dtype == object and not column.map(pd.api.types.is_scalar).all():
-        return "not made of single values"
-    if column.nunique(dropna=False) < 2:
-        return "the same in every row" if column.count() else "empty"
-    if is_text(column) and looks_like_names(column):
-        return "an identifier or free text"
-    if is_number(column) and not column.hasnans and (column.diff().iloc[1:] == 1).all():
-        return "a row number"
-    return None
+def resolved(options: ProblemOptions, frame: pd.DataFrame, source: str) -> ProblemOptions:
+    """Find each named column, and refuse two roles that contradict each other."""
+
+    def find(name: Any) -> Any:
+        return None if name is None else find_column(frame, str(name), source)
+
+    def find_all(names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(map(find, [names] if isinstance(names, str) else names))
+
+    if not isinstance(options.seed, Integral) or not 0 <= options.seed < 2**32:
+        raise ValueError(f"The seed must be a whole number below 2**32, not {options.seed!r}.")
+    found = replace(
+        options,
+        target=find(options.target),
+        ignore=find_all(options.ignore),
+        categorical=find_all(options.categorical),
+        keep=find_all(options.keep),
+        group=find(options.group),
+        time=find(options.time),
+        seed=int(options.seed),
+    )
+    removed = {"--ignore": found.ignore, "--group": [found.group], "--time": [found.time]}
+    for option, names in removed.items():
+        if found.target in names:
+            raise ValueError(f'"{found.target}" is the target, so {option} cannot name it too.')
+        if both := set(found.keep).intersection(names):
+            raise ValueError(f'"{both.pop()}" is given to both --keep and {option}. Drop one.')
+    if found.target in found.categorical:
+        if found.task == REGRESSION:
+            raise ValueError(f'--categorical names the target "{found.target}" of a regression.')
+        return replace(found, task=CLASSIFICATION)
+    return found
 
 
-def refuse_infinity(column: pd.Series, source: str) -> None:
-    infinite = column.isin([np.inf, -np.inf]).to_numpy() if is_number(column) else np.False_
+def exclusions(frame: pd.DataFrame, options: ProblemOptions, known: Array) -> dict[str, str]:
+    """Give the reason for each column that is neither the target nor a predictor."""
+    reasons: dict[Any, str] = dict.fromkeys(options.ignore, "ignored on request")
+    reasons |= {options.group: "used to group the rows", options.time: "used to order the rows"}
+    wanted = {*options.keep, *options.categorical}
+
+    def reason(name: str) -> str | None:
+        unusable = reasons.get(name) or reason_unusable(frame[name][known])
+        return unusable or (None if name in wanted else reason_to_leave_out(frame[name]))
+
+    return {name: why for name in frame if name != options.target and (why := reason(name))}
+
+
+def refuse_infinity(column: pd.Series, known: Array, source: str) -> None:
+    if column.dtype.kind != "f":
+        return
+    infinite = np.isinf(column.to_numpy(np.float64, na_value=np.nan)) & known
     if infinite.any():
         raise ValueError(
             f'Column "{column.name}" of {source} is infinite in data row {infinite.argmax() + 1}. '
@@ -93,27 +176,10 @@ def refuse_infinity(column: pd.Series, source: str) -> None:
         )
 
 
-def pose_problem(table: pd.DataFrame, target: str, source: str, task: str | None) -> Problem:
-    name = find_column(table, target, source)
-    known = table[name].notna()
-    if known.sum() < FEWEST_ROWS:
-        raise ValueError(
-            f'Only {known.sum()} rows of {source} have a value for "{name}". '
-            f"Fitting and testing need at least {FEWEST_ROWS}."
-        )
-    task = task or inferred_task(table[name][known])
-    y = target_values(table[name][known], task)
-    reasons = {other: reason_to_leave_out(table[other]) for other in table if other != name}
-    left_out = {other: reason for other, reason in reasons.items() if reason}
-    if not reasons:
-        raise ValueError(f'{source} has no other column to predict "{name}" from.')
-    if len(left_out) == len(reasons):
-        listed = "; ".join(f'"{other}" is {reason}' for other, reason in left_out.items())
-        raise ValueError(f'No column of {source} is fit to predict "{name}" from: {listed}')
-    X = table.loc[known, [other for other in reasons if other not in left_out]]
-    for other in (name, *X):
-        refuse_infinity(table[other].where(known), source)
-    return Problem(name, task, X, y, int((~known).sum()), left_out)
+def as_categories(column: pd.Series) -> pd.Series:
+    if column.dtype.kind in "mM":
+        raise ValueError(f'--categorical cannot take "{column.name}", which holds dates or times.')
+    return (column.astype("Int64") if is_whole(column) else column).astype("category")
 
 
 def record_numbers(X: pd.DataFrame) -> Array:
@@ -123,17 +189,89 @@ def record_numbers(X: pd.DataFrame) -> Array:
     exactly those that disagree with it, and models would score too low.
     """
     records, distinct = pd.factorize(pd.util.hash_pandas_object(X, index=False))
-    natural = len(distinct) < max(FEWEST_ROWS, LEAST_DISTINCT_SHARE * len(records))
-    return np.arange(len(records)) if natural else np.asarray(records)
+    if len(distinct) >= max(FEWEST_ROWS, LEAST_DISTINCT_SHARE * len(X)):
+        return np.asarray(records)
+    random = np.random.default_rng(0)
+    shuffled = pd.DataFrame({name: X[name].array.take(random.permutation(len(X))) for name in X})
+    by_chance = pd.util.hash_pandas_object(shuffled, index=False).nunique()
+    natural = len(distinct) < FEWEST_ROWS or by_chance < LEAST_DISTINCT_BY_CHANCE * len(X)
+    return np.arange(len(X)) if natural else np.asarray(records)
 
 
-def held_out_rows(problem: Problem, records: Array, seed: int) -> Array:
-    """Mark a share of the records, and of each class."""
-    _, first_rows = np.unique(records, return_index=True)
-    order = np.random.default_rng(seed).permutation(len(first_rows))
-    if problem.task == CLASSIFICATION:
-        order = order[np.argsort(problem.y[first_rows[order]], kind="stable")]
-    is_held_out = np.zeros(len(first_rows), np.bool_)
-    step = round(1 / HELD_OUT_SHARE)
-    is_held_out[order[step - 1 :: step]] = True
-    return is_held_out[records]
+def group_numbers(column: pd.Series) -> Array:
+    """Rows with no label may belong together, so they are one group."""
+    return np.asarray(pd.factorize(column, use_na_sentinel=False)[0])
+
+
+def checked_groups(column: pd.Series) -> Array:
+    groups = group_numbers(column)
+    if groups.max() + 1 < FEWEST_GROUPS:
+        raise ValueError(
+            f'"{column.name}" has only {groups.max() + 1} different value(s), and testing on '
+            f"unseen groups needs {FEWEST_GROUPS}. Give --group a column with more."
+        )
+    return groups
+
+
+def time_ranks(column: pd.Series) -> Array:
+    if is_text(column) and not getattr(column.dtype, "ordered", False):
+        raise ValueError(
+            f'--time needs dates or numbers, but "{column.name}" holds text. '
+            "`clearwood inspect` shows how it was read."
+        )
+    if column.nunique() < 2:
+        raise ValueError(f'"{column.name}" is the same in every row, so --time finds no latest.')
+    return np.asarray(pd.factorize(column, sort=True)[0])
+
+
+def pose(frame: pd.DataFrame, options: ProblemOptions, source: str = "the table") -> Problem:
+    """Choose the rows and the predictors, and read the target. `source` is for errors."""
+    options = resolved(options, frame, source)
+    target, group, time = options.target, options.group, options.time
+    has_target = frame[target].notna().to_numpy()
+    known = has_target if time is None else has_target & frame[time].notna().to_numpy()
+    if known.sum() < FEWEST_ROWS:
+        needed = f'"{target}"' if time is None else f'both "{target}" and "{time}"'
+        raise ValueError(
+            f"Only {known.sum()} rows of {source} have a value for {needed}. "
+            f"Fitting and testing need at least {FEWEST_ROWS}."
+        )
+    left_out = exclusions(frame, options, known)
+    predictors = [name for name in frame if name != target and name not in left_out]
+    for name in (target, *predictors):
+        refuse_infinity(frame[name], known, source)
+    kept = frame if known.all() else frame[known]
+    read = read_target(kept[target], options.task, options.positive, options.above)
+    if not predictors and not left_out:
+        raise ValueError(f'{source} has no other column to predict "{target}" from.')
+    if not predictors:
+        listed = "; ".join(f'"{name}" is {reason}' for name, reason in left_out.items())
+        raise ValueError(f'No column of {source} is fit to predict "{target}" from: {listed}')
+    X = kept[predictors].reset_index(drop=True)
+    for name in predictors:
+        if name in options.categorical or (not is_number(X[name]) and X[name].dtype == "str"):
+            X[name] = as_categories(X[name])
+    private = [name for name in predictors if names_individuals(X[name])]
+    suspects = private + [name for name, reason in left_out.items() if reason == IDENTIFIER]
+    columns = {name: X[name] if name in X else kept[name] for name in suspects}
+    return Problem(
+        options,
+        X,
+        read.values,
+        rows=np.flatnonzero(known),
+        classes=read.classes,
+        positive=read.positive,
+        threshold=read.threshold,
+        groups=None if group is None else checked_groups(kept[group]),
+        times=None if time is None else time_ranks(kept[time]),
+        records=record_numbers(X),
+        entities={
+            name: group_numbers(column)
+            for name, column in columns.items()
+            if is_repeated_entity(column)
+        },
+        private=frozenset(private),
+        left_out=left_out,
+        rows_without_target=int((~has_target).sum()),
+        rows_without_time=int((has_target & ~known).sum()),
+    )
