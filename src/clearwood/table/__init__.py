@@ -6,18 +6,23 @@ table is cut out of the grid (`header`, `layout`). For each column a reading is 
 """
 
 from clearwood.table.apply import apply_reading
+from clearwood.table.chunks import Chunk, read_chunks
 from clearwood.table.files import read_file, read_table
 from clearwood.table.names import find_column
 from clearwood.table.options import ReadOptions
 from clearwood.table.reading import ColumnReading, FileReading, Table
+from clearwood.table.typed import reading_for
 
 __all__ = [
+    "Chunk",
     "ColumnReading",
     "FileReading",
     "ReadOptions",
     "Table",
     "apply_reading",
     "find_column",
+    "read_chunks",
     "read_file",
     "read_table",
+    "reading_for",
 ]

@@ -1,5 +1,6 @@
 """From a path to a typed frame, whatever the format."""
 
+import io
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,9 +19,10 @@ from clearwood.table.grid import Grid
 from clearwood.table.layout import find_layout
 from clearwood.table.names import settle_names
 from clearwood.table.options import ReadOptions, how_to_set
-from clearwood.table.parquet import PARQUET_SIGNATURE, read_parquet, reading_of
+from clearwood.table.parquet import PARQUET_SIGNATURE, read_parquet
 from clearwood.table.reading import ColumnReading, FileReading, Table
 from clearwood.table.source import decode, read_bytes
+from clearwood.table.typed import reading_of
 from clearwood.table.workbook import OLD_EXCEL_SIGNATURE, ZIP_SIGNATURE, read_sheet
 
 CELL_OPTIONS = {"header_line", "decimal", "date_order", "missing", "exact_labels"}
@@ -102,7 +104,7 @@ def _read(source: str, content: bytes, options: ReadOptions) -> Table:
     remarks: list[str] = []
     if content.startswith(PARQUET_SIGNATURE):
         _check_options(options, "parquet")
-        frame = read_parquet(content, remarks)
+        frame = read_parquet(io.BytesIO(content), remarks)
         frame.columns = settle_names([str(name) for name in frame], options.names, remarks)
         columns = [reading_of(name, values) for name, values in frame.items()]
         return Table(frame, FileReading(source, "parquet", columns, remarks))

@@ -2,7 +2,7 @@
 
 import difflib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
@@ -63,14 +63,31 @@ def find_column(frame: pd.DataFrame, name: str, source: str) -> str:
     for column in frame.columns:
         if _bare(str(column)) == _bare(name):
             return column
-    by_key = {label_key(str(column)): _bare(str(column)) for column in frame.columns}
-    close = difflib.get_close_matches(label_key(name), by_key, n=1)
-    hint = (
-        f'Did you mean "{by_key[close[0]]}"?'
-        if close
-        else f"Its columns are {quoted(by_key.values())}."
-    )
+    columns = [_bare(str(column)) for column in frame.columns]
+    close = _closest(name, columns)
+    hint = f'Did you mean "{close}"?' if close else f"Its columns are {quoted(columns)}."
     raise ValueError(f'No column "{name}" in {source}. {hint}')
+
+
+def find_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """Return the position of each wanted name, or name all those that are absent."""
+    positions = {_bare(name): position for position, name in enumerate(names)}
+    absent = [name for name in map(_bare, wanted) if name not in positions]
+    if not absent:
+        return [positions[_bare(name)] for name in wanted]
+    close = _closest(absent[0], positions.keys() - set(map(_bare, wanted)))
+    hint = (
+        f'If "{close}" is "{absent[0]}", rename it.'
+        if close
+        else f"Its columns are {quoted(positions)}. Add or rename columns, or use --names."
+    )
+    raise ValueError(f"It lacks the column{'s' * (len(absent) > 1)} {quoted(absent)}. {hint}")
+
+
+def _closest(name: str, names: Iterable[str]) -> str | None:
+    by_key = {label_key(other): other for other in names}
+    close = difflib.get_close_matches(label_key(name), by_key, n=1)
+    return by_key[close[0]] if close else None
 
 
 def _bare(name: str) -> str:

@@ -41,10 +41,13 @@ def possible_marks(cells: pa.Array) -> list[str]:
 
 def units_of(cells: pa.Array) -> list[str]:
     """Return the currencies, percent signs and measures that these numbers carry."""
+    return sorted(pc.unique(unit_of_each(cells)).drop_null().to_pylist())
+
+
+def unit_of_each(cells: pa.Array) -> pa.Array:
+    """Return each number's unit, or null where it has none."""
     found = pc.extract_regex(cells, f"(?i)(?P<unit>{UNIT}|{MEASURE})")
-    return sorted(
-        pc.unique(pc.utf8_trim_whitespace(pc.struct_field(found, "unit"))).drop_null().to_pylist()
-    )
+    return pc.utf8_trim_whitespace(pc.struct_field(found, "unit"))
 
 
 def to_plain(cells: pa.Array, decimal: str) -> pa.Array:

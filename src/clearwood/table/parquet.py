@@ -1,27 +1,69 @@
 """Parquet, whose columns have their types already."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 from pandas.api import types
 
-from clearwood.table.reading import ColumnReading, Kind
 from clearwood.table.source import check_bytes, check_shape
 
 PARQUET_SIGNATURE = b"PAR1"
+BATCH_CELLS = 1 << 20
+BUFFER_BYTES = 1 << 16
 
 
-def read_parquet(content: bytes, remarks: list[str]) -> pd.DataFrame:
-    """Return the stored values as they are, except decimals, which become floats."""
+@contextmanager
+def _opened(stream: IO[bytes], buffer_size: int = 0) -> Iterator[pyarrow.parquet.ParquetFile]:
     try:
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
+        yield pyarrow.parquet.ParquetFile(stream, buffer_size=buffer_size, pre_buffer=False)
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"Its Parquet data is damaged ({error}). Get a fresh copy.") from error
+
+
+def read_parquet(stream: IO[bytes], remarks: list[str]) -> pd.DataFrame:
+    """Return the whole file as a frame."""
+    with _opened(stream) as file:
         metadata = file.metadata
         check_shape(metadata.num_rows, metadata.num_columns)
         groups = map(metadata.row_group, range(metadata.num_row_groups))
         check_bytes(sum(group.total_byte_size for group in groups))
         stored = file.read()
-    except (pa.ArrowException, OSError) as error:
-        raise ValueError(f"Its Parquet data is damaged ({error}). Get a fresh copy.") from error
+    frame = to_frame(stored, remarks)
+    # An index that pandas stored is data only if it has a name.
+    return frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+
+
+def parquet_batches(stream: IO[bytes]) -> Iterator[pa.Table]:
+    """Yield the stored rows a batch at a time, with the columns that `read_parquet` gives."""
+    with _opened(stream, BUFFER_BYTES) as file:
+        n_rows = 0
+        size = max(1, BATCH_CELLS // max(1, file.metadata.num_columns))
+        for batch in file.iter_batches(size):
+            yield _index_first(pa.Table.from_batches([batch]), n_rows)
+            n_rows += len(batch)
+
+
+def _index_first(stored: pa.Table, first_row: int) -> pa.Table:
+    """Turn a named index that pandas stored into leading columns, and drop an unnamed one."""
+    indexes = (stored.schema.pandas_metadata or {}).get("index_columns", [])
+    leading = {}
+    for index in indexes:
+        if isinstance(index, str) and index in stored.column_names:
+            if not index.startswith("__index_level_"):
+                leading[index] = stored[index]
+            stored = stored.drop_columns(index)
+        elif isinstance(index, dict) and index["name"]:
+            counted = pd.RangeIndex(index["start"], index["stop"], index["step"])
+            leading[index["name"]] = pa.array(counted[first_row : first_row + len(stored)])
+    return pa.table([*leading.values(), *stored.columns], [*leading, *stored.column_names])
+
+
+def to_frame(stored: pa.Table, remarks: list[str]) -> pd.DataFrame:
+    """Return the stored values as they are, except decimals, which become floats."""
     for position, field in enumerate(stored.schema):
         if pa.types.is_decimal(field.type):
             # Going through text gives the nearest float.
@@ -29,29 +71,7 @@ def read_parquet(content: bytes, remarks: list[str]) -> pd.DataFrame:
             stored = stored.set_column(position, field.name, floats)
             remarks.append(f'Read the decimals of "{field.name}" as floats.')
     frame = stored.to_pandas(date_as_object=False)
-    # An index that pandas stored is data only if it has a name.
-    frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
     for position, (_, values) in enumerate(frame.items()):
         if values.dtype == object and types.infer_dtype(values) == "boolean":
             frame.isetitem(position, values.astype("boolean"))
     return frame
-
-
-def reading_of(name: str, values: pd.Series) -> ColumnReading:
-    """Describe a column that came with its type."""
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        labels = [str(label) for label in values.cat.categories]
-        return ColumnReading(name, "category", [""], labels=labels)
-    return ColumnReading(name, _kind_of(values), [""])
-
-
-def _kind_of(values: pd.Series) -> Kind:
-    if values.isna().all():
-        return "empty"
-    if types.is_bool_dtype(values):
-        return "boolean"
-    if types.is_numeric_dtype(values):
-        return "number"
-    if types.is_datetime64_any_dtype(values):
-        return "date"
-    return "text" if types.infer_dtype(values) == "string" else "other"

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-Kind = Literal["number", "date", "boolean", "category", "text", "empty", "other"]
+Kind = Literal["number", "date", "duration", "boolean", "category", "text", "empty", "other"]
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,11 @@ class ColumnReading:
         The column's name in the frame.
     kind : str
         ``"number"``, ``"date"``, ``"boolean"``, ``"category"``, ``"text"`` or ``"empty"``;
-        ``"other"`` for a Parquet type that is none of these.
+        ``"duration"`` or ``"other"`` for a stored type that is none of these.
     missing : list of str
         The spellings that count as missing.
-    decimal : str
-        The decimal mark of numbers.
+    decimal : str or None
+        The decimal mark of numbers. None leaves it to the file.
     unit : str or None
         The currency, percent sign or measure that was taken off numbers.
     date_order : str or None
@@ -36,17 +36,20 @@ class ColumnReading:
         Whether labels that differ in case or inner spacing are kept apart.
     remarks : list of str
         Sentences on whatever was changed or assumed.
+    from_text : bool
+        False for a column that came with its type, from Parquet or from a frame.
     """
 
     name: str
     kind: Kind
     missing: list[str] = field(default_factory=list)
-    decimal: str = "."
+    decimal: str | None = "."
     unit: str | None = None
     date_order: str | None = None
     labels: list[str] = field(default_factory=list)
     exact_labels: bool = True
     remarks: list[str] = field(default_factory=list)
+    from_text: bool = True
 
 
 @dataclass(frozen=True)
