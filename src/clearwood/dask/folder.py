@@ -1,0 +1,86 @@
+"""A folder of Parquet files as one table, each file a partition."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import dask
+import dask.dataframe as dd
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+
+from clearwood.table import read_file
+from clearwood.table.remarks import quoted
+
+SUFFIXES = (".parquet", ".parq", ".pq")
+# Spark and Arrow write this in the name of a folder whose key is missing.
+NO_KEY = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    n_rows: int
+    keys: dict[str, object]
+    """The columns that folder names such as ``year=2020`` stand for."""
+
+    def read(self, columns: list[str] | None = None) -> pd.DataFrame:
+        """Read the file as `read_table` does. It must have any columns that are named."""
+        frame = read_file(self.path).frame
+        frame = frame.assign(**{name: key for name, key in self.keys.items() if name not in frame})
+        if absent := [name for name in columns or () if name not in frame]:
+            raise ValueError(
+                f"{self.path.name} lacks {quoted(absent)}, which other files of its folder have. "
+                "Move the file away, or leave the column out with --ignore."
+            )
+        return frame if columns is None else frame[columns]
+
+
+def count_rows(path: Path) -> int:
+    try:
+        return int(pyarrow.parquet.read_metadata(path).num_rows)
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"Cannot read {path.name} as Parquet ({error}). Move it away.") from None
+
+
+def keys_of(paths: list[Path]) -> list[dict[str, object]]:
+    """Read the keys in the folders' names, as numbers where all of a column's are."""
+    pairs = [[part.split("=", 1) for part in path.parent.parts if "=" in part] for path in paths]
+    keys = pd.DataFrame(
+        [{unquote(name): unquote(key) for name, key in row if key != NO_KEY} for row in pairs]
+    )
+    for name, spelt in list(keys.items()):
+        numbers = pd.to_numeric(spelt, errors="coerce")
+        keys[name] = numbers if numbers.count() == spelt.count() else spelt
+    return [{str(name): keys[name].iloc[row] for name in keys} for row in range(len(paths))]
+
+
+def list_files(folder: Path) -> list[File]:
+    """Find the files that have rows, at any depth. Names that start with . or _ are not data."""
+    folder = folder.expanduser().resolve()
+    found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    paths = sorted(
+        path
+        for path in found
+        if path.suffix.lower() in SUFFIXES
+        and not any(part[0] in "._" and "=" not in part for part in path.parts)
+    )
+    files = [
+        File(folder / path, count_rows(folder / path), keys)
+        for path, keys in zip(paths, keys_of(paths), strict=True)
+    ]
+    if not any(file.n_rows for file in files):
+        raise ValueError(
+            f"{folder.name} holds no *.parquet file with any rows. "
+            "Name a folder of Parquet files, or one file of any format."
+        )
+    return [file for file in files if file.n_rows]
+
+
+def as_collection(read: Callable[[Any], pd.DataFrame], parts: list[Any], like: pd.DataFrame) -> Any:
+    """Make a Dask DataFrame whose partitions keep the types that `read` gives them."""
+    with dask.config.set({"dataframe.convert-string": False}):
+        return dd.from_map(read, parts, meta=like, enforce_metadata=False)
