@@ -17,10 +17,16 @@ from clearwood.estimators.parameters import (
     check_parameters,
     one_of,
 )
+from clearwood.estimators.state import (
+    FORMAT_KEY,
+    check_format,
+    estimator_state,
+    refusing_damage,
+    restore,
+)
 from clearwood.model.model import Model
 from clearwood.model.predicting import predict_slots
 from clearwood.model.statistics import impurity_importances
-from clearwood.model.trees import Tree, Trees
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import thread_count
 from clearwood.schema.features import Features
@@ -135,7 +141,8 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
         self._model = model
         schema, classes = model.schema, model.outputs.classes
         self.n_features_in_, self.n_outputs_ = schema.width, model.outputs.count
-        self.__dict__.pop("feature_names_in_", None)
+        for name in ("feature_names_in_", "origin_"):
+            self.__dict__.pop(name, None)
         if schema.names:
             self.feature_names_in_ = np.array(schema.names, object)
         self.is_categorical_ = None
@@ -200,13 +207,20 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
         """Each column's share of the fall in impurity; all zero if there is no split."""
         return impurity_importances(self._fitted_model())
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Once fitted, pickle the versioned state that a model file holds."""
+        if not self.__sklearn_is_fitted__():
+            return dict(super().__getstate__())
+        self._fitted_model()
+        return estimator_state(self, super().__getstate__())
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Unpickling gives plain arrays this machine's byte order, but not arrays of records."""
-        super().__setstate__(state)
-        if "_model" in state and not self._model.trees.joined.nodes.dtype.isnative:
-            trees = self._model.trees
-            joined = Tree(*(array.astype(array.dtype.newbyteorder("=")) for array in trees.joined))
-            self._model = replace(self._model, trees=Trees(joined, trees.starts))
+        if FORMAT_KEY not in state:
+            super().__setstate__(state)
+            return
+        check_format(state[FORMAT_KEY], "The pickled model")
+        with refusing_damage("The pickled model"):
+            restore(self, state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)

@@ -7,9 +7,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from clearwood.estimators.state import FORMAT, FORMAT_KEY, check_format, refusing_damage
 from clearwood.model.model import Model
 from clearwood.model.nodes import BY_LIST, BY_MASK, FLAG_BITS, MISSING_RIGHT
 from clearwood.model.predicting import find_leaves
+from clearwood.model.state import model_state, restored_model
 from clearwood.model.statistics import as_shares, column_gains, parents_and_depths, statistics_of
 from clearwood.model.wording import condition_at
 from clearwood.runtime.arrays import Array
@@ -105,8 +107,13 @@ class TreeStructure:
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("tree_ is read-only. clearwood.to_sklearn gives a tree to edit.")
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return TreeStructure, (self._model,)
+    def __getstate__(self) -> dict[str, Any]:
+        return {FORMAT_KEY: FORMAT, "model": model_state(self._model)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_format(state[FORMAT_KEY], "The pickled tree_")
+        with refusing_damage("The pickled tree_"):
+            vars(self).update(vars(TreeStructure(restored_model(state["model"]))))
 
     def left_levels(self, node: int) -> list[Any]:
         """List the levels that go left at a split on a category."""

@@ -1,0 +1,93 @@
+"""A fitted estimator as versioned plain data: what a pickle holds, and a model file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from clearwood.model.state import State, model_state, restored_model
+from clearwood.model.validation import require
+from clearwood.runtime.arrays import Array
+
+FORMAT = 1
+"""Raised whenever an older clearwood would misread the state. Every older format still loads."""
+
+FORMAT_KEY = "clearwood_format"
+
+# What `_adopt` works out from the model.
+DERIVED = ("n_features_in_", "n_outputs_", "feature_names_in_", "is_categorical_", "n_classes_")
+# The model, and what refers to its trees.
+REBUILT = ("_model", "_members", "_members_in_model", "_kept_for")
+
+
+def check_format(version: Any, source: str) -> None:
+    if type(version) is not int or version < 1:
+        raise ValueError(f"{source} is damaged: it has no format version.")
+    if version > FORMAT:
+        raise ValueError(
+            f"{source} was saved by a newer clearwood, in format {version}, and this one reads "
+            f"formats up to {FORMAT}. Upgrade with: pip install --upgrade clearwood"
+        )
+
+
+@contextmanager
+def refusing_damage(source: str) -> Iterator[None]:
+    """A field that is absent or of the wrong type is damage too, whatever error it leads to."""
+    try:
+        yield
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
+        fault = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise ValueError(
+            f"{source} is damaged: {fault}. Copy it again from its source, or save the model anew."
+        ) from error
+
+
+def estimator_state(estimator: Any, attributes: State) -> State:
+    """Describe a fitted estimator with the given ones of its attributes."""
+    parameters = set(estimator._get_param_names())
+    others = attributes.keys() - {*parameters, *DERIVED, *REBUILT}
+    trees = attributes["_model"].trees
+    # What a quantile forest kept means nothing once its trees were edited.
+    if attributes.get("_kept_for", trees) is not trees:
+        others.discard("_kept")
+    return {
+        FORMAT_KEY: FORMAT,
+        "parameters": {name: value for name, value in attributes.items() if name in parameters},
+        "attributes": {name: value for name, value in attributes.items() if name in others},
+        "model": model_state(attributes["_model"]),
+    }
+
+
+def for_kernels(array: Array) -> Array:
+    """joblib may hand over a read-only memory map, and another machine its own byte order."""
+    require(isinstance(array, np.ndarray), "what the forest keeps is not an array")
+    return np.require(array, array.dtype.newbyteorder("="), "CAWE")
+
+
+def check_labels(estimator: Any) -> None:
+    """`classes_` is stored as well, since the trees of a forest have indices there."""
+    classes = estimator._model.outputs.classes
+    require(bool(classes) == isinstance(estimator, ClassifierMixin), "the model is of another kind")
+    if classes:
+        labels = [estimator.classes_] if len(classes) == 1 else estimator.classes_
+        require(list(map(len, labels)) == list(map(len, classes)), "classes_ does not fit")
+
+
+def restore(estimator: Any, state: State) -> None:
+    """Make a new estimator the one that the state describes."""
+    vars(estimator).update(state["parameters"])
+    estimator._adopt(restored_model(state["model"]))
+    vars(estimator).update(state["attributes"])
+    check_labels(estimator)
+    if "_kept" in state["attributes"]:
+        estimator._kept = {name: for_kernels(array) for name, array in estimator._kept.items()}
+        estimator._check_kept()
