@@ -78,7 +78,5 @@ def fingerprint_of(
     """Digest a table, or the part of one that starts at `first_row`."""
     rows, answers = row_digests(features, threads), row_digests(MatrixFeatures(targets.values))
     places = np.arange(first_row, first_row + len(rows), dtype=np.uint64) * STEP
-    sums = (
-        digests.sum() for digests in (rows, scramble(rows + places), scramble(answers + places))
-    )
+    digests = rows, scramble(rows + places), scramble(answers + places)
     return Fingerprint(len(rows), *(int(each.sum()) for each in digests))
