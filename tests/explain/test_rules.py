@@ -132,9 +132,12 @@ def test_why_gives_the_rows_rule_from_any_form_of_the_row():
         why(tree, X)
 
 
-@pytest.mark.parametrize("explain", [extract_rules, lambda model: why(model, [0])])
-def test_a_forest_or_an_unfitted_tree_is_refused(explain):
+def test_a_forest_has_no_rules():
     with pytest.raises(TypeError, match="single tree"):
-        explain(RandomForestClassifier(2).fit([[0], [1]], [0, 1]))
+        extract_rules(RandomForestClassifier(2).fit([[0], [1]], [0, 1]))
+
+
+@pytest.mark.parametrize("explain", [extract_rules, lambda model: why(model, [0])])
+def test_an_unfitted_tree_is_refused(explain):
     with pytest.raises(ValueError, match="not fitted"):
         explain(DecisionTreeClassifier())

@@ -1,16 +1,30 @@
 """One prediction, in words."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from clearwood.estimators.base import model_of
+from clearwood.estimators.trees import DecisionTree
 from clearwood.explain.constraints import Path
-from clearwood.explain.rules import RuleWriter
-from clearwood.model.predicting import find_leaves
-from clearwood.model.wording import value_text
+from clearwood.explain.contributions import contributions
+from clearwood.explain.groups import column_groups
+from clearwood.explain.ledger import Ledger, ledger_of
+from clearwood.explain.out_of_range import are_outside
+from clearwood.explain.reasons import cell_text, explained_slots
+from clearwood.explain.rules import RuleWriter, percent
+from clearwood.explain.text import class_labels, feature_labels
+from clearwood.model.model import Model
+from clearwood.model.predicting import find_leaves, predict_slots
+from clearwood.model.wording import levels_text
+from clearwood.runtime.arrays import Array
 from clearwood.schema.features import Features
-from clearwood.schema.schema import UNSEEN, Kind, Schema
+from clearwood.schema.schema import UNSEEN, Schema
+
+MOST_NAMES_LISTED = 5
 
 
 def one_row(estimator: Any, schema: Schema, row: Any) -> Features:
@@ -31,48 +45,21 @@ def one_row(estimator: Any, schema: Schema, row: Any) -> Features:
     return features
 
 
-def cell_text(value: float, schema: Schema, column: int) -> str:
-    if np.isnan(value):
-        return "missing"
-    if value == UNSEEN:
-        return "a label not met in training"
-    if column in schema.levels:
-        return str(schema.levels[column][int(value)])
-    return (
-        str(bool(value))
-        if schema.kinds[column] == Kind.BOOLEAN
-        else value_text(value, schema, column)
-    )
+def condition_text(condition: str, value: float, schema: Schema, column: int) -> str:
+    cell = cell_text(value, schema, column)
+    if value == UNSEEN or (cell == "missing" and "missing" not in condition):
+        return f"{schema.name(column)} is {cell}, so the row goes with most others: {condition}"
+    return condition if condition.endswith(f" is {cell}") else f"{condition} (here: {cell})"
 
 
-def why(
-    model: Any,
-    row: Any,
-    *,
-    feature_names: Sequence[str] | None = None,
-    class_names: Sequence[str] | None = None,
-) -> str:
-    """Say which of a tree's rules a row meets, with the row's own values.
-
-    Parameters
-    ----------
-    model : fitted tree
-    row : one-row table, Series, dict or list
-    feature_names, class_names : sequence of str, optional
-        By default the model's own.
-
-    Examples
-    --------
-    >>> from clearwood import DecisionTreeRegressor, why
-    >>> tree = DecisionTreeRegressor(max_depth=1).fit([[1], [2], [7], [8]], [1, 3, 8, 8])
-    >>> print(why(tree, [6], feature_names=["age"]))
-    8, because:
-    - age is over 4 (here: 6)
-    In training: 2 rows, standard deviation 0, 50% of all rows.
-    """
-    writer = RuleWriter(model, feature_names, class_names)
-    schema = writer.model.schema
-    features = one_row(model, schema, row)
+def path_lines(
+    writer: RuleWriter,
+    features: Features,
+    schema: Schema,
+    groups: dict[str, list[int]],
+    towards: Any,
+) -> list[str]:
+    """Word the rule that a row meets, with a line for each group that it asks about."""
     leaf = find_leaves(writer.model, features)[0, 0]
     node = 0
     path: Path = {}
@@ -80,14 +67,132 @@ def why(
         left, right = writer.children(node, path)
         node, path = right if leaf >= right[0] else left
     rule, values = writer.rule(node, path), features.columns(0, schema.width)[:, 0]
-    lines = [f"{rule.verdict}, because:" if path else f"{rule.verdict}, as for every row."]
+    group_of = {column: group for group, columns in groups.items() for column in columns}
+    met: dict[str, list[str]] = {}
     for column, condition in zip(path, rule.conditions, strict=True):
-        cell = cell_text(values[column], schema, column)
-        if values[column] == UNSEEN or (cell == "missing" and "missing" not in condition):
-            name = writer.names[column]
-            lines.append(f"- {name} is {cell}, so the row goes with most others: {condition}")
+        opening = "" if group_of[column] == schema.name(column) else f"{group_of[column]}: "
+        text = condition_text(condition, values[column], schema, column)
+        met.setdefault(opening or group_of[column], [opening]).append(text)
+    lines = [f"{rule.verdict}, because:" if path else f"{rule.verdict}, as for every row."]
+    lines += [f"- {opening}{' and '.join(texts)}" for opening, *texts in met.values()]
+    lines.append(f"In training: {rule.evidence}.")
+    if towards is not None:
+        shares, labels = predict_slots(writer.model, features), list(chain(*writer.classes))
+        for (slot,) in explained_slots(writer.model.outputs, shares, towards):
+            lines.append(f"The probability of {labels[slot]} is {percent(shares[0, slot])}.")
+    return lines
+
+
+def ledger_lines(ledger: Ledger, label: str | None) -> list[str]:
+    """Set out a sum under headings, with its numbers aligned. `label` is None for a number."""
+    headings = ("Pushed up by:", "Pushed down by:")
+    if label is not None:
+        headings = (f"Towards {label}, in points:", f"Away from {label}, in points:")
+    start, end = ledger.level_text(ledger.start), ledger.level_text(ledger.end)
+    cells = [("", "Start:"), (start, "before anything is known about the row")]
+    for heading, entries in zip(headings, (ledger.rises, ledger.falls), strict=True):
+        cells += [("", heading)] if entries else []
+        cells += [(ledger.step_text(amount) + " " * ledger.is_share, t) for t, amount in entries]
+    result = "predicted" if label is None else f"probability of {label}"
+    cells += [("", "Result:"), (end, f"{result} for this row")]
+    width = max(len(number) for number, _ in cells)
+    return [f"  {number:>{width}}  {text}" if number else text for number, text in cells]
+
+
+def caution_lines(model: Model, row: Array, schema: Schema) -> list[str]:
+    outside = np.flatnonzero(are_outside(row, model.ranges)) if model.ranges else []
+    names = levels_text([schema.name(column) for column in outside], MOST_NAMES_LISTED)[1:-1]
+    return [f"Caution: training saw no value like this row's in {names}."] if len(outside) else []
+
+
+def contribution_lines(
+    forest: Any,
+    features: Features,
+    schema: Schema,
+    groups: dict[str, list[int]],
+    labels: list[str],
+    towards: Any,
+    max_reasons: int,
+) -> list[str]:
+    """Word each output's prediction as the sum of its largest contributions."""
+    model = model_of(forest)
+    outputs, predictions = model.outputs, predict_slots(model, features)
+    verdicts, slots = (explained_slots(outputs, predictions, one) for one in (None, towards))
+    found = contributions(model, features, forest.n_jobs)
+    row = found.data[0]
+    values, bases = found.values.reshape(schema.width, -1), np.ravel(found.base_values)
+    lines = []
+    for output, ((verdict,), (slot,)) in enumerate(zip(verdicts, slots, strict=True)):
+        ledger = ledger_of(
+            bases[slot], values[:, slot], row, schema, groups, bool(labels), max_reasons
+        )
+        opening = f"Output {output}: " if outputs.count > 1 else ""
+        if labels:
+            chance = percent(predictions[0, verdict])
+            lines.append(f"{opening}{labels[verdict]}, with a probability of {chance}.")
         else:
-            lines.append(
-                f"- {condition}" + ("" if condition.endswith(f" is {cell}") else f" (here: {cell})")
-            )
-    return "\n".join([*lines, f"In training: {rule.evidence}."])
+            lines.append(f"{opening}{ledger.level_text(ledger.end)} is the prediction.")
+        lines += ledger_lines(ledger, labels[slot] if labels else None)
+    return lines + caution_lines(model, row, schema)
+
+
+def why(
+    model: Any,
+    row: Any,
+    feature_groups: Any = None,
+    *,
+    towards: Any = None,
+    max_reasons: int = 6,
+    feature_names: Sequence[str] | None = None,
+    class_names: Sequence[str] | None = None,
+) -> str:
+    """Explain one prediction in words, with the row's own values.
+
+    For a tree that is the rule which the row meets. For a forest it is the largest
+    `shap_values`, set out as a sum that leads from the average to the prediction.
+
+    Parameters
+    ----------
+    model : fitted tree or forest
+    row : one-row table, Series, dict or list
+    feature_groups : dict, optional
+        Columns that count as one reason, such as ``{"size": ["height", "weight"]}``.
+    towards : label, optional
+        The class whose probability is explained; by default the predicted one.
+    max_reasons : int, default=6
+        A forest's lesser reasons are added together. A tree's rule is always whole.
+    feature_names, class_names : sequence of str, optional
+        By default the model's own.
+
+    Examples
+    --------
+    >>> from clearwood import DecisionTreeRegressor, RandomForestClassifier, why
+    >>> X = [[1], [2], [7], [8]]
+    >>> tree = DecisionTreeRegressor(max_depth=1).fit(X, [1, 3, 8, 8])
+    >>> print(why(tree, [6], feature_names=["age"]))
+    8, because:
+    - age is over 4 (here: 6)
+    In training: 2 rows, standard deviation 0, 50% of all rows.
+    >>> forest = RandomForestClassifier(bootstrap=False).fit(X, ["no", "no", "no", "yes"])
+    >>> print(why(forest, [8], feature_names=["age"]))
+    yes, with a probability of 100%.
+    Start:
+       25.0%  before anything is known about the row
+    Towards yes, in points:
+      +75.0   age is 8
+    Result:
+      100.0%  probability of yes for this row
+    """
+    fitted = model_of(model)
+    features = one_row(model, fitted.schema, row)
+    names = tuple(feature_labels(fitted, feature_names))
+    if len(set(names)) < len(names):
+        raise ValueError("feature_names repeats a name. Give each column its own.")
+    schema = replace(fitted.schema, names=names)
+    groups = column_groups(schema, feature_groups)
+    if isinstance(model, DecisionTree):
+        writer = RuleWriter(model, feature_names, class_names)
+        return "\n".join(path_lines(writer, features, schema, groups, towards))
+    labels = list(chain(*class_labels(fitted, class_names)))
+    lines = contribution_lines(model, features, schema, groups, labels, towards, max_reasons)
+    return "\n".join(lines)
