@@ -13,6 +13,7 @@ from sklearn.utils import _safe_indexing, indexable
 
 from clearwood.estimators.base import Training
 from clearwood.estimators.trees import DecisionTree
+from clearwood.explain.scores import mean_r2
 from clearwood.growing.pruning import cut_back
 from clearwood.model.model import Model
 from clearwood.model.predicting import find_leaves
@@ -46,10 +47,7 @@ def usual_score(predicted: Array, targets: Targets) -> float:
     """Accuracy from predicted slots, or R² from predicted numbers, as `score` gives them."""
     if targets.outputs.classes:
         return float((predicted == targets.values).all(axis=1).mean())
-    errors, spread = ((predicted - targets.values) ** 2).mean(axis=0), targets.values.var(axis=0)
-    return float(
-        np.where(spread > 0, 1 - errors / np.where(spread > 0, spread, 1), errors == 0).mean()
-    )
+    return mean_r2(((predicted - targets.values) ** 2).mean(axis=0), targets.values.var(axis=0))
 
 
 def scores_upwards(model: Model, data: Training, deepest: int) -> Iterator[float]:

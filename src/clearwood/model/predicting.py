@@ -1,9 +1,10 @@
 """Predictions for a whole table, in blocks of rows shared among threads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from clearwood.model.bagging import Bag
 from clearwood.model.model import Model
 from clearwood.model.routing import route_block
 from clearwood.runtime.arrays import Array
@@ -66,36 +67,47 @@ def find_leaves(model: Model, features: Features, n_jobs: int | None = None) -> 
     return leaves
 
 
-def add_out_of_bag(
-    model: Model, trees: slice, features: Features, n_jobs: int | None, sums: Array
-) -> Array:
-    """Add some trees' leaves for the rows that they left out; count those trees by row."""
-    bags = (model.bags or ())[trees]
-    routes = model.routes._replace(roots=model.trees.roots[trees])
-    in_bag = np.empty((len(bags), len(sums)), np.bool_)
-
-    def draw_bag(number: int, worker: int) -> None:
-        in_bag[number] = bags[number].draw()[1]
-
-    def add_block(rows: slice, block: Array) -> None:
-        route_block(routes, block, np.ascontiguousarray(in_bag[:, rows]), sums[rows], NO_LEAVES)
-
-    run_tasks(draw_bag, len(bags), thread_count(n_jobs))
-    for_each_block(features, len(bags), n_jobs, add_block)
-    return len(bags) - in_bag.sum(axis=0)
-
-
-def predict_out_of_bag(model: Model, features: Features, n_jobs: int | None = None) -> Array:
-    """Predict each training row from the trees that left it out; NaN if none did."""
-    n_rows = features.shape[0]
+def bags_of(model: Model, n_rows: int) -> tuple[Bag, ...]:
     if model.bags is None or any(bag.n_rows != n_rows or not bag.lottery for bag in model.bags):
         raise ValueError(
             "Out-of-bag estimates need every tree to have been grown here, "
             "with bootstrap=True, on this very table."
         )
-    sums = np.zeros((n_rows, model.outputs.n_slots))
-    votes = np.zeros(n_rows)
-    for first in range(0, len(model.bags), BAGS_AT_ONCE):
-        votes += add_out_of_bag(model, slice(first, first + BAGS_AT_ONCE), features, n_jobs, sums)
+    return model.bags
+
+
+def batches_of_bags(model: Model, n_rows: int, n_jobs: int | None) -> Iterator[tuple[int, Array]]:
+    """Yield a tree's number, and for it and the next few trees which rows each one drew."""
+    bags = bags_of(model, n_rows)
+    in_bag = np.empty((min(BAGS_AT_ONCE, len(bags)), n_rows), np.bool_)
+
+    def draw_bag(number: int, worker: int) -> None:
+        in_bag[number] = bags[first + number].draw()[1]
+
+    for first in range(0, len(bags), BAGS_AT_ONCE):
+        count = min(BAGS_AT_ONCE, len(bags) - first)
+        run_tasks(draw_bag, count, thread_count(n_jobs))
+        yield first, in_bag[:count]
+
+
+def add_out_of_bag(
+    model: Model, first: int, in_bag: Array, features: Features, n_jobs: int | None, sums: Array
+) -> Array:
+    """Add some trees' leaves for the rows that they left out; count those trees by row."""
+    routes = model.routes._replace(roots=model.trees.roots[first : first + len(in_bag)])
+
+    def add_block(rows: slice, block: Array) -> None:
+        route_block(routes, block, np.ascontiguousarray(in_bag[:, rows]), sums[rows], NO_LEAVES)
+
+    for_each_block(features, len(in_bag), n_jobs, add_block)
+    return len(in_bag) - in_bag.sum(axis=0)
+
+
+def predict_out_of_bag(model: Model, features: Features, n_jobs: int | None = None) -> Array:
+    """Predict each training row from the trees that left it out; NaN if none did."""
+    n_rows = features.shape[0]
+    sums, votes = np.zeros((n_rows, model.outputs.n_slots)), np.zeros(n_rows)
+    for first, in_bag in batches_of_bags(model, n_rows, n_jobs):
+        votes += add_out_of_bag(model, first, in_bag, features, n_jobs, sums)
     votes[votes == 0] = np.nan
     return sums / votes[:, None]

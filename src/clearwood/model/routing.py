@@ -1,6 +1,6 @@
 """Where a row goes at a node, and the walk from root to leaf."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from clearwood.model.nodes import (
     UNSEEN_RIGHT,
 )
 from clearwood.runtime.arrays import Array, at
-from clearwood.runtime.compiling import entry, kernel
+from clearwood.runtime.compiling import entry, kernel, kernel_methods
 from clearwood.runtime.instructions import choose, larger, smaller
 from clearwood.schema.schema import UNSEEN
 
@@ -36,11 +36,25 @@ class Walks(NamedTuple):
     """Pairs of a row and a tree, on their way down."""
 
     nodes: Array
-    cells: Array
-    """Where the row starts in the flattened block."""
+    rows: Array
+    """In the terms of the `Cells` that are walked."""
     numbers: Array
     leaves: Array
     """By number, where the walk ended."""
+
+
+class Cells(Protocol):
+    def cell(self, row: int, column: int) -> float: ...
+
+
+@kernel_methods
+class Block(NamedTuple):
+    """Rows laid end to end, each known by where it starts."""
+
+    cells: Array
+
+    def cell(self, row: int, column: int) -> float:
+        return self.cells[at(row + column)]
 
 
 @kernel
@@ -67,18 +81,18 @@ def goes_right(code: int, number: float, value: float, levels: Array, by_levels:
 
 
 @kernel
-def step_down(routes: Routes, cells: Array, walks: Walks, count: int, by_levels: bool) -> None:
+def step_down(routes: Routes, cells: Cells, walks: Walks, count: int, by_levels: bool) -> None:
     for walk in range(count):
         node = routes.nodes[at(walks.nodes[walk])]
         # A leaf is looked at as a split on column 0, and then stepped from by nothing.
         is_branch, code = node.code >= 0, larger(node.code, 0)
-        value = cells[at(walks.cells[walk] + (code >> FLAG_BITS))]
+        value = cells.cell(walks.rows[walk], code >> FLAG_BITS)
         right = goes_right(code, node.number, value, routes.levels, by_levels)
         walks.nodes[walk] += choose(is_branch, choose(right, node.link, 1), 0)
 
 
 @kernel
-def descend(routes: Routes, cells: Array, walks: Walks, count: int) -> None:
+def descend(routes: Routes, cells: Cells, walks: Walks, count: int) -> None:
     """Take the first `count` walks to their leaves, all of them one level at a time."""
     while count:
         for _ in range(STEPS):
@@ -88,21 +102,21 @@ def descend(routes: Routes, cells: Array, walks: Walks, count: int) -> None:
                 step_down(routes, cells, walks, count, False)
         going = 0
         for walk in range(count):
-            node, start, number = walks.nodes[walk], walks.cells[walk], walks.numbers[walk]
+            node, row, number = walks.nodes[walk], walks.rows[walk], walks.numbers[walk]
             is_branch = routes.nodes[at(node)].code >= 0
             walks.leaves[at(number)] = walks.nodes[at(going)] = node
-            walks.cells[at(going)], walks.numbers[at(going)] = start, number
+            walks.rows[at(going)], walks.numbers[at(going)] = row, number
             going += is_branch
         count = going
 
 
 @kernel
-def add_leaf(routes: Routes, leaf: int, row: int, sums: Array) -> None:
+def add_leaf(routes: Routes, leaf: int, row: int, sums: Array, times: float = 1.0) -> None:
     term = routes.nodes[at(leaf)]
-    sums[row, at(~term.code)] += term.number
+    sums[row, at(~term.code)] += times * term.number
     while term.link != NO_TERM:
         term = routes.terms[at(term.link)]
-        sums[row, at(~term.code)] += term.number
+        sums[row, at(~term.code)] += times * term.number
 
 
 def route_block(routes: Routes, block: Array, skipped: Array, sums: Array, leaves: Array) -> None:
@@ -134,11 +148,11 @@ def route_cells(
             stop = smaller(n_rows, row + WALKS - count)
             for each in range(row, stop):
                 walks.nodes[at(count)], walks.numbers[at(count)] = routes.roots[tree], count
-                walks.cells[at(count)] = each * width
+                walks.rows[at(count)] = each * width
                 rows[at(count)], trees[at(count)] = each, tree
                 count += len(skipped) == 0 or not skipped[tree, each]
             tree, row = (tree, stop) if stop < n_rows else (tree + 1, 0)
-        descend(routes, cells, walks, count)
+        descend(routes, Block(cells), walks, count)
         for walk in range(count):
             if len(sums):
                 add_leaf(routes, walks.leaves[walk], at(rows[walk]), sums)

@@ -1,9 +1,15 @@
 """A progress bar on standard error."""
 
+import sys
+import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 Advance = Callable[[float], None]
+
+# Work that ends sooner than this needs no bar.
+PATIENT_SECONDS = 2.0
 
 
 @contextmanager
@@ -19,3 +25,29 @@ def progress_bar(description: str, total: float, shown: bool) -> Iterator[Advanc
     with Progress(console=Console(stderr=True), redirect_stdout=False) as progress:
         bar = progress.add_task(description, total=total)
         yield lambda amount: progress.advance(bar, amount)
+
+
+@contextmanager
+def progress_if_slow(description: str, total: float, verbose: bool | None) -> Iterator[Advance]:
+    """Like `progress_bar`; where `verbose` is None, only for slow work that someone watches."""
+    if verbose is not None or not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        with progress_bar(description, total, bool(verbose)) as advance:
+            yield advance
+        return
+
+    due, lock = time.monotonic() + PATIENT_SECONDS, threading.Lock()
+    shown: Advance | None = None
+    unreported = 0.0
+
+    def advance_if_slow(amount: float) -> None:
+        nonlocal shown, unreported
+        with lock:
+            unreported += amount
+            if shown is None and time.monotonic() > due and unreported < total:
+                shown = bars.enter_context(progress_bar(description, total, True))
+            if shown is not None:
+                shown(unreported)
+                unreported = 0.0
+
+    with ExitStack() as bars:
+        yield advance_if_slow

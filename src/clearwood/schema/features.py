@@ -113,3 +113,10 @@ class SparseFeatures:
 
 
 Features = MatrixFeatures | ColumnFeatures | SparseFeatures
+
+
+def copy_rows(features: Features, rows: Array, copies: Array) -> Array:
+    """Fill a float64 matrix with some of the rows, and return it."""
+    for first, block in features.take(rows).blocks(0, len(rows)):
+        copies[first : first + len(block)] = block
+    return copies

@@ -172,9 +172,8 @@ def blaming(schema: Schema, column: int) -> Iterator[None]:
         raise kind(f"Cannot read {schema.mention(column)} of X: {error}") from None
 
 
-def chosen_columns(choice: Any, source: Source) -> Array:
+def chosen_columns(choice: Any, width: int, names: tuple[str, ...] | None) -> Array:
     """Turn `categorical_features`, given as names, indices, a mask or None, into a mask."""
-    width = source.shape[1]
     chosen = np.array([None])
     with suppress(ValueError):
         chosen = np.asarray([] if choice is None else list(choice))
@@ -186,8 +185,8 @@ def chosen_columns(choice: Any, source: Source) -> Array:
     if chosen.dtype.kind in "iu" and chosen.min() >= 0 and chosen.max() < width:
         mask[chosen] = True
         return mask
-    if chosen.dtype.kind in "OU" and source.names and set(chosen.flat) <= set(source.names):
-        return np.isin(source.names, chosen)
+    if chosen.dtype.kind in "OU" and names and set(chosen.flat) <= set(names):
+        return np.isin(names, chosen)
     raise ValueError(
         f"categorical_features must be {width} booleans, indices from 0 to {width - 1}, "
         f"or names of X's columns. Got {choice!r}."
@@ -231,7 +230,7 @@ def refuse_infinity(values: Array, schema: Schema, first_column: int = 0) -> Non
 def describe(source: Source, categorical: Any = "from_dtype") -> tuple[Schema, Features]:
     """Learn the kinds of a training table's columns."""
     by_type = isinstance(categorical, str)
-    chosen = chosen_columns(None if by_type else categorical, source)
+    chosen = chosen_columns(None if by_type else categorical, source.shape[1], source.names)
     schema = Schema(np.zeros(source.shape[1], np.uint8), source.names)
     if source.whole is not None and not chosen.any():
         if isinstance(source.whole, MatrixFeatures):

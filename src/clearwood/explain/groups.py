@@ -1,0 +1,54 @@
+"""Columns by name or position, and groups of columns that are explained as one."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from numbers import Integral
+from typing import Any
+
+from clearwood.schema.schema import Schema
+
+
+def position_of(schema: Schema, key: Any) -> int:
+    if isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < schema.width:
+        return int(key)
+    names = [schema.name(column) for column in range(schema.width)]
+    if isinstance(key, str) and key in names:
+        return names.index(key)
+    close = get_close_matches(key, names, 1) if isinstance(key, str) else []
+    advice = f"Give a name, or a position from 0 to {schema.width - 1}."
+    raise ValueError(
+        f"The model has no column {key!r}. " + (f"Did you mean {close[0]!r}?" if close else advice)
+    )
+
+
+def positions_of(schema: Schema, keys: Any) -> list[int]:
+    """Find one column, or several."""
+    is_one = isinstance(keys, str) or not isinstance(keys, Iterable)
+    return [position_of(schema, key) for key in ([keys] if is_one else keys)]
+
+
+def column_groups(schema: Schema, feature_groups: Any) -> dict[str, list[int]]:
+    """Put every column in one named group, in the order of the groups' first columns.
+
+    `feature_groups` maps names to lists of columns, or is a list of such lists.
+    A column that it leaves out is a group of its own.
+    """
+    if isinstance(feature_groups, Mapping):
+        given = [(str(name), positions_of(schema, keys)) for name, keys in feature_groups.items()]
+    elif isinstance(feature_groups, str):
+        raise ValueError('feature_groups must be like {"size": ["length", "width"]}, not text.')
+    else:
+        lists = [positions_of(schema, keys) for keys in feature_groups or ()]
+        given = [(" + ".join(map(schema.name, columns)), columns) for columns in lists]
+    taken: set[int] = set()
+    for name, columns in given:
+        if not columns:
+            raise ValueError(f"The group {name!r} in feature_groups has no columns.")
+        for column in columns:
+            if column in taken:
+                raise ValueError(f"feature_groups has {schema.mention(column)} twice. Keep one.")
+            taken.add(column)
+    alone = [(schema.name(each), [each]) for each in range(schema.width) if each not in taken]
+    if clashes := dict(given).keys() & dict(alone).keys():
+        raise ValueError(f"The group {min(clashes)!r} has another column's name. Rename it.")
+    return dict(sorted(given + alone, key=lambda group: min(group[1])))

@@ -1,0 +1,1 @@
+"""The compiled walks behind the explanations of forests."""

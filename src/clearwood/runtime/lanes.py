@@ -1,0 +1,73 @@
+"""Four float64 numbers that kernels add, subtract, multiply and divide as one."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from clearwood.runtime.instructions import spread, vector_at
+
+Lanes = Any
+"""For annotations. In arithmetic a plain float stands for itself in every lane."""
+
+WIDTH = 4
+VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+
+
+class LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+@register_model(LanesType)
+class LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes_type: LanesType) -> None:
+        super().__init__(manager, lanes_type, VECTOR)
+
+
+def as_vector(builder: Any, operand: Any) -> Any:
+    return operand if operand.type == VECTOR else spread(builder, VECTOR, operand)
+
+
+@intrinsic
+def load(typing_context: Any, array: Any, start: Any) -> Any:
+    """Read ``array[start : start + WIDTH]``."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(vector_at(context, builder, array, *arguments, VECTOR), align=8)
+
+    return LanesType()(array, types.intp), generate
+
+
+@intrinsic
+def store(typing_context: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """Write ``array[start : start + WIDTH]``."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        place = vector_at(context, builder, array, *arguments[:2], VECTOR)
+        builder.store(as_vector(builder, arguments[2]), place, align=8)
+
+    return types.void(array, types.intp, lanes), generate
+
+
+def define(operation: Callable[..., Any], instruction: str) -> None:
+    def result_type(left: Any, right: Any) -> LanesType | None:
+        return LanesType() if {left, right} - {types.float64} == {LanesType()} else None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        operands = (as_vector(builder, argument) for argument in arguments)
+        # A product may be fused with the sum that it is part of.
+        return getattr(builder, instruction)(*operands, flags=("contract",))
+
+    type_callable(operation)(lambda context: result_type)
+    for operands in ((LanesType, LanesType), (LanesType, types.Float), (types.Float, LanesType)):
+        lower_builtin(operation, *operands)(generate)
+
+
+define(operator.add, "fadd")
+define(operator.sub, "fsub")
+define(operator.mul, "fmul")
+define(operator.truediv, "fdiv")
