@@ -1,0 +1,96 @@
+"""Levels and class labels, for formats that know only text and numbers."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clearwood.model.model import Model
+from clearwood.model.nodes import BY_LIST, FLAG_BITS, UNSEEN_RIGHT
+from clearwood.model.routing import sides_of_values
+from clearwood.runtime.arrays import Array
+from clearwood.schema.schema import Schema
+
+# A float64 tells whole numbers apart from their neighbours below this.
+EXACT_WHOLE = 2**53
+INFINITE = (np.inf, -np.inf)
+
+
+class Form(Enum):
+    TEXT = auto()
+    BOOLEAN = auto()
+    NUMBER = auto()
+    LONG_INTEGER = auto()
+    """Whole numbers that float64 would blur."""
+
+
+class Labels(NamedTuple):
+    form: Form
+    values: list[Any]
+
+
+def check_text(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise ValueError(
+            f"Cannot export {text!a}, which is not valid Unicode. Correct it and fit again."
+        ) from None
+    return text
+
+
+def plain_labels(labels: Sequence[Any] | Array) -> Labels | None:
+    """Say what labels are, if that is simple."""
+
+    def all_are(*kinds: type) -> bool:
+        return all(isinstance(label, kinds) for label in labels)
+
+    if all_are(str):
+        return Labels(Form.TEXT, [check_text(str(label)) for label in labels])
+    if all_are(bool, np.bool_):
+        return Labels(Form.BOOLEAN, [bool(label) for label in labels])
+    # NumPy's durations pass for integers.
+    if all_are(Real) and not any(isinstance(x, np.timedelta64) or x in INFINITE for x in labels):
+        numbers = [int(label) if isinstance(label, Integral) else float(label) for label in labels]
+        is_long = all_are(Integral) and max(map(abs, numbers)) >= EXACT_WHOLE
+        return Labels(Form.LONG_INTEGER if is_long else Form.NUMBER, numbers)
+    return None
+
+
+def column_labels(schema: Schema, column: int) -> Labels:
+    levels = schema.levels[column]
+    if labels := plain_labels(levels):
+        return labels
+    kinds = " and ".join(sorted({type(level).__name__ for level in levels}))
+    raise ValueError(
+        f"Cannot export {schema.mention(column)}: its labels are of type {kinds}, and can be "
+        "matched only if all are text, finite numbers or booleans. Make them text and fit again."
+    )
+
+
+def class_labels(classes: Array) -> Labels:
+    """Classes of any other type, such as dates, come out as text."""
+    return plain_labels(classes) or Labels(
+        Form.TEXT,
+        [x.decode(errors="backslashreplace") if isinstance(x, bytes) else str(x) for x in classes],
+    )
+
+
+class ListedLevels:
+    """Tells which levels a branch does not send the way of an unseen one."""
+
+    def __init__(self, model: Model) -> None:
+        self.schema, self.lists = model.schema, model.trees.joined.levels
+        self.known: dict[tuple[int, float], list[int]] = {}
+
+    def __call__(self, code: int, number: float) -> list[int]:
+        if code & BY_LIST:
+            start = int(number) + 1
+            return list(self.lists[start : start + self.lists[start - 1]].tolist())
+        if (code, number) not in self.known:
+            levels = np.arange(len(self.schema.levels[code >> FLAG_BITS]), dtype=np.float64)
+            right = sides_of_values(code, number, levels, self.lists)
+            self.known[code, number] = np.flatnonzero(right != bool(code & UNSEEN_RIGHT)).tolist()
+        return self.known[code, number]
