@@ -1,13 +1,20 @@
 """The commands of ``clearwood``, and what becomes of a user's mistake."""
 
 import io
+import os
+import signal
 import sys
+import warnings
 from collections.abc import Sequence
 
 import typer
 
+from clearwood.cli.export import export
+from clearwood.cli.fit import fit
 from clearwood.cli.inspect import inspect
+from clearwood.cli.predict import predict
 from clearwood.cli.report import report
+from clearwood.cli.rules import rules
 from clearwood.cli.terminal import printable
 
 app = typer.Typer(
@@ -16,8 +23,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(report)
-app.command()(inspect)
+for command in (report, inspect, fit, predict, rules, export):
+    app.command()(command)
 
 
 @app.callback()
@@ -36,14 +43,42 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show must not end the command.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Leaving by an exception lets a half-written file be removed.
+    earlier = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
-        app(arguments, prog_name="clearwood")
-    except (ValueError, OSError) as mistake:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            _run(arguments)
+    except BrokenPipeError:
+        # The reader has had enough. Python would complain when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (ValueError, OSError, ImportError, MemoryError) as mistake:
         print(f"Error: {printable(_message(mistake))}", file=sys.stderr)
         sys.exit(1)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _run(arguments: Sequence[str] | None) -> None:
+    try:
+        app(arguments, prog_name="clearwood")
+    finally:
+        sys.stdout.flush()
+
+
+def _show_warning(message: Warning | str, *place: object, **more: object) -> None:
+    print(f"Warning: {printable(str(message))}", file=sys.stderr)
 
 
 def _message(mistake: Exception) -> str:
-    if isinstance(mistake, OSError) and mistake.filename:
-        return f"Cannot open {mistake.filename}: {mistake.strerror}. Check the path."
-    return str(mistake)
+    if isinstance(mistake, MemoryError):
+        return "There is not enough memory. Use fewer rows or trees, or a larger machine."
+    if not isinstance(mistake, OSError) or not mistake.strerror:
+        return str(mistake)
+    if mistake.filename is None:
+        return f"Cannot read or write: {mistake.strerror}."
+    folder, name = os.path.split(mistake.filename)
+    if name.endswith(".partial"):
+        return f"Cannot write in {folder}: {mistake.strerror}. Write elsewhere."
+    return f"Cannot open {mistake.filename}: {mistake.strerror}. Check the path."

@@ -1,0 +1,146 @@
+"""``clearwood fit``: the model that the report assessed, fitted on all rows and saved."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import clearwood
+from clearwood.cli import options
+from clearwood.cli.predict import USUAL_REASONS, Reasons, read_options, show_remarks
+from clearwood.cli.terminal import printable
+
+if TYPE_CHECKING:
+    from clearwood.report.scores import Estimate
+    from clearwood.scoring.fitting import Fit
+
+
+class ModelKind(StrEnum):
+    FOREST = "forest"
+    TREE = "tree"
+
+
+FileOrFolder = Annotated[
+    Path,
+    typer.Argument(metavar="FILE", help="A table, as for report; or a folder of Parquet files."),
+]
+Output = Annotated[
+    Path, typer.Option(metavar="MODEL", help="The file to save it in, such as churn.clearwood.")
+]
+Model = Annotated[ModelKind, typer.Option(help="The report's forest, or its small tree.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="A parameter of the estimator. Repeatable."),
+]
+Scores = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Write each row with its held-out prediction and reasons."),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Fit a folder on this Dask cluster.")
+]
+
+
+def fit(
+    file: FileOrFolder,
+    target: options.Target,
+    output: Output,
+    model: Model = ModelKind.FOREST,
+    settings: Settings = None,
+    scores: Scores = None,
+    reasons: Reasons = None,
+    scheduler: Scheduler = None,
+    task: options.Task = None,
+    ignore: options.Ignore = None,
+    keep: options.Keep = None,
+    categorical: options.Categorical = None,
+    positive: options.Positive = None,
+    above: options.Above = None,
+    group: options.Group = None,
+    time: options.Time = None,
+    seed: options.Seed = 0,
+    sheet: options.Sheet = None,
+    names: options.Names = None,
+    header_line: options.HeaderLine = None,
+    separator: options.Separator = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    date_order: options.DateOrder = None,
+    missing: options.Missing = None,
+    exact_labels: options.ExactLabels = False,
+) -> None:
+    """Fit the report's forest or small tree on all rows, and save it."""
+    arguments, reading = dict(locals()), read_options(locals())
+    if reasons is not None and not scores:
+        raise ValueError("--reasons says how many reasons --scores writes. Add --scores FILE.")
+
+    from clearwood.scoring.fitting import fit_table, write_scores
+    from clearwood.scoring.outputs import refuse_one_name, refuse_overwriting
+    from clearwood.scoring.recipes import parse_settings
+    from clearwood.scoring.writing import separator_for
+
+    parameters = parse_settings(settings or ())
+    if scheduler or file.expanduser().is_dir():
+        _save(_fit_folder(file.expanduser(), parameters, arguments), output)
+        return
+    refuse_overwriting("--output", output, [file])
+    if scores:
+        refuse_overwriting("--scores", scores, [file, output])
+        refuse_one_name(output, scores)
+        separator_for(scores)
+    table = options.read_with(arguments)
+    show_remarks(table.reading.all_remarks())
+    posed = options.problem_options(arguments, table)
+    fitted = fit_table(table, posed, model, parameters, sys.stderr.isatty())
+    _save(fitted, output)
+    if scores:
+        count = USUAL_REASONS if reasons is None else reasons
+        show_remarks(write_scores(fitted, file, reading, len(table.frame), count, scores))
+
+
+def _fit_folder(folder: Path, parameters: dict[str, Any], arguments: dict[str, Any]) -> "Fit":
+    import pandas as pd
+
+    from clearwood.scoring.fitting import fit_folder
+    from clearwood.scoring.outputs import refuse_overwriting
+    from clearwood.table import FileReading, ReadOptions, Table
+
+    if not folder.is_dir():
+        raise ValueError(f"--scheduler needs a folder of Parquet files, and {folder} is not one.")
+    usual = vars(ReadOptions())
+    unusable = [
+        name for name, value in vars(read_options(arguments)).items() if value != usual[name]
+    ]
+    unusable += ["scores"] * bool(arguments["scores"])
+    unusable += ["model tree"] * (arguments["model"] == ModelKind.TREE)
+    if unusable:
+        raise ValueError(
+            f"--{unusable[0].replace('_', '-')} cannot be used with a folder. "
+            "Leave it out, or fit one file."
+        )
+    tables = (path for path in folder.rglob("*") if path.suffix != ".clearwood")
+    refuse_overwriting("--output", arguments["output"], tables)
+    unread = Table(pd.DataFrame(), FileReading(folder.name, "parquet", [], []))
+    posed = options.problem_options(arguments, unread)
+    return fit_folder(folder, posed, parameters, arguments["scheduler"], sys.stderr.isatty())
+
+
+def _save(fitted: "Fit", output: Path) -> None:
+    clearwood.save(fitted.estimator, output)
+    width = max(map(len, fitted.scores))
+    lines = [
+        *fitted.summary(),
+        f"Scores of the same recipe on {fitted.tested_on()}:",
+        *(f"  {name:{width}}  {_score_text(name, one)}" for name, one in fitted.scores.items()),
+        f"Saved to {output}",
+    ]
+    print(*map(printable, lines), sep="\n", flush=True)
+
+
+def _score_text(measure: str, score: "Estimate") -> str:
+    from clearwood.cli.report import score_text
+
+    value, low, high = (score_text(measure, one) for one in (score.value, score.low, score.high))
+    return value if score.low is None else f"{value}  (95% interval {low} to {high})"

@@ -1,0 +1,105 @@
+"""``clearwood predict``: a file's rows, each with a saved model's prediction."""
+
+import io
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from clearwood.cli import options
+from clearwood.cli.rules import ModelFile
+from clearwood.cli.terminal import printable
+
+if TYPE_CHECKING:
+    from clearwood.table import ReadOptions
+
+USUAL_REASONS, MOST_REASONS = 3, 100
+
+Output = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="A .csv, .tsv, .csv.gz or .parquet. By default, standard output."
+    ),
+]
+Why = Annotated[bool, typer.Option("--why", help="Add each prediction's top reasons.")]
+Reasons = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, max=MOST_REASONS, help="How many reasons a row; usually 3."),
+]
+Positive = Annotated[
+    str | None,
+    typer.Option(metavar="CLASS", help="The class to look for. By default, the one that fit did."),
+]
+Threshold = Annotated[
+    float | None,
+    typer.Option(metavar="P", help="Predict that class where its probability is at least P."),
+]
+Top = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, help="Write only the N likeliest rows, the likeliest first."),
+]
+
+
+def predict(
+    model: ModelFile,
+    file: options.File,
+    output: Output = None,
+    why: Why = False,
+    reasons: Reasons = None,
+    positive: Positive = None,
+    threshold: Threshold = None,
+    top: Top = None,
+    sheet: options.Sheet = None,
+    names: options.Names = None,
+    header_line: options.HeaderLine = None,
+    separator: options.Separator = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    date_order: options.DateOrder = None,
+    missing: options.Missing = None,
+) -> None:
+    """Write a file's rows, each with a saved model's prediction."""
+    reading = read_options(locals())
+
+    from clearwood.scoring.outputs import refuse_appending, refuse_overwriting
+    from clearwood.scoring.predicting import Predictor, Request
+
+    if output:
+        refuse_overwriting("--output", output, [model, file])
+    else:
+        with suppress(io.UnsupportedOperation):
+            refuse_appending(sys.stdout.fileno(), [model, file])
+    count = USUAL_REASONS * why if reasons is None else reasons
+    predictor = Predictor(model, Request(count, positive, threshold, top))
+    shows_progress = sys.stderr.isatty() and (output or top or not sys.stdout.isatty())
+
+    def on_progress(n_rows: int) -> None:
+        if shows_progress:
+            print(f"{n_rows:,} rows", end="\r", file=sys.stderr, flush=True)
+
+    show_remarks(predictor.run(file, reading, output or _write, on_progress))
+
+
+def read_options(arguments: dict[str, Any]) -> "ReadOptions":
+    """Gather those of a command's arguments that say how to read its file."""
+    from clearwood.table import ReadOptions
+
+    given = {name: arguments[name] for name in vars(ReadOptions()) if name in arguments}
+    lists = {"names": options.split_names(given["names"]), "missing": given["missing"] or ()}
+    return ReadOptions(**given | lists)
+
+
+def show_remarks(remarks: Iterable[str]) -> None:
+    for remark in remarks:
+        print(printable(remark), file=sys.stderr)
+
+
+def _write(lines: bytes) -> None:
+    if sys.stdout.isatty():
+        print(*map(printable, lines.decode().split("\n")), sep="\n", end="")
+    else:
+        sys.stdout.buffer.write(lines)
+    sys.stdout.flush()

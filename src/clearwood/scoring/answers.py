@@ -1,0 +1,106 @@
+"""The columns that are added to each row: a prediction, probabilities and reasons."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from clearwood.estimators.base import model_of
+from clearwood.explain.contributions import contributions
+from clearwood.explain.reasons import top_reasons
+from clearwood.runtime.arrays import Array
+from clearwood.schema.features import Features
+from clearwood.schema.targets import Outputs
+
+# Rows are explained a few at a time, so that there are no more contributions than this.
+CONTRIBUTIONS_AT_ONCE = 2_000_000
+
+Columns = dict[str, pa.Array]
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    """Predict a class wherever its probability reaches a threshold, and nowhere else."""
+
+    slot: int
+    threshold: float
+
+    def verdicts(self, shares: Array) -> Array:
+        others = np.where(np.arange(shares.shape[1]) == self.slot, -1, shares).argmax(axis=1)
+        return np.where(shares[:, self.slot] >= self.threshold, self.slot, others)
+
+
+def prediction_columns(outputs: Outputs, slots: Array, verdicts: list[Array]) -> Columns:
+    """Name the columns as `to_sql` does. A row whose slots are NaN is left blank."""
+    tags = [""] if outputs.count == 1 else [f"_{output}" for output in range(outputs.count)]
+    blank = np.isnan(slots[:, 0])
+    numbers = [pa.array(column, mask=blank) for column in np.ascontiguousarray(slots.T)]
+    if outputs.classes is None:
+        return {f"prediction{tag}": column for tag, column in zip(tags, numbers, strict=True)}
+    predictions = {
+        f"prediction{tag}": pa.array(labels).take(pa.array(chosen, mask=blank))
+        for tag, labels, chosen in zip(tags, outputs.classes, verdicts, strict=True)
+    }
+    names = [
+        f"probability{tag}_{label}"
+        for tag, labels in zip(tags, outputs.classes, strict=True)
+        for label in labels.tolist()
+    ]
+    return predictions | dict(zip(names, numbers, strict=True))
+
+
+def reason_columns(reasons: Array) -> Columns:
+    return {
+        f"reason_{place}": pa.array(texts, pa.string(), mask=texts == "")
+        for place, texts in enumerate(reasons.T, 1)
+    }
+
+
+def no_reasons(n_rows: int, count: int) -> Array:
+    return np.full((n_rows, count), "", object)
+
+
+def reasons_for(estimator: Any, features: Features, count: int, towards: Any) -> Array:
+    """Word each row's largest contributions to one class, or if None to its own prediction."""
+    model, (n_rows, width) = model_of(estimator), features.shape
+    reasons = no_reasons(n_rows, count)
+    step = max(CONTRIBUTIONS_AT_ONCE // (width * model.outputs.n_slots), 1)
+    for first in range(0, n_rows if count else 0, step):
+        rows = np.arange(first, min(first + step, n_rows))
+        found = contributions(model, features.take(rows), estimator.n_jobs, verbose=False)
+        reasons[rows] = top_reasons(estimator, found, count, towards=towards)
+    return reasons
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def reasons_remark(outputs: Outputs, towards: Any) -> str:
+    if outputs.classes is None:
+        return "Reasons show how far each value moved the prediction from the average."
+    subject = "the likeliest class" if towards is None else f'"{towards}"'
+    return f"Reasons show how far each value moved the probability of {subject}."
+
+
+def free_names(written: list[str], added: list[str]) -> dict[str, str]:
+    """Find another name for each of the input's columns that has an added column's."""
+    taken, renamed = {name.strip() for name in (*written, *added)}, {}
+    for name in (name for name in written if name.strip() in added):
+        other = name.strip()
+        while other in taken:
+            other = f"input_{other}"
+        renamed[name] = other
+        taken.add(other)
+    return renamed
+
+
+def beside(written: pa.Table, added: Columns, remarks: list[str]) -> pa.Table:
+    """Put the added columns after the input's, and remark once on any that had to give way."""
+    renamed = free_names(written.column_names, list(added))
+    for name, other in renamed.items():
+        if (remark := f'The input\'s column "{name}" is written as "{other}".') not in remarks:
+            remarks.append(remark)
+    names = [renamed.get(name, name) for name in written.column_names]
+    return pa.table([*written.columns, *added.values()], [*names, *added])

@@ -1,0 +1,147 @@
+"""From a table to the model that the report assessed, fitted on all rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from clearwood.estimators.base import model_of
+from clearwood.estimators.ensemble import Forest
+from clearwood.report.models import Recipe, columns_of, held_out_scores
+from clearwood.report.problem import Problem, ProblemOptions, pose
+from clearwood.report.scores import Estimate
+from clearwood.scoring.answers import (
+    beside,
+    counted,
+    prediction_columns,
+    reason_columns,
+    reasons_remark,
+)
+from clearwood.scoring.held_out import HeldOut, held_out_answers
+from clearwood.scoring.on_cluster import fit_on_cluster
+from clearwood.scoring.origin import Origin, typed_readings
+from clearwood.scoring.recipes import FOREST, recipe_for, unfitted
+from clearwood.scoring.recognising import Sieve
+from clearwood.scoring.writing import write_rows
+from clearwood.table import ColumnReading, ReadOptions, Table
+from clearwood.table.chunks import read_chunks
+
+UNREADABLE = "too many labels for a tree that is meant to be read"
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    estimator: Any
+    """Fitted on `n_rows`, which are all that can be used, and with its ``origin_``."""
+    n_rows: int
+    problem: Problem
+    """For a folder, posed on a sample."""
+    recipe: Recipe
+    scores: dict[str, Estimate]
+    """Of the same recipe, on rows that were held out from it."""
+
+    def summary(self) -> list[str]:
+        """Say what was fitted, and on what."""
+        problem, estimator = self.problem, self.estimator
+        if isinstance(estimator, Forest):
+            what = f"a forest of {len(estimator):,} trees"
+            what += f" (min_samples_leaf={estimator.min_samples_leaf}"
+            what += f", max_samples={estimator.max_samples})" if estimator.max_samples else ")"
+        else:
+            leaves = estimator.get_n_leaves()
+            what = f"a tree with {leaves:,} {'leaf' if leaves == 1 else 'leaves'}"
+        task = problem.task
+        task += "" if problem.positive is None else f', looking for "{problem.positive}"'
+        used = set(estimator.feature_names_in_)
+        left_out = problem.left_out | {name: UNREADABLE for name in problem.X if name not in used}
+        skipped = {"target": problem.rows_without_target, "time": problem.rows_without_time}
+        return [
+            f"Predicting {problem.target.strip()} ({task})",
+            f"Fitted {what} on {counted(self.n_rows, 'row')} and {counted(len(used), 'column')}.",
+            *(f"Rows left out for having no {lack}: {n:,}." for lack, n in skipped.items() if n),
+            *(f'Column "{name.strip()}" left out: {why}.' for name, why in left_out.items()),
+        ]
+
+    def tested_on(self) -> str:
+        options = self.problem.options
+        rows = "held-out rows" if options.time is None else f'the latest by "{options.time}"'
+        return rows if options.group is None else f'{rows}, of an unseen "{options.group}"'
+
+
+def fit_table(
+    table: Table, options: ProblemOptions, kind: str, parameters: dict[str, Any], verbose: bool
+) -> Fit:
+    problem = pose(table.frame, options, table.reading.source)
+    unfitted(kind, problem.classes is not None, parameters)
+    scores = held_out_scores(recipe_for(kind, parameters), problem)
+    estimator = recipe_for(kind, parameters, verbose)(problem)
+    features = estimator._features(columns_of(estimator, problem.X))
+    readings = {column.name: column for column in table.reading.columns}
+    columns = [readings[name] for name in estimator.feature_names_in_]
+    estimator.origin_ = origin_of(problem, columns, Sieve.of(features)).to_dict()
+    return Fit(estimator, len(problem.y), problem, recipe_for(kind, parameters), scores)
+
+
+def fit_folder(
+    folder: Path,
+    options: ProblemOptions,
+    parameters: dict[str, Any],
+    scheduler: str | None,
+    verbose: bool,
+) -> Fit:
+    # The task is not known yet, and a classifier has all of a regressor's parameters.
+    unfitted(FOREST, True, parameters)
+    found = fit_on_cluster(folder, options, parameters | {"verbose": int(verbose)}, scheduler)
+    forest, problem = found.forest, found.problem
+    forest.origin_ = origin_of(problem, typed_readings(model_of(forest)), None).to_dict()
+    return Fit(forest, found.n_rows, problem, recipe_for(FOREST, parameters), found.scores)
+
+
+def origin_of(problem: Problem, columns: list[ColumnReading], sieve: Sieve | None) -> Origin:
+    return Origin(columns, problem.target, problem.positive, problem.threshold, sieve)
+
+
+def _method_remark(found: HeldOut, n_rows: int) -> str:
+    scored = int((~found.unscored).sum())
+    counts = {
+        "out of bag": found.out_of_bag,
+        "cross-validated": scored - found.out_of_bag,
+        "blank, for having no earlier or unrelated row to learn from": len(found.slots) - scored,
+        "blank, for being left out of the fit": n_rows - len(found.slots),
+    }
+    return f"Rows scored: {'; '.join(f'{n:,} {how}' for how, n in counts.items() if n)}."
+
+
+def write_scores(
+    fit: Fit, file: Path, options: ReadOptions, n_rows: int, reasons: int, output: Path
+) -> list[str]:
+    """Write each of the training file's `n_rows` with its held-out answer; return remarks."""
+    problem, outputs = fit.problem, model_of(fit.estimator).outputs
+    found = held_out_answers(fit.estimator, fit.recipe, problem, reasons)
+    answers = prediction_columns(outputs, found.slots, [found.verdicts])
+    answers |= reason_columns(found.reasons)
+    places = np.full(n_rows, -1)
+    places[problem.rows] = np.arange(len(problem.rows))
+    remarks = [_method_remark(found, n_rows)]
+
+    def tables() -> Iterator[pa.Table]:
+        read = 0
+        for chunk in read_chunks(file, [], options):
+            read = chunk.first_row + len(chunk.written)
+            if read > n_rows:
+                break
+            rows = places[chunk.first_row : read]
+            taken = pa.array(rows, mask=rows < 0)
+            added = {name: column.take(taken) for name, column in answers.items()}
+            yield beside(chunk.written, added, remarks)
+        if read != n_rows:
+            raise ValueError(
+                f"{file.name} had {n_rows:,} rows at first, and others when "
+                "it was read again for --scores. Give a file that stays as it is."
+            )
+
+    write_rows(tables(), output)
+    return remarks + [reasons_remark(outputs, problem.positive)] * bool(reasons)

@@ -1,0 +1,96 @@
+"""A prediction and reasons for each training row, from trees that never saw it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from clearwood.estimators.base import model_of
+from clearwood.estimators.ensemble import Forest
+from clearwood.explain.contributions import contributions
+from clearwood.explain.reasons import top_reasons
+from clearwood.model.predicting import predict_out_of_bag
+from clearwood.report.models import Recipe, columns_of, predictions_of
+from clearwood.report.problem import Problem
+from clearwood.report.splits import QUARTERS, Split, dealt, folds, split_of, usable
+from clearwood.runtime.arrays import Array
+from clearwood.runtime.progress import progress_if_slow
+from clearwood.scoring.answers import no_reasons, reasons_for
+
+FOLDS = 5
+# Rows in time are cut into this many stretches. Nothing came before the first.
+STRETCHES = 10
+
+
+@dataclass
+class HeldOut:
+    """By row of the problem. Slots are NaN until a row is scored."""
+
+    slots: Array
+    verdicts: Array
+    reasons: Array
+    out_of_bag: int = 0
+
+    @property
+    def unscored(self) -> Array:
+        return np.asarray(np.isnan(self.slots[:, 0]))
+
+
+def forward_splits(problem: Problem, times: Array) -> list[Split]:
+    """Test each stretch of time on what came before it, and on other groups if there are any."""
+    ordered = np.sort(times)
+    starts = np.unique(ordered[np.arange(1, STRETCHES) * len(times) // STRETCHES])
+    stretch = np.searchsorted(starts, times, side="right")
+    fold = np.zeros(len(times)) if problem.groups is None else dealt(problem, QUARTERS)
+    return usable(
+        [
+            split_of(problem, stretch < k, (stretch == k) & (fold == part))
+            for k in range(1, len(starts) + 1)
+            for part in np.unique(fold)
+        ]
+    )
+
+
+def score_out_of_bag(forest: Any, problem: Problem, found: HeldOut) -> None:
+    """Skip the rows that have a twin: a tree that left one out has mostly seen the other."""
+    model, features = model_of(forest), forest._features(problem.X)
+    slots = predict_out_of_bag(model, features, forest.n_jobs)
+    is_single = np.bincount(problem.records)[problem.records] == 1
+    rows = np.flatnonzero(is_single & ~np.isnan(slots[:, 0]))
+    found.slots[rows], found.out_of_bag = slots[rows], len(rows)
+    found.verdicts[rows] = model.outputs.verdicts(slots[rows])[0]
+    if (count := found.reasons.shape[1]) and len(rows):
+        explained = contributions(model, features, forest.n_jobs, out_of_bag=True)[rows]
+        found.reasons[rows] = top_reasons(forest, explained, count, towards=problem.positive)
+
+
+def score_rows(estimator: Any, problem: Problem, rows: Array, found: HeldOut) -> None:
+    tested, towards = problem.take(rows), problem.positive
+    predicted = predictions_of(estimator, tested)
+    found.slots[rows] = predicted.values.reshape(len(rows), -1)
+    if problem.classes is not None:
+        found.verdicts[rows] = predicted.verdicts
+    if towards is None or towards in estimator.classes_.tolist():
+        features = estimator._features(columns_of(estimator, tested.X))
+        found.reasons[rows] = reasons_for(estimator, features, found.reasons.shape[1], towards)
+
+
+def held_out_answers(estimator: Any, recipe: Recipe, problem: Problem, reasons: int) -> HeldOut:
+    """Score the rows out of bag where that is fair, and cross-validate for the rest."""
+    n_rows, is_forest = len(problem.y), isinstance(estimator, Forest)
+    slots = np.full((n_rows, model_of(estimator).outputs.n_slots), np.nan)
+    found = HeldOut(slots, np.zeros(n_rows, np.intp), no_reasons(n_rows, reasons))
+    if is_forest and estimator.bootstrap and problem.groups is None and problem.times is None:
+        score_out_of_bag(estimator, problem, found)
+    times, unscored = problem.times, found.unscored
+    splits = folds(problem, FOLDS) if times is None else forward_splits(problem, times)
+    needed = usable([Split(train, test[unscored[test]]) for train, test in splits])
+    with progress_if_slow("Cross-validating", len(needed), None) as advance:
+        for train, test in needed:
+            part = problem.take(train)
+            # A tree's size is chosen anew in each fold. A forest keeps its parameters.
+            fitted = clone(estimator).fit(part.X, part.y) if is_forest else recipe(part)
+            score_rows(fitted, problem, test, found)
+            advance(1)
+    return found
