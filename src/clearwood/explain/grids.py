@@ -55,7 +55,9 @@ def spaced_axis(
     points = np.unique(present)
     if resolution is not None and len(points) >= resolution:
         low, high = np.quantile(present, percentiles)
-        points = np.linspace(*((low, high) if low < high else points[[0, -1]]), resolution)
+        if low == high:
+            low, high = points[0], points[-1]
+        points = np.linspace(low, high, resolution)
     return Axis(points, table_values(points, schema, column))
 
 

@@ -37,7 +37,8 @@ def load(typing_context: Any, array: Any, start: Any) -> Any:
     """Read ``array[start : start + WIDTH]``."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(vector_at(context, builder, array, *arguments, VECTOR), align=8)
+        place = vector_at(context, builder, array, arguments[0], arguments[1], VECTOR)
+        return builder.load(place, align=8)
 
     return LanesType()(array, types.intp), generate
 
@@ -47,7 +48,7 @@ def store(typing_context: Any, array: Any, start: Any, lanes: Any) -> Any:
     """Write ``array[start : start + WIDTH]``."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        place = vector_at(context, builder, array, *arguments[:2], VECTOR)
+        place = vector_at(context, builder, array, arguments[0], arguments[1], VECTOR)
         builder.store(as_vector(builder, arguments[2]), place, align=8)
 
     return types.void(array, types.intp, lanes), generate
