@@ -47,12 +47,18 @@ def installed(peers: list[str]) -> list[str]:
 
 
 def make_forest(
-    name: str, has_classes: bool, trees: int, threads: int, max_bins: int | None = None
+    name: str,
+    has_classes: bool,
+    trees: int,
+    threads: int,
+    max_bins: int | None = None,
+    family: str = "RandomForest",
+    **parameters: Any,
 ) -> Any:
     """Build one library's forest with its default parameters; `max_bins` is for ours alone."""
-    kind = "RandomForestClassifier" if has_classes else "RandomForestRegressor"
+    kind = family + ("Classifier" if has_classes else "Regressor")
     forest_type = getattr(import_module(MODULES[name]), kind)
     if name == "pyfru":
         return ArrowForest(forest_type(trees=trees, threads=threads, seed=0), has_classes)
     binning = {"max_bins": max_bins} if name == OURS and max_bins else {}
-    return forest_type(n_estimators=trees, n_jobs=threads, random_state=0, **binning)
+    return forest_type(n_estimators=trees, n_jobs=threads, random_state=0, **binning, **parameters)

@@ -155,4 +155,6 @@ def fill_missing(data: Split) -> None:
 
 def usual_trees(frame: pd.DataFrame) -> int:
     """Choose a forest size that keeps the slowest peer affordable."""
+    if len(frame) > 1_000_000:
+        return 4
     return 30 if len(frame) > 100_000 or frame.size > 10_000_000 else 100

@@ -8,7 +8,7 @@ from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
-from measuring import seconds
+from measuring import fastest, seconds
 from tables import print_header, print_row
 
 PENGUINS = Path(__file__).resolve().parent.parent / "examples" / "penguins.csv"
@@ -19,8 +19,12 @@ from clearwood import DecisionTreeClassifier
 X, y = load_iris(return_X_y=True)
 DecisionTreeClassifier().fit(X, y).predict(X)
 """
+FIRST_FOREST = FIRST_TREE.replace("DecisionTree", "RandomForest")
 JOBS = {
     "tree": ["-c", FIRST_TREE],
+    "scikit-learn's tree": ["-c", FIRST_TREE.replace("clearwood", "sklearn.tree")],
+    "forest": ["-c", FIRST_FOREST],
+    "scikit-learn's forest": ["-c", FIRST_FOREST.replace("clearwood", "sklearn.ensemble")],
     "report": ["-m", "clearwood", "report", str(PENGUINS), "--target", "species"],
 }
 
@@ -39,11 +43,11 @@ def run_python(arguments: list[str], folder: str) -> None:
 
 
 def run(settings: Namespace) -> None:
-    """Run each job twice, starting from an empty cache of its own."""
+    """Run each job with an empty cache of its own, and then again."""
     print_header("First run: seconds for the whole process", "job", "empty cache", "cached")
     for name, arguments in JOBS.items():
         if settings.only and name not in settings.only:
             continue
         with tempfile.TemporaryDirectory() as folder:
             job = partial(run_python, arguments, folder)
-            print_row(name, f"{seconds(job):.1f}", f"{seconds(job):.1f}")
+            print_row(name, f"{seconds(job):.1f}", f"{fastest(job, settings.repeats):.2f}")

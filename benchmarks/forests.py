@@ -13,6 +13,8 @@ from tables import print_header, print_row, summarise
 # On fewer rows a fit is mostly each library's fixed costs.
 FEWEST_ROWS = 3000
 
+COLUMNS = ("set", "library", "seconds", "our speed ratio", "accuracy or R²", "peak MB")
+
 
 class Result(NamedTuple):
     """What one library did on one data set."""
@@ -38,17 +40,28 @@ def measure(make: Callable[[], Any], data: data_sets.Split, repeats: int | None)
 
 
 def compare(
-    name: str, data_set: data_sets.DataSet, libraries: list[str], settings: Namespace
+    name: str,
+    data_set: data_sets.DataSet,
+    libraries: list[str],
+    settings: Namespace,
+    **parameters: Any,
 ) -> dict[str, Result]:
     """Measure each library on one set, printing its row of the fitting table."""
     frame, target, has_classes = data_set
     data = data_sets.split(data_sets.integer_coded(frame), target, has_classes)
     data_sets.fill_missing(data)
     trees = settings.trees or data_sets.usual_trees(frame)
+    parameters["family"] = "ExtraTrees" if settings.extra_trees else "RandomForest"
     results = {}
     for library in libraries:
         make = partial(
-            make_forest, library, has_classes, trees, settings.threads, settings.max_bins
+            make_forest,
+            library,
+            has_classes,
+            trees,
+            settings.threads,
+            settings.max_bins,
+            **parameters,
         )
         result = measuring.in_fresh_process(measure, make, data, settings.repeats)
         results[library] = result
@@ -86,11 +99,12 @@ def print_summary(results: dict[str, dict[str, Result]], peers: list[str]) -> No
 
 def run(settings: Namespace) -> None:
     """Print the three tables."""
-    peers = installed(settings.peers)
+    peers = installed(
+        [peer for peer in settings.peers if peer != "pyfru" or not settings.extra_trees]
+    )
     loaders = data_sets.built_in() | data_sets.in_folder(settings.data, FEWEST_ROWS)
     binning = f", ours with max_bins={settings.max_bins}" if settings.max_bins else ""
-    columns = ("set", "library", "seconds", "our speed ratio", "accuracy or R²", "peak MB")
-    print_header(f"Forest fit on {settings.threads} threads{binning}", *columns)
+    print_header(f"Forest fit on {settings.threads} threads{binning}", *COLUMNS)
     results = {
         name: compare(name, data_set, [OURS, *peers], settings)
         for name, data_set in data_sets.load(loaders, settings.only)

@@ -17,6 +17,7 @@ from sklearn.metrics import r2_score
 USUAL_REPEATS = 3
 # Noise is a small part of a run this long, so by default it is not repeated.
 LONG_SECONDS = 5.0
+BRIEF_SECONDS = 0.2
 SAMPLING_SECONDS = 0.002
 WARM_UP_ROWS = 1000
 CLEAR_REFS = Path("/proc/self/clear_refs")
@@ -36,6 +37,15 @@ def fastest(job: Callable[[], Any], repeats: int | None, first: float | None = N
     if repeats is None:
         repeats = 1 if first > LONG_SECONDS else USUAL_REPEATS
     return min([first, *(seconds(job) for _ in range(repeats - 1))])
+
+
+def fastest_when_warm(job: Callable[[], Any], repeats: int | None) -> float:
+    """Run a job once untimed, and then time it: the briefer it is, the more often."""
+    job()
+    first = seconds(job)
+    if first < BRIEF_SECONDS:
+        repeats = repeats or USUAL_REPEATS + int(BRIEF_SECONDS / first)
+    return fastest(job, repeats, first)
 
 
 def seconds_and_peak(job: Callable[[], Any]) -> tuple[float, int]:

@@ -8,6 +8,7 @@ from contenders import PEERS
 
 SUITES = [
     "forests",
+    "shapes",
     "accuracy",
     "breiman",
     "options",
@@ -16,6 +17,7 @@ SUITES = [
     "depth-curve",
     "first-run",
     "explaining",
+    "out-of-bag",
     "intervals",
     "reading",
     "reports",
@@ -52,6 +54,7 @@ def read_settings() -> argparse.Namespace:
     add("--repeats", type=positive, help="default: 3, or 1 over 5 s; in accuracy, also the splits")
     add("--trees", type=positive, help="default: 100, or 30 on large sets; 10 to 30 in options")
     add("--max-bins", type=positive, help="bin clearwood's columns, in forests and accuracy")
+    add("--extra-trees", action="store_true", help="in forests and shapes")
     settings = parser.parse_args()
     for chosen, known in ((settings.suites, SUITES), (settings.peers, PEERS)):
         for name in chosen:
