@@ -2,35 +2,39 @@
 
 import json
 import sys
-from dataclasses import asdict
-from enum import StrEnum
-from itertools import starmap
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import Annotated
 
 import typer
 from rich.console import Console
 from rich.table import Column, Table
 
 from clearwood.cli import options
-from clearwood.cli.terminal import open_console, plain
+from clearwood.cli.terminal import open_console, plain, printable
+from clearwood.report.phrases import interval_text, model_title, percent, score_text
+from clearwood.report.plain import Data
 
-if TYPE_CHECKING:
-    from clearwood.report.findings import Findings
+BAR_WIDTH, LISTED_COLUMNS = 30, 5
 
-BAR_WIDTH = 30
-
-
-class Task(StrEnum):
-    CLASSIFICATION = "classification"
-    REGRESSION = "regression"
+Output = Annotated[
+    Path | None, typer.Option(metavar="PAGE", help="Write the full report here, as one HTML file.")
+]
 
 
 def report(
     file: options.File,
-    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
-    task: Annotated[Task | None, typer.Option(help="By default, inferred from the target.")] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Fixes every random draw.")] = 0,
+    target: options.Target,
+    output: Output = None,
     as_json: options.Json = False,
+    task: options.Task = None,
+    ignore: options.Ignore = None,
+    keep: options.Keep = None,
+    categorical: options.Categorical = None,
+    positive: options.Positive = None,
+    above: options.Above = None,
+    group: options.Group = None,
+    time: options.Time = None,
+    seed: options.Seed = 0,
     sheet: options.Sheet = None,
     names: options.Names = None,
     header_line: options.HeaderLine = None,
@@ -41,75 +45,73 @@ def report(
     missing: options.Missing = None,
     exact_labels: options.ExactLabels = False,
 ) -> None:
-    """Fit a small tree and a forest, and score them on rows that neither saw."""
-    table = options.read_with(locals())
+    """Find how well a column can be predicted, by what rules, and whether to trust it."""
+    arguments = dict(locals())
+    table = options.read_with(arguments)
+
+    from clearwood.report.building import check_destination, report_on
+
+    if output:
+        check_destination(output, file.expanduser())
     for remark in table.reading.all_remarks():
-        print(plain(remark), file=sys.stderr)
-
-    from clearwood.report.findings import analyse
-    from clearwood.report.problem import pose_problem
-
-    problem = pose_problem(table.frame, target, file.name, task and task.value)
-    findings = analyse(problem, seed, verbose=sys.stderr.isatty())
+        print(printable(remark), file=sys.stderr)
+    built = report_on(table, options.problem_options(arguments, table), file, verbose=True)
+    if output:
+        built.save(output)
     if as_json:
-        print(json.dumps(asdict(findings), indent=2))
+        print(json.dumps(built.to_dict(), indent=2))
     else:
-        show(findings, open_console())
+        show(built.to_dict(), open_console())
+    sys.stdout.flush()
+    if output:
+        print(printable(f"Wrote the full report to {output}"), file=sys.stderr)
+    elif not as_json:
+        print("For the full report, with pictures, add --output report.html", file=sys.stderr)
 
 
-def show(findings: "Findings", console: Console) -> None:
-    console.print(plain(f"Predicting {findings.target.strip()} ({findings.task})", "bold"))
-    console.print(
-        f"Fitted on {findings.training_rows:,} rows, tested on {findings.held_out_rows:,} others."
-    )
-    if findings.rows_without_target:
-        console.print(f"Rows left out for having no target: {findings.rows_without_target:,}.")
-    for name, reason in findings.left_out.items():
-        console.print(plain(f'Column "{name}" left out: {reason}.'))
-    for name in findings.forest_only:
-        console.print(plain(f'Column "{name}" used only by the forest: too many labels to read.'))
-
-    bare = ["No split did better than none."] if len(findings.tree) == 1 else []
-    for heading, lines in [
-        ("A small tree, pruned by cross-validation", findings.tree + bare),
-        ("Its rules, with counts from the fitted rows", findings.rules),
-    ]:
-        console.print()
-        console.print(plain(heading, "bold"))
-        for line in lines:
-            console.print(plain(line), soft_wrap=True)
-    for heading, table in [
-        ("Scores on the held-out rows", score_table(findings)),
-        (
-            "Most important columns (the forest's share of the fall in impurity)",
+def show(findings: Data, console: Console) -> None:
+    said = findings["sentences"]
+    found = not said["only_noise"]
+    checks = [said["without_top_column"], *said["unseen_entities"], said["stability"]]
+    sections = {
+        said["title"]: [said["task"]],
+        said["headline"]: said["summary"] + [f"Caution: {one}" for one in said["cautions"]],
+        "How well can it be predicted?": [score_table(findings), *said["testing"]],
+        "The rules": said["rules"] if findings["tree"]["questions"] else said["tree"],
+        "What matters: the error added by shuffling a column": [
             importance_table(findings),
-        ),
-    ]:
-        console.print()
-        console.print(plain(heading, "bold"))
-        console.print(table)
-    console.print("This measure favours columns with many values, and does not show cause.")
+            said["cause"],
+        ],
+        "Where it is wrong": said["mistakes"],
+        "Can it be trusted?": [one for one in checks if one and one not in said["cautions"]],
+        "How the file was read": said["reading"],
+    }
+    for position, (heading, parts) in enumerate(sections.items()):
+        # What a model learned from noise is not worth a reader's time.
+        if position < 2 or (parts and (found or heading.startswith("How"))):
+            console.print(plain(heading, "bold"))
+            for part in parts:
+                console.print(plain(part) if isinstance(part, str) else part)
+            console.print()
 
 
-def score_table(findings: "Findings") -> Table:
-    measures = [Column(name, justify="right") for name in findings.scores["forest"]]
-    table = Table("model", *measures, box=None, pad_edge=False)
-    for model, scores in findings.scores.items():
-        table.add_row(plain(model), *starmap(score_text, scores.items()))
+def score_table(findings: Data) -> Table:
+    table = Table("", *findings["scores"]["measures"], box=None, pad_edge=False)
+    for model, scores in findings["scores"]["models"].items():
+        cells = [
+            f"{score_text(measure, one['value'])} ({interval_text(measure, one)})"
+            for measure, one in scores.items()
+        ]
+        texts = [model_title(findings, model), *(cell.removesuffix(" ()") for cell in cells)]
+        table.add_row(*map(plain, texts))
     return table
 
 
-def score_text(measure: str, score: float | None) -> str:
-    if score is None:
-        return "undefined"
-    if measure.endswith("error") and 0 < score < 0.1:
-        return f"{score:#.3g}"
-    return f"{score:,.0f}" if abs(score) >= 100 else f"{score:z.3f}"
-
-
-def importance_table(findings: "Findings") -> Table:
+def importance_table(findings: Data) -> Table:
     table = Table("", Column(justify="right"), "", box=None, pad_edge=False, show_header=False)
-    top = max(findings.importances.values()) or 1
-    for name, share in findings.importances.items():
-        table.add_row(plain(name), f"{share:.1%}", "#" * round(BAR_WIDTH * share / top))
+    leading = findings["importance"][:LISTED_COLUMNS]
+    top = max(leading[0]["permutation"], 1e-9)
+    for one in leading:
+        bar = "#" * round(BAR_WIDTH * one["permutation"] / top)
+        table.add_row(plain(one["column"]), percent(one["permutation"]), bar)
     return table

@@ -1,101 +1,110 @@
-"""The analysis: three models fitted on some rows and scored on the others, as plain data."""
+"""The whole analysis, as data that can be written as JSON."""
 
-from dataclasses import dataclass
+import re
 
 import numpy as np
-import pandas as pd
 
-from clearwood.estimators.forests import RandomForestClassifier, RandomForestRegressor
-from clearwood.estimators.self_pruning import DecisionTreeClassifierCV, DecisionTreeRegressorCV
-from clearwood.explain.rules import extract_rules
-from clearwood.explain.text import export_text
-from clearwood.report.problem import CLASSIFICATION, Problem, held_out_rows, is_text, record_numbers
-from clearwood.runtime.arrays import Array
+from clearwood.estimators.base import model_of
+from clearwood.report import contest, influence, trust
+from clearwood.report.linear import MOST_LINEAR_ROWS
+from clearwood.report.models import MOST_TRIAL_ROWS
+from clearwood.report.plain import Data, plain
+from clearwood.report.problem import Problem
+from clearwood.report.small_tree import small_tree
+from clearwood.report.study import Announce, Study
+from clearwood.schema.schema import Kind
+from clearwood.table import FileReading, Table
 
-SMALL_TREE_DEPTH = 3
-# A leaf of the small tree stands for at least this share of the rows.
-SMALL_TREE_LEAF = 0.01
-# A question that lists more labels than this cannot be read.
-SMALL_TREE_LABELS = 30
-IMPORTANT_COLUMNS = 10
-
-
-@dataclass(frozen=True)
-class Findings:
-    target: str
-    task: str
-    training_rows: int
-    held_out_rows: int
-    rows_without_target: int
-    left_out: dict[str, str]
-    forest_only: list[str]
-    """Columns with too many labels for a tree that is meant to be read."""
-    tree: list[str]
-    """The small tree, line by line."""
-    rules: list[str]
-    """The same tree in plain English."""
-    scores: dict[str, dict[str, float | None]]
-    """By model and by measure, on the held-out rows. None where a measure is undefined."""
-    importances: dict[str, float]
-    """The forest's share of the fall in impurity, for the leading columns."""
+# A reader's remark may quote the cells of a line that it skipped, or one cell as an example.
+QUOTED_LINE = re.compile(r' \(".*"\)')
+QUOTED_CELL = re.compile(r'such as "|^Read ".*" as [-\d]|^Merged labels')
 
 
-def class_scores(true: Array, predicted: Array) -> dict[str, float | None]:
-    right = true == predicted
-    _, classes = np.unique(true, return_inverse=True)
-    recalls = np.bincount(classes, right) / np.bincount(classes)
-    return {"accuracy": float(right.mean()), "balanced accuracy": float(recalls.mean())}
+def question(problem: Problem, source: str | None) -> Data:
+    found: Data = {"source": source, "target": problem.target, "task": problem.task}
+    found["classes"] = None
+    if problem.classes is not None:
+        counts = zip(problem.classes, np.bincount(problem.truth), strict=True)
+        found["classes"] = [{"class": str(label), "rows": rows} for label, rows in counts]
+    positive = None if problem.positive is None else str(problem.positive)
+    return found | {"positive": positive, "threshold": problem.threshold, "seed": problem.seed}
 
 
-def number_scores(true: Array, predicted: Array) -> dict[str, float | None]:
-    errors = true - predicted
-    explained = float(1 - np.mean(errors**2) / true.var()) if true.var() else None
-    return {"R²": explained, "mean absolute error": float(np.abs(errors).mean())}
+def design(study: Study) -> Data:
+    problem = study.problem
+    return {
+        "rows": len(problem.y),
+        "training_rows": len(study.training.y),
+        "held_out_rows": len(study.tested.y),
+        "held_out_units": study.scores.n_units,
+        "folds": len(study.splits),
+        "group": problem.options.group,
+        "time": problem.options.time,
+        "copies": len(problem.y) - len(np.unique(problem.records)),
+        "rows_without_target": problem.rows_without_target,
+        "rows_without_time": problem.rows_without_time,
+        "trees": study.forest.n_estimators,
+        "leaf_size": study.forest.min_samples_leaf,
+    }
 
 
-def unreadable_columns(X: pd.DataFrame) -> list[str]:
-    """Name the columns that the small tree does without, unless it has no others."""
-    names = [name for name in X if is_text(X[name]) and X[name].nunique() > SMALL_TREE_LABELS]
-    return names if len(names) < X.shape[1] else []
+def without_cells(remark: str) -> str:
+    if not QUOTED_CELL.search(remark):
+        return QUOTED_LINE.sub("", remark)
+    if remark.startswith("Merged"):
+        return "Merged labels that differ only in case or spacing."
+    return "Read numbers that are written with separators or brackets."
 
 
-def analyse(problem: Problem, seed: int, verbose: bool) -> Findings:
-    records = record_numbers(problem.X)
-    test = held_out_rows(problem, records, seed)
-    X, y, X_test, y_test = problem.X[~test], problem.y[~test], problem.X[test], problem.y[test]
-    if classifies := problem.task == CLASSIFICATION:
-        labels, counts = np.unique(y, return_counts=True)
-        guess, score = labels[counts.argmax()], class_scores
-    else:
-        guess, score = y.mean(), number_scores
-    tree_class = DecisionTreeClassifierCV if classifies else DecisionTreeRegressorCV
-    forest_class = RandomForestClassifier if classifies else RandomForestRegressor
-    tree = tree_class(
-        max_depth=SMALL_TREE_DEPTH, min_samples_leaf=SMALL_TREE_LEAF, random_state=seed
-    )
-    forest_only = unreadable_columns(X)
-    groups = records[~test] if records.max() + 1 < len(records) else None
-    tree.fit(X.drop(columns=forest_only), y, groups=groups)
-    # "95% are 1" would not say what they are.
-    codes = classifies and (y.dtype.kind == "i" or set(labels) == {"False", "True"})
-    class_names = [f"{problem.target.strip()}={label}" for label in labels] if codes else None
-    forest = forest_class(random_state=seed, verbose=verbose).fit(X, y)
-    importances = forest.feature_importances_
-    leading = np.argsort(-importances, kind="stable")[:IMPORTANT_COLUMNS]
-    return Findings(
-        target=problem.target,
-        task=problem.task,
-        training_rows=len(y),
-        held_out_rows=len(y_test),
-        rows_without_target=problem.rows_without_target,
-        left_out=problem.left_out,
-        forest_only=forest_only,
-        tree=export_text(tree).splitlines(),
-        rules=[str(rule) for rule in extract_rules(tree, class_names=class_names)],
-        scores={
-            f"always {guess}" if classifies else "always the mean": score(y_test, guess),
-            "small tree": score(y_test, tree.predict(X_test.drop(columns=forest_only))),
-            "forest": score(y_test, forest.predict(X_test)),
-        },
-        importances={X.columns[column]: float(importances[column]) for column in leading},
-    )
+def columns_read(study: Study, table: Table) -> list[Data]:
+    problem, schema, frame = study.problem, model_of(study.forest).schema, table.frame
+    kinds = dict(zip(problem.X, (Kind(kind).name.lower() for kind in schema.kinds), strict=True))
+    missing = frame.isna().sum()
+    return [
+        {
+            "column": column.name,
+            "kind": kinds.get(column.name, column.kind),
+            "missing": missing[column.name],
+            "distinct": None if column.kind == "other" else frame[column.name].nunique(),
+            "left_out": problem.left_out.get(column.name),
+            "remarks": list(dict.fromkeys(map(without_cells, column.remarks))),
+        }
+        for column in table.reading.columns
+    ]
+
+
+def file_read(reading: FileReading) -> Data:
+    settings = ("format", "sheet", "encoding", "separator", "header_line")
+    remarks = [without_cells(remark) for remark in reading.remarks]
+    return {name: getattr(reading, name) for name in settings} | {"remarks": remarks}
+
+
+def analyse(study: Study, table: Table, announce: Announce) -> Data:
+    n_rows = len(study.training.y)
+    study.note_sample("linear model", MOST_LINEAR_ROWS, n_rows)
+    study.note_sample("leaf size", MOST_TRIAL_ROWS, n_rows)
+    found = question(study.problem, table.reading.source or None) | {"design": design(study)}
+    found |= {"scores": contest.scoreboard(study), "gains": contest.gains(study)}
+    found |= {"tree": small_tree(study), "mistakes": contest.mistakes(study)}
+
+    announce("Shuffling each column")
+    ranked, columns = influence.importance(study), influence.Columns(study)
+    found["importance"] = ranked
+    found["dependence"] = influence.dependence(study, ranked, columns) if study.winners else []
+    found["agreement"] = influence.agreement(study)
+
+    announce("Checking depth, forest size and stability")
+    checks = found["trust"] = {
+        "depth_curve": trust.depths(study),
+        "oob_curve": trust.out_of_bag(study),
+        "stability": trust.steadiness(study),
+        "ranges": trust.ranges(ranked, columns),
+    }
+    announce("Growing the forest again, without its top column")
+    checks["without_top_column"] = trust.without_column(study, ranked[0]["column"])
+    if study.problem.entities and study.problem.groups is None:
+        announce("Testing on unseen entities")
+    checks["unseen_entities"] = trust.unseen_entities(study)
+
+    found["reading"] = file_read(table.reading) | {"columns": columns_read(study, table)}
+    return plain(found | {"samples": study.samples})

@@ -104,6 +104,14 @@ class Problem:
         """Number from 0 the sets of rows that stand or fall together: groups, or else records."""
         return pd.factorize(self.records if self.groups is None else self.groups)[0]
 
+    def with_column(self, name: str, values: Any) -> "Problem":
+        X = self.X.copy(deep=False)
+        X[name] = values
+        return replace(self, X=X)
+
+    def without(self, name: str) -> "Problem":
+        return replace(self, X=self.X.drop(columns=name))
+
     def take(self, rows: Array) -> "Problem":
         """Keep some rows, given by their positions in `X`."""
         return replace(

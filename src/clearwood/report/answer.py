@@ -1,0 +1,218 @@
+"""The sentences that open a report: the answer, and what could make it wrong."""
+
+from clearwood.model.wording import number_text
+from clearwood.report.phrases import (
+    amount,
+    capital,
+    counted,
+    interval_text,
+    listed,
+    model_name,
+    name,
+    percent,
+    positive_text,
+    score_text,
+)
+from clearwood.report.plain import Data
+
+# With fewer held-out rows or groups than these, the intervals are themselves rough.
+FEW_ROWS, FEW_GROUPS, FEW_POSITIVES = 60, 20, 20
+TOO_GOOD = 0.995
+# A model leans on a column if this part of its lead over guessing goes with the column.
+LEANING_PART = 0.25
+
+
+def value(findings: Data, model: str, measure: str | None = None) -> float | None:
+    scores = findings["scores"]
+    return scores["models"][model][measure or scores["measures"][0]]["value"]
+
+
+def score(findings: Data, model: str, measure: str | None = None) -> str:
+    measure = measure or findings["scores"]["measures"][0]
+    return score_text(measure, value(findings, model, measure))
+
+
+def best_model(findings: Data) -> str | None:
+    """Name the model to speak of: the forest, unless another is clearly better."""
+    scores = findings["scores"]
+    winners = scores["beat_guessing"]
+    if "forest" in winners and "forest" not in scores["clearly_better"][winners[0]]:
+        return "forest"
+    return winners[0] if winners else None
+
+
+def title(findings: Data) -> str:
+    target = findings["target"].strip()
+    if findings["threshold"] is not None:
+        return f"Predicting whether {target} is {findings['positive']}"
+    return f"Predicting {target}"
+
+
+def task(findings: Data) -> str:
+    if not findings["classes"]:
+        return "Regression: the target is a number."
+    if not findings["positive"]:
+        return f"Classification into {len(findings['classes'])} classes."
+    rows = {one["class"]: one["rows"] for one in findings["classes"]}
+    share = percent(rows[findings["positive"]] / findings["design"]["rows"])
+    said = f"Classification, looking for {positive_text(findings)} ({share} of rows)."
+    if findings["threshold"] is None:
+        return said
+    return f"{said} A value of exactly {number_text(findings['threshold'])} counts as not above."
+
+
+def gains_sentence(findings: Data) -> str | None:
+    """Quote the first line of the gains table that reaches half of the positives."""
+    gains = findings["gains"]
+    if not gains or "forest" not in findings["scores"]["beat_guessing"]:
+        return None
+    enough = [line for line in gains["lines"] if 2 * line["reached"] >= gains["positives"]]
+    line = (enough or gains["lines"][-1:])[0]
+    return (
+        f"The {percent(line['rows'] / gains['rows'])} of cases that the forest ranks first hold "
+        f"{percent(line['reached'] / gains['positives'])} of all that are {positive_text(findings)}."
+    )
+
+
+def headline(findings: Data) -> str:
+    best, lead = best_model(findings), findings["scores"]["measures"][0]
+    if best is None:
+        return "Nothing was found: no model predicts clearly better than guessing."
+    model, ours, guess = model_name(findings, best), score(findings, best), score(findings, "guess")
+    if lead == "accuracy":
+        return f"The {model} is right in {ours} of unseen cases, against {guess} by guessing."
+    if lead == "balanced accuracy":
+        return f"The {model} gets {ours} of the average class right, against {guess} by guessing."
+    if lead == "R²":
+        errors = (amount(value(findings, one, "mean absolute error")) for one in (best, "guess"))
+        return (
+            f"The {model} accounts for {percent(value(findings, best))} of the variation. "
+            "It is off by {} on average, against {} by guessing.".format(*errors)
+        )
+    gains = gains_sentence(findings) if best == "forest" else None
+    return gains or f"The {model} ranks cases with an {lead} of {ours}, against {guess} by chance."
+
+
+def rivalry(findings: Data) -> list[str]:
+    """Say how the simpler models compare with the forest."""
+    scores, said = findings["scores"], []
+    lead, forest = scores["measures"][0], score(findings, "forest")
+    for model in ("tree", "linear"):
+        subject = f"The {model_name(findings, model)}"
+        figures = f"({lead} {score(findings, model)} against {forest})"
+        if model not in scores["beat_guessing"]:
+            said.append(f"{subject} does not clearly beat guessing.")
+        elif "forest" in scores["clearly_better"][model]:
+            said.append(f"{subject} wins: it beats the forest {figures}.")
+        elif model in scores["clearly_better"]["forest"]:
+            said.append(f"{subject} beats guessing, but trails the forest {figures}.")
+        elif (value(findings, model) or 0) > (value(findings, "forest") or 0) and score(
+            findings, model
+        ) != forest:
+            said.append(f"{subject} is ahead of the forest, though that may be luck {figures}.")
+        else:
+            said.append(f"{subject} is not clearly worse than the forest {figures}.")
+    if "forest" not in scores["beat_guessing"]:
+        said.append("The forest does not clearly beat guessing.")
+    return said
+
+
+def leading_columns(findings: Data) -> list[str]:
+    """Name up to three columns whose importance stands out from luck and from the rest."""
+    ranked = findings["importance"]
+    least = ranked[0]["permutation"] / 10
+    return [
+        one["column"] for one in ranked[:3] if (one["low"] or 0) > 0 and one["permutation"] > least
+    ]
+
+
+def what_matters(findings: Data) -> str:
+    leading = [name(column) for column in leading_columns(findings)]
+    if not leading:
+        return "No single column clearly matters by itself."
+    rest = f", then {listed(leading[1:])}" if leading[1:] else ""
+    return f"The forest relies most on {leading[0]}{rest}."
+
+
+def change(findings: Data, scores: Data) -> str:
+    """Word the move from the forest's score to another."""
+    lead = findings["scores"]["measures"][0]
+    before, after = score(findings, "forest"), score_text(lead, scores[lead]["value"])
+    if before == after:
+        return f"{lead} stays at {before}"
+    falls = (scores[lead]["value"] or 0) < (value(findings, "forest") or 0)
+    return f"{lead} {'falls' if falls else 'goes'} from {before} to {after}"
+
+
+def part_lost(findings: Data, scores: Data) -> float:
+    lead = findings["scores"]["measures"][0]
+    forest, guess = (value(findings, model) or 0 for model in ("forest", "guess"))
+    return (forest - (scores[lead]["value"] or 0)) / (forest - guess) if forest > guess else 0.0
+
+
+def without_top_column(findings: Data) -> str:
+    check = findings["trust"]["without_top_column"]
+    column = name(check["column"])
+    return (
+        f"Without {column}, the forest's {change(findings, check['scores'])}. "
+        f"Is {column} known when the decision is made? If not, the score without it is the true one."
+    )
+
+
+def on_unseen(findings: Data, check: Data) -> str:
+    column, lead = name(check["column"]), findings["scores"]["measures"][0]
+    span = interval_text(lead, check["scores"][lead])
+    return (
+        f"The same {column} appears in many rows. For a {column} that the forest has never seen, "
+        f"its {change(findings, check['scores'])}{f' (likely {span})' if span else ''}. "
+        f"To judge the whole report that way, run it with {column} as --group."
+    )
+
+
+def scarcity(findings: Data) -> list[str]:
+    design, gains = findings["design"], findings["gains"]
+    if design["held_out_rows"] < FEW_ROWS:
+        few = counted(design["held_out_rows"], "row")
+    elif design["group"] and design["held_out_units"] < FEW_GROUPS:
+        few = counted(design["held_out_units"], "group")
+    elif gains and gains["positives"] < FEW_POSITIVES:
+        few = f"{counted(gains['positives'], 'case')} of {positive_text(findings)}"
+    else:
+        return []
+    return [
+        f"Only {few} could be tested. Every figure here is rough, and a real pattern may go "
+        "unnoticed."
+    ]
+
+
+def cautions(findings: Data) -> list[str]:
+    """List what a reader must know before repeating the headline."""
+    said, trust, best = scarcity(findings), findings["trust"], best_model(findings)
+    if best is None:
+        return said
+    lead = findings["scores"]["measures"][0]
+    top = max(value(findings, model) or 0 for model in findings["scores"]["beat_guessing"])
+    if top >= TOO_GOOD and findings["design"]["held_out_rows"] >= (1 if lead == "R²" else 200):
+        said.append(
+            "The score is close to perfect. Check that no column is worked out from the target, "
+            "or the target from the columns."
+        )
+    for check in trust["unseen_entities"]:
+        low = findings["scores"]["models"]["forest"][lead]["low"]
+        if low is not None and (check["scores"][lead]["value"] or 0) < low:
+            said.append(on_unseen(findings, check))
+    check = trust["without_top_column"]
+    if check["clearly_lower"] and part_lost(findings, check["scores"]) >= LEANING_PART:
+        said.append(without_top_column(findings))
+    return said
+
+
+def summary(findings: Data) -> list[str]:
+    if best_model(findings) is None:
+        lead = findings["scores"]["measures"][0]
+        return [
+            f"{capital(lead)} is {score(findings, 'forest')} for the forest and "
+            f"{score(findings, 'guess')} for guessing, and luck could explain any gain.",
+            "Either these columns say little about the target, or there are too few rows to tell.",
+        ]
+    return [what_matters(findings), *rivalry(findings)]

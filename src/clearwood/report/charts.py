@@ -1,0 +1,190 @@
+"""Where things go in a chart, in percent of its width and height, for the page to draw."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from clearwood.report.phrases import (
+    SHARES,
+    amount,
+    class_text,
+    percent,
+    target_spread,
+)
+from clearwood.report.plain import Data
+
+Tick = tuple[float, str]
+TICKS = 4
+MOST_LISTED_COLUMNS = 300
+MAGNITUDES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
+
+
+class Axis(NamedTuple):
+    low: float
+    high: float
+    ticks: Sequence[Tick] = ()
+
+    def at(self, value: float) -> float:
+        share = (value - self.low) / (self.high - self.low) if self.high > self.low else 0.5
+        return round(100 * min(max(share, 0), 1), 2)
+
+
+def tick_text(value: float, step: float) -> str:
+    for size, letter in MAGNITUDES:
+        if value and step >= size / 2 * (10 if letter == "k" else 1):
+            return amount(value / size, step / size) + letter
+    return amount(value, step)
+
+
+def round_axis(values: Sequence[float], as_percent: bool = False, outwards: bool = True) -> Axis:
+    """Span the values with ticks at round numbers, which may be the axis's ends."""
+    low, high = min(values), max(values)
+    if high - low <= 1e-12 * abs(high):
+        low, high = (0.0, 1.0) if 0 <= high <= 1 else (low - abs(low) / 10, high + abs(high) / 10)
+    power = 10.0 ** math.floor(math.log10((high - low) / TICKS))
+    step = next(k * power for k in (1, 2, 2.5, 5, 10) if (high - low) / (k * power) <= TICKS + 1)
+    first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+    if outwards:
+        low, high = first * step, last * step
+    places = [k * step for k in range(first, last + 1) if low <= k * step <= high]
+    texts = [f"{100 * one:z.4g}%" if as_percent else tick_text(one, step) for one in places]
+    return Axis(low, high, list(zip(places, texts, strict=True)))
+
+
+@dataclass
+class Chart:
+    x: Axis
+    y: Axis
+    x_title: str = ""
+    y_title: str = ""
+    lines: list[Data] = field(default_factory=list)
+
+    def points(self, xs: Sequence[float], ys: Sequence[float]) -> list[tuple[float, float]]:
+        return [(self.x.at(x), round(100 - self.y.at(y), 2)) for x, y in zip(xs, ys, strict=True)]
+
+    def add(self, style: str, xs: Sequence[float], ys: Sequence[float], label: str = "") -> "Chart":
+        """Add a line; the style ``dots`` marks its points, and ``band`` fills it."""
+        path = " ".join(f"{x:g},{y:g}" for x, y in self.points(xs, ys))
+        self.lines.append({"style": style, "path": path, "label": label})
+        return self
+
+
+def colour_of(findings: Data, label: str | None) -> str:
+    """Name a class's colour. The class looked for, or a number, has the first."""
+    if label is None or findings["positive"]:
+        return "c0" if label in (None, findings["positive"]) else "other"
+    return f"c{[one['class'] for one in findings['classes']].index(label) % 10}"
+
+
+def score_axis(findings: Data) -> Axis:
+    lead = findings["scores"]["measures"][0]
+    lows = [model[lead]["low"] or 0 for model in findings["scores"]["models"].values()]
+    return Axis(max(min(0, *lows), -1), 1)
+
+
+def gains_chart(findings: Data) -> Chart:
+    gains, whole = findings["gains"], round_axis([0, 1], as_percent=True)
+    xs = [0, *(line["rows"] / gains["rows"] for line in gains["lines"]), 1]
+    ys = [0, *(line["reached"] / gains["positives"] for line in gains["lines"]), 1]
+    chart = Chart(whole, whole, "Share of cases acted on", "Share reached")
+    return chart.add("dots c0", xs, ys, "Forest").add("guide", [0, 1], [0, 1], "At random")
+
+
+def dependence_axis(findings: Data) -> Axis:
+    """All the plots share one scale, so that a weak column looks weak."""
+    heights = [
+        y for plot in findings["dependence"] for one in plot["series"] for y in one["values"]
+    ]
+    classifies = bool(findings["classes"])
+    return round_axis([0, *heights] if classifies else heights, as_percent=classifies)
+
+
+def dependence_chart(findings: Data, plot: Data) -> Chart:
+    places = plot["places"]
+    if plot["kind"] == "number":
+        x = round_axis(places, outwards=False)
+        if x.low >= 1000 and x.high <= 2500:  # Years have no separator.
+            x = x._replace(ticks=[(place, text.replace(",", "")) for place, text in x.ticks])
+    else:
+        x = Axis(places[0], places[-1], [(places[k], plot["values"][k]) for k in (0, -1)])
+    chart = Chart(x, dependence_axis(findings))
+    for series in plot["series"]:
+        label = class_text(findings, series["class"]) if len(plot["series"]) > 1 else ""
+        chart.add(colour_of(findings, series["class"]), places, series["values"], label)
+    return chart
+
+
+def height_text(findings: Data) -> Callable[[float], str]:
+    return percent if findings["classes"] else lambda y: amount(y, target_spread(findings))
+
+
+def calibration_chart(findings: Data) -> Chart:
+    bands, whole = findings["mistakes"]["calibration"], round_axis([0, 1], as_percent=True)
+    stated, observed = ([band[key] for band in bands] for key in ("predicted", "observed"))
+    if findings["positive"]:
+        chart = Chart(whole, whole, "Chance that the forest gave", "How often it happened")
+    else:
+        chart = Chart(whole, whole, "How sure the forest was", "How often it was right")
+    return chart.add("dots c0", stated, observed, "Forest").add("guide", [0, 1], [0, 1], "Ideal")
+
+
+def residual_charts(findings: Data) -> list[Chart]:
+    bands = findings["mistakes"]["residuals"]["bands"]
+    xs, observed = (np.array([one[key] for one in bands]) for key in ("predicted", "observed"))
+    lows, highs = zip(*(band["middle_half_of_errors"] for band in bands), strict=True)
+    both, errors = round_axis([*xs, *observed]), (observed - xs).tolist()
+    ends, places = [both.low, both.high], xs.tolist()
+    fit = Chart(both, both, "Predicted", "Observed, on average")
+    fit.add("dots c0", places, observed.tolist(), "Bands of cases").add(
+        "guide", ends, ends, "Ideal"
+    )
+    spread = Chart(
+        both, round_axis([0, *lows, *highs, *errors]), "Predicted", "Observed minus predicted"
+    )
+    spread.add("band c0", places + places[::-1], [*lows, *highs[::-1]], "Middle half of cases")
+    return [fit, spread.add("dots c0", places, errors, "Average").add("guide", ends, [0, 0])]
+
+
+def depth_chart(findings: Data) -> Chart:
+    curve = findings["trust"]["depth_curve"]
+    depths, measure = curve["depth"], curve["measure"]
+    floor = -1.0 if max(curve["validation"]) > -1 else -math.inf
+    heights = [max(score, floor) for score in curve["train"] + curve["validation"]]
+    x = Axis(depths[0], depths[-1], [(depth, str(depth)) for depth in depths])
+    chart = Chart(x, round_axis(heights, measure in SHARES), "Depth of the tree", measure)
+    chart.add("dots c0", depths, curve["validation"], "New rows")
+    return chart.add("other", depths, curve["train"], "Rows it was fitted on")
+
+
+def oob_chart(findings: Data) -> Chart:
+    curve = findings["trust"]["oob_curve"]
+    x, y = round_axis([0, curve["trees"][-1]]), round_axis([0, *curve["error"]])
+    chart = Chart(x, y, "Trees in the forest", "Squared error, out of bag")
+    return chart.add("c0", curve["trees"], curve["error"])
+
+
+def comparison(findings: Data) -> list[tuple[str, Data]]:
+    """List the forest's lead score under each changed condition."""
+    checks, lead = findings["trust"], findings["scores"]["measures"][0]
+    without = checks["without_top_column"]
+    return [
+        ("As reported", findings["scores"]["models"]["forest"][lead]),
+        (f"Without {without['column']}", without["scores"][lead]),
+        *((f"On unseen {one['column']}", one["scores"][lead]) for one in checks["unseen_entities"]),
+    ]
+
+
+def most_mistaken(lines: list[Data]) -> list[Data]:
+    return sorted(lines, key=lambda line: -sum(line["predicted_as"]) * (1 - (line["recall"] or 0)))
+
+
+def listed_columns(findings: Data) -> list[Data]:
+    """List the target, then the columns left out, then the others, up to a page's worth."""
+    columns = findings["reading"]["columns"]
+    by_interest = sorted(
+        columns, key=lambda one: (one["column"] != findings["target"], not one["left_out"])
+    )
+    return by_interest[:MOST_LISTED_COLUMNS]

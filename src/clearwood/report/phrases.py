@@ -1,0 +1,160 @@
+"""Numbers and names as a reader would write them."""
+
+import math
+from collections.abc import Sequence
+
+from clearwood.report.plain import Data
+
+NO_VALUE = "n/a"
+SHARES = {"accuracy", "balanced accuracy", "recall"}
+# Labels that say nothing without the name of their column.
+BARE_LABELS = {"yes", "no", "y", "n", "true", "false", "t", "f"}
+MEANINGS = {
+    "accuracy": "The share of cases that the model gets right.",
+    "balanced accuracy": "The share it gets right in each class, averaged so that all count alike.",
+    "AUC": "How often a case that is {positive} is ranked ahead of one that is not. "
+    "Chance gives 0.5.",
+    "average precision": "How free of false alarms the top of the ranking is. Chance gives the "
+    "share of cases that are {positive}; 1 is perfect.",
+    "recall": "The share of cases that are {positive} which the model calls so.",
+    "R²": "The share of the variation that the model accounts for. 1 is perfect.",
+    "mean absolute error": "How far off a prediction is, on average. Lower is better.",
+}
+
+
+def percent(share: float | None) -> str:
+    """Write a share with a decimal only near the ends, and never round it onto one."""
+    if share is None:
+        return NO_VALUE
+    if 0 < share < 0.0005 or 0.9995 <= share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:z.1%}" if 0 < abs(share) < 0.03 or 0.99 < share < 1 else f"{share:z.0%}"
+
+
+def amount(number: float | None, spread: float = 0.0) -> str:
+    """Write three digits, or as many more as show differences the size of `spread`."""
+    if number is None:
+        return NO_VALUE
+    scale = min(abs(number), 10 * spread) if spread else abs(number)
+    if not scale:
+        return "0"
+    if not 1e-6 <= abs(number) < 1e15:
+        return f"{number:.3g}"
+    decimals = 2 - math.floor(math.log10(scale))
+    # Up to millions, whole numbers read better in full than padded with zeros.
+    number = round(number, decimals) if abs(number) >= 1e6 else number
+    text = f"{number:z,.{min(max(decimals, 0), 12)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def score_text(measure: str, value: float | None) -> str:
+    if value is None or measure == "mean absolute error":
+        return amount(value)
+    if measure in SHARES:
+        return percent(value)
+    if 0.995 <= value < 1:
+        return f"{value:.3f}" if value < 0.9995 else ">0.999"
+    return f"{value:z.3f}" if 0 < value < 0.02 and measure != "R²" else f"{value:z,.2f}"
+
+
+def interval_text(measure: str, estimate: Data) -> str:
+    if estimate["low"] is None:
+        return ""
+    low, high = (score_text(measure, estimate[end]) for end in ("low", "high"))
+    return "" if low == high else f"{low} to {high}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    shown = list(items) if len(items) <= most + 1 else [*items[:most], f"{len(items) - most} more"]
+    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
+
+
+def name(column: str) -> str:
+    """Quote a column's name, which may itself be a phrase."""
+    return f"“{column.strip()}”"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def class_text(findings: Data, label: str) -> str:
+    """Write a class, with the target's name where the label is only a code."""
+    is_code = label.lower() in BARE_LABELS or label.replace(".", "").lstrip("-").isdigit()
+    return f"{findings['target'].strip()} = {label}" if is_code else label
+
+
+def positive_text(findings: Data) -> str:
+    return name(class_text(findings, findings["positive"] or ""))
+
+
+def model_name(findings: Data, model: str) -> str:
+    if model == "linear":
+        return "logistic model" if findings["classes"] else "linear model"
+    return {"tree": "small tree", "forest": "forest", "guess": "guessing"}[model]
+
+
+def model_title(findings: Data, model: str) -> str:
+    if model != "guess":
+        return capital(model_name(findings, model))
+    return (
+        f"Always guess {name(findings['scores']['guess'])}"
+        if findings["classes"]
+        else "Always guess the mean"
+    )
+
+
+def target_spread(findings: Data) -> float:
+    """Give the size of a typical difference in a numeric target."""
+    return float(findings["scores"]["models"]["guess"]["mean absolute error"]["value"] or 0)
+
+
+def verdict_text(findings: Data, node: Data) -> str:
+    if findings["classes"]:
+        return class_text(findings, node["prediction"])
+    return amount(node["prediction"], target_spread(findings))
+
+
+def rule_text(rule: Data) -> str:
+    conditions = [f"{one['column'].strip()} {one['holds']}" for one in rule["conditions"]]
+    return f"If {' and '.join(conditions)}" if conditions else "Always"
+
+
+def held_out_text(findings: Data, rule: Data) -> tuple[str, str]:
+    """Word how a rule did on the held-out rows: the figure, and what it rests on."""
+    held_out = rule["held_out"]
+    rows = counted(held_out["rows"], "held-out row")
+    if "rate" in held_out:
+        return percent(held_out["rate"]), f"of {rows}; likely {interval_text('recall', held_out)}"
+    if "mean" in held_out:
+        error = amount(held_out["mean_absolute_error"])
+        return amount(
+            held_out["mean"], target_spread(findings)
+        ), f"in {rows}; off by {error} on average"
+    return NO_VALUE, f"{rows}: too few to check"
+
+
+def rule_sentence(findings: Data, rule: Data) -> str:
+    figure, basis = held_out_text(findings, rule)
+    if figure == NO_VALUE:
+        check = basis
+    elif not findings["classes"]:
+        check = f"mean {figure} {basis}"
+    elif findings["positive"]:
+        check = f"{positive_text(findings)} in {figure} {basis}"
+    else:
+        check = f"right in {figure} {basis}"
+    return f"{rule_text(rule)}: {verdict_text(findings, rule)} ({check})"
+
+
+def outcome(findings: Data, leaf: Data) -> str:
+    """Tell a reader whose case has reached a leaf what the tree makes of it."""
+    said, rows = f"The tree predicts {verdict_text(findings, leaf)}", counted(leaf["rows"], "row")
+    if not findings["classes"]:
+        return f"{said}, the mean of {rows} like this."
+    label = positive_text(findings) if findings["positive"] else "that"
+    return f"{said}. Of {rows} like this, {percent(leaf['rate'])} were {label}."

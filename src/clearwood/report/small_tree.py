@@ -1,0 +1,171 @@
+"""The small tree as plain data: its nodes, its rules, and the questions for a typed case."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from clearwood.estimators.base import model_of
+from clearwood.explain.constraints import Constraint, Path, extended
+from clearwood.explain.rules import extract_rules
+from clearwood.model.statistics import statistics_of, subtree_ends
+from clearwood.model.wording import Condition, condition_at
+from clearwood.report.models import columns_of
+from clearwood.report.plain import Data
+from clearwood.report.problem import Problem
+from clearwood.report.scores import wilson
+from clearwood.report.study import FEWEST_SHOWN_ROWS, Study
+from clearwood.runtime.arrays import Array
+from clearwood.schema.schema import Kind
+
+
+def nameable_labels(problem: Problem, name: str) -> set[object]:
+    """Find the labels of a column that are too common to point at an individual."""
+    if name in problem.private:
+        return set()
+    counts = problem.X[name].value_counts()
+    return set(counts.index[counts >= FEWEST_SHOWN_ROWS])
+
+
+def unnamed(count: int) -> list[str]:
+    return [f"one of {count:,} unnamed labels" if count > 1 else "an unnamed label"] * (count > 0)
+
+
+def effective_rows(units: Array, outcomes: Array) -> float:
+    """Tell how many independent rows these are worth, given that units move together."""
+    _, members = np.unique(units, return_inverse=True)
+    count, deviations = members.max() + 1, outcomes - outcomes.mean()
+    between = (np.bincount(members, deviations) ** 2).sum() * count / max(count - 1, 1)
+    if between < 1e-12:
+        return float(count)
+    return float(np.clip(len(units) * (deviations**2).sum() / between, count, len(units)))
+
+
+class TreeAccount:
+    """Words a tree without naming rare labels, and checks it on the held-out rows."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.problem, self.model = study, study.problem, model_of(study.tree)
+        self.tree, self.schema = self.model.trees[0], self.model.schema
+        self.statistics, self.ends = statistics_of(self.model), subtree_ends(self.tree.nodes)
+        self.predictions = study.tree._labels(self.statistics.values).tolist()
+        self.held_out = study.problem.take(study.splits[0].test)
+        self.leaves = study.tree.apply(columns_of(study.tree, self.held_out.X))
+
+    def named_levels(self, column: int) -> Array:
+        nameable = nameable_labels(self.problem, self.schema.name(column))
+        is_scale = self.schema.kinds[column] == Kind.ORDERED
+        return np.array([is_scale or level in nameable for level in self.schema.levels[column]])
+
+    def words(self, constraint: Constraint) -> str:
+        column, allowed = constraint.column, constraint.levels
+        if allowed is None:
+            return constraint.words(self.model)
+        named = self.named_levels(column)
+        inside, outside = (unnamed(int((side & ~named).sum())) for side in (allowed, ~allowed))
+        labels = [self.schema.levels[column][level] for level in np.flatnonzero(named)]
+        schema = replace(self.schema, levels={column: (*labels, *inside, *outside)})
+        levels = np.array([*allowed[named], *[True] * len(inside), *[False] * len(outside)])
+        return replace(constraint, levels=levels).words(replace(self.model, schema=schema))
+
+    def fitted(self, node: int) -> Data:
+        """Tell what a node says, and what its training rows were like."""
+        rows, values = int(self.statistics.rows[node]), self.statistics.values[node]
+        found: Data = {"node": int(node), "rows": rows, "share": rows / self.statistics.rows[0]}
+        if self.problem.classes is None:
+            return found | {"prediction": values[0]}
+        shares = dict(zip(self.study.tree.classes_.tolist(), values.tolist(), strict=True))
+        verdict, positive = self.predictions[node], self.problem.positive
+        return found | {
+            "prediction": str(verdict),
+            "rate": shares.get(verdict if positive is None else positive, 0.0),
+            "class_shares": [shares.get(label, 0.0) for label in self.problem.classes.tolist()],
+        }
+
+    def checked(self, node: int) -> Data:
+        """Give the same figure as `fitted`, but from the held-out rows."""
+        inside = (node <= self.leaves) & (self.leaves < self.ends[node])
+        y, positive = self.held_out.y[inside], self.problem.positive
+        if len(y) < FEWEST_SHOWN_ROWS:
+            return {"rows": len(y)}
+        if self.problem.classes is None:
+            error = np.abs(y - self.predictions[node]).mean()
+            return {"rows": len(y), "mean": y.mean(), "mean_absolute_error": error}
+        hits = y == (self.predictions[node] if positive is None else positive)
+        low, high = wilson(hits.mean(), effective_rows(self.held_out.units[inside], hits))
+        return {"rows": len(y), "rate": hits.mean(), "low": low, "high": high}
+
+    def routing(self, condition: Condition) -> Data:
+        route: Data = {"missing_right": condition.missing_right}
+        if condition.column not in self.schema.levels:
+            return route | {"threshold": min(condition.number, np.finfo(float).max)}
+        sides = condition.right_levels[self.named_levels(condition.column)].tolist()
+        return route | {"right_labels": sides, "unseen_right": condition.unseen_right}
+
+    def subtree(self, node: int, path: Path, answer: str | None) -> Data:
+        found = self.fitted(node) | {"answer": answer}
+        if self.tree.nodes["code"][node] < 0:
+            return found | {"leaves": 1}
+        condition, children = condition_at(self.tree, self.schema, node), []
+        for right, child in enumerate([node + 1, node + int(self.tree.nodes["link"][node])]):
+            below = extended(path, condition, bool(right))
+            # Labels that an earlier question ruled out are not listed again.
+            said = (
+                below if condition.kind == Kind.CATEGORY else extended({}, condition, bool(right))
+            )
+            words = self.words(said[condition.column]).removeprefix("is ")
+            children.append(self.subtree(child, below, words))
+        return found | {
+            "leaves": sum(child["leaves"] for child in children),
+            "column": self.schema.name(condition.column),
+            "route": self.routing(condition),
+            "children": children,
+        }
+
+    def rules(self) -> list[Data]:
+        rules = [
+            self.fitted(rule.node)
+            | {
+                "conditions": [
+                    {"column": self.schema.name(column), "holds": self.words(constraint)}
+                    for column, constraint in rule.path.items()
+                ],
+                "held_out": self.checked(rule.node),
+            }
+            for rule in extract_rules(self.study.tree)
+        ]
+        if self.problem.classes is None:
+            return sorted(rules, key=lambda rule: -rule["prediction"])
+        key = "rows" if self.problem.positive is None else "rate"
+        return sorted(rules, key=lambda rule: -rule[key])
+
+    def question(self, column: int) -> Data:
+        assert self.model.ranges is not None
+        found: Data = {
+            "column": self.schema.name(column),
+            "kind": Kind(self.schema.kinds[column]).name.lower(),
+            "has_missing": bool(self.model.ranges.has_missing[column]),
+        }
+        if column in self.schema.levels:
+            levels = self.schema.levels[column]
+            found["labels"] = [str(levels[k]) for k in np.flatnonzero(self.named_levels(column))]
+        return found
+
+    def questions(self) -> list[Data]:
+        branches = np.flatnonzero(self.tree.nodes["code"] >= 0)
+        columns = [condition_at(self.tree, self.schema, node).column for node in branches]
+        return [self.question(column) for column in dict.fromkeys(columns)]
+
+
+def small_tree(study: Study) -> Data:
+    account = TreeAccount(study)
+    study.note_sample("tree", account.statistics.rows[0], len(study.training.y))
+    used = set(study.tree.feature_names_in_)
+    return {
+        "root": account.subtree(0, {}, None),
+        "rules": account.rules(),
+        "questions": account.questions(),
+        "held_out_rows": len(account.leaves),
+        "lookahead": study.tree.lookahead,
+        "evens_costs": getattr(study.tree, "costs", None) is not None,
+        "not_offered": [name for name in study.problem.X if name not in used],
+    }
