@@ -1,7 +1,5 @@
 """Turn a column of text cells into values, as a reading prescribes."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -10,6 +8,7 @@ import pyarrow.compute as pc
 from clearwood.table import dates, numbers
 from clearwood.table.grid import as_mask, matches, trim
 from clearwood.table.labels import label_key
+from clearwood.table.missing import blank_out
 from clearwood.table.options import how_to_set
 from clearwood.table.parquet import to_frame
 from clearwood.table.reading import ColumnReading
@@ -92,8 +91,10 @@ def encode(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
 
     Most columns repeat themselves, so each spelling is examined and converted only once.
     """
-    encoded = pc.dictionary_encode(cells.fill_null("")).combine_chunks()
-    return trim(encoded.dictionary), encoded.indices.to_numpy()
+    if not len(cells):
+        return pa.array([], pa.string()), np.empty(0, np.int32)
+    parts = pc.dictionary_encode(cells.fill_null("") if cells.null_count else cells).chunks
+    return trim(parts[-1].dictionary), np.concatenate([part.indices.to_numpy() for part in parts])
 
 
 def convert_encoded(reading: ColumnReading, spellings: pa.Array, codes: np.ndarray) -> pd.Series:
@@ -104,12 +105,6 @@ def convert_encoded(reading: ColumnReading, spellings: pa.Array, codes: np.ndarr
         cell.row = int(np.argmax(codes == cell.row))
         raise
     return pd.Series(values.array.take(codes), copy=False)
-
-
-def blank_out(cells: pa.ChunkedArray, missing: Sequence[str]) -> pa.ChunkedArray:
-    """Replace the spellings of a missing value with nulls."""
-    is_missing = pc.is_in(cells, pa.array(missing, pa.string()))
-    return pc.if_else(is_missing, None, cells) if pc.any(is_missing).as_py() else cells
 
 
 def _require(
@@ -175,15 +170,18 @@ def _to_booleans(reading: ColumnReading, spellings: pa.Array) -> pd.Series:
 
 
 def _to_categories(reading: ColumnReading, spellings: pa.Array) -> pd.Series:
-    key = str.strip if reading.exact_labels else label_key
-    positions = {label: position for position, label in enumerate(reading.labels)}
-    known = {key(label): label for label in reading.labels}
-    codes = np.full(len(spellings), -1)
-    for row, spelling in enumerate(spellings.to_pylist()):
-        if spelling is not None:
-            label = spelling if spelling in positions else known.setdefault(key(spelling), spelling)
-            codes[row] = positions.setdefault(label, len(positions))
-    return pd.Series(pd.Categorical.from_codes(codes, list(positions)))
+    labels = pa.array(reading.labels, pa.string())
+    codes = pc.index_in(spellings, labels).fill_null(-1).to_numpy().copy()
+    if len(others := np.flatnonzero((codes < 0) & as_mask(spellings.is_valid()))):
+        key = str.strip if reading.exact_labels else label_key
+        positions = {key(label): position for position, label in enumerate(reading.labels)}
+        unseen: list[str] = []
+        for other, spelling in zip(others, spellings.take(others).to_pylist(), strict=True):
+            codes[other] = positions.setdefault(key(spelling), len(labels) + len(unseen))
+            if codes[other] == len(labels) + len(unseen):
+                unseen.append(spelling)
+        labels = pa.concat_arrays([labels, pa.array(unseen, pa.string())])
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(labels.to_pandas())))
 
 
 def _to_text(_: ColumnReading, spellings: pa.Array) -> pd.Series:

@@ -1,13 +1,15 @@
 """Weka's ARFF, whose header declares each column's type."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from clearwood.table.grid import Grid
 from clearwood.table.reading import ColumnReading
+from clearwood.table.source import check_shape
 
 # Possessive, so that a long run of comments that leads elsewhere is passed only once.
-ARFF_OPENING = re.compile(r"(?:\s|%[^\n]*+)*+@relation\b", re.IGNORECASE)
+ARFF_OPENING = re.compile(rb"(?:\s|%[^\n]*+)*+@relation\b", re.IGNORECASE)
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 VALUE = re.compile(rf"""{QUOTED}|%.*|[^\s,{{}}%]+""")
@@ -15,9 +17,9 @@ ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 MISSING = "?"
 
 
-def split_arff(text: str) -> tuple[list[ColumnReading], Grid]:
+def split_arff(text: Iterable[str]) -> tuple[list[ColumnReading], Grid]:
     """Return the declared columns and the cells of the data section."""
-    numbered = enumerate((line.strip() for line in text.split("\n")), 1)
+    numbered = enumerate((line.strip() for line in text), 1)
     lines = ((number, line) for number, line in numbered if line and not line.startswith("%"))
     columns = []
     for number, line in lines:
@@ -25,7 +27,10 @@ def split_arff(text: str) -> tuple[list[ColumnReading], Grid]:
             break
         if not line.lower().startswith("@relation"):
             columns.append(_declared(number, line))
-    rows = {number: _cells(number, line, columns) for number, line in lines}
+    # Sparse rows are short, so the table's size is checked before they are written out.
+    data = dict(lines)
+    check_shape(len(data), len(columns))
+    rows = {number: _cells(number, line, columns) for number, line in data.items()}
     if not rows:
         raise ValueError("It has no rows after @data. Check that the export finished.")
     return columns, Grid.from_rows(list(rows.values()), list(rows))

@@ -1,5 +1,7 @@
 """Dates as people write them: year first, year last, or with the month's name."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -53,13 +55,14 @@ def needs_order(cells: pa.Array) -> np.ndarray:
     return matches(cells, r"\d\d?[-/.]\d\d?[-/.].*")
 
 
-def parse_iso(cells: pa.Array | pa.ChunkedArray) -> pd.Series | None:
-    """Convert cells such as ``2020-03-04 12:30``, or return None if some cell differs."""
+def parse_iso(parts: Sequence[pa.Array | pa.ChunkedArray]) -> pd.Series | None:
+    """Convert and join cells such as ``2020-03-04 12:30``, or return None if some cell differs."""
     try:
-        # Arrow would lend its own memory, which is read-only.
-        return cells.cast(pa.timestamp("us")).to_pandas().copy()
+        moments = [part.cast(pa.timestamp("us")) for part in parts]
     except pa.ArrowInvalid:
         return None
+    joined = np.concatenate([part.to_numpy(zero_copy_only=False) for part in moments])
+    return pd.Series(joined, copy=False)
 
 
 def parse_dates(cells: pa.Array, order: str | None) -> pd.Series:

@@ -1,5 +1,6 @@
 """Decide what kind of values a column of text cells holds, and how they are written."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clearwood.table import dates, numbers
-from clearwood.table.apply import BOOLEAN, blank_out, convert_encoded, encode
-from clearwood.table.grid import SAMPLE_ROWS, Grid, as_mask, matches
-from clearwood.table.labels import group_spellings
-from clearwood.table.missing import ALWAYS_MISSING, missing_labels, placeholders
+from clearwood.table.apply import BOOLEAN, convert_encoded, encode
+from clearwood.table.grid import SAMPLE_ROWS, as_mask, matches, trim
+from clearwood.table.labels import merge_spellings
+from clearwood.table.missing import (
+    ALWAYS_MISSING,
+    blank_out,
+    missing_labels,
+    missing_remarks,
+    placeholders,
+)
 from clearwood.table.options import DECIMAL_MARKS, ReadOptions, how_to_set
 from clearwood.table.reading import ColumnReading
 from clearwood.table.remarks import quoted
@@ -22,18 +29,23 @@ FEW_LABELS = 30
 MOSTLY = 0.8
 # Enough columns to show a file's habits; examining one takes over a millisecond.
 SAMPLE_COLUMNS = 200
+# If this many first cells hardly repeat, the column is probably text.
+TEXT_SAMPLE_ROWS = 10_000
+HARDLY_REPEATED = 0.99
+# If nearly all cells differ, this share of them shows that more than half do.
+PROVING_SHARE = 0.55
 
 
-def with_file_habits(options: ReadOptions, grid: Grid) -> ReadOptions:
+def with_file_habits(options: ReadOptions, columns: Sequence[pa.ChunkedArray]) -> ReadOptions:
     """Fill in the decimal mark and date order where the clear columns agree on them."""
     marks, orders = set(), set()
-    for cells in grid.columns[:SAMPLE_COLUMNS]:
+    for cells in columns[:SAMPLE_COLUMNS]:
         spellings, _ = encode(cells[:SAMPLE_ROWS])
         values = blank_out(spellings, placeholders(spellings, options.missing)).drop_null()
         if len(possible := numbers.possible_marks(values)) == 1:
             marks.update(possible)
-        elif dates.is_date(values).all() and len(possible := dates.possible_orders(values)) == 1:
-            orders.update(possible)
+        elif dates.needs_order(values).any() and dates.is_date(values).all():
+            orders.update(possible if len(possible := dates.possible_orders(values)) == 1 else ())
     return replace(
         options,
         decimal=options.decimal or (marks.pop() if len(marks) == 1 else None),
@@ -45,49 +57,35 @@ def read_column(
     name: str, cells: pa.ChunkedArray, options: ReadOptions
 ) -> tuple[ColumnReading, pd.Series]:
     """Decide how a column is read, and read it so."""
-    if plain := _read_plain(name, cells, options):
-        return plain
+    if text := _read_distinct_words(name, cells, options):
+        return text
     spellings, codes = encode(cells)
     reading = _decide(name, spellings, np.bincount(codes), options)
-    reading.remarks.extend(_missing_remarks(spellings, reading.missing))
+    reading.remarks.extend(missing_remarks(spellings, reading.missing))
     return reading, convert_encoded(reading, spellings, codes)
 
 
-def _missing_remarks(cells: pa.Array | pa.ChunkedArray, missing: list[str]) -> list[str]:
-    words = pa.array([spelling for spelling in missing if spelling], pa.string())
-    found = pc.unique(cells.filter(pc.is_in(cells, words))).to_pylist()
-    return [f"Read {quoted(found)} as missing."] if found else []
-
-
-def _read_plain(
+def _read_distinct_words(
     name: str, cells: pa.ChunkedArray, options: ReadOptions
 ) -> tuple[ColumnReading, pd.Series] | None:
-    """Read numbers and dates as programs write them, for which converting is the only test."""
-    missing = [*ALWAYS_MISSING, *options.missing]
-    head = blank_out(cells[:SAMPLE_ROWS], missing)
-    if head.null_count == len(head):
+    """Read identifiers or free text without numbering every cell, if `_decide` would say text."""
+    if len(cells) < 2 * TEXT_SAMPLE_ROWS:
         return None
-    if options.decimal != "," and numbers.parse_plain(head) is not None:
-        reading, parse = ColumnReading(name, "number", missing), numbers.parse_plain
-    elif dates.parse_iso(head) is not None:
-        reading, parse = ColumnReading(name, "date", missing), dates.parse_iso
-    else:
+    spellings, codes = encode(cells[:TEXT_SAMPLE_ROWS])
+    missing = missing_labels(spellings, options.missing)
+    n_filled = as_mask(blank_out(spellings, missing).is_valid())[codes].sum()
+    if len(spellings) < max(HARDLY_REPEATED * n_filled, 2 * SAMPLE_ROWS):
         return None
-    # Looking for missing values costs as much as converting, so first hope for none.
-    values = None if head.null_count or options.missing else parse(cells)
-    if values is None or values.hasnans:
-        values = parse(blank_out(cells, missing))
-        if values is None:
-            return None
-        reading.remarks.extend(_missing_remarks(cells.filter(values.isna().to_numpy()), missing))
-    if reading.kind == "number":
-        reading.remarks.extend(_leading_zero_remarks(head))
-    return reading, values
-
-
-def _leading_zero_remarks(cells: pa.Array | pa.ChunkedArray) -> list[str]:
-    padded = cells.filter(matches(cells, r"0\d+"))
-    return [f'Read codes such as "{padded[0]}" as numbers.'] if len(padded) else []
+    if not _starts_with_words(spellings):
+        return None
+    trimmed = trim(cells)
+    values = blank_out(trimmed, missing)
+    n_distinct = pc.count_distinct(values[: int(PROVING_SHARE * len(values))]).as_py()
+    if 2 * n_distinct <= len(values) - values.null_count:
+        return None
+    gaps = trimmed.filter(values.is_null()) if values.null_count else trimmed[:0]
+    reading = ColumnReading(name, "text", missing, remarks=missing_remarks(gaps, missing))
+    return reading, values.to_pandas()
 
 
 def _decide(
@@ -123,7 +121,7 @@ def _as_numbers(name: str, values: pa.Array, options: ReadOptions) -> ColumnRead
     marks = numbers.possible_marks(values)
     if not marks or len(units := numbers.units_of(values)) > 1:
         return None
-    remarks = _leading_zero_remarks(values)
+    remarks = numbers.leading_zero_remarks(values)
     decimal = marks[0] if len(marks) == 1 else options.decimal or "."
     if len(marks) > 1 and len(marked := values.filter(matches(values, ".*[.,].*"))):
         if options.decimal is None and matches(marked, ".*,.*").any():
@@ -172,17 +170,18 @@ def _as_labels(
         return ColumnReading(name, "text", missing)
 
     # Commonest first, so that the usual spelling names its group.
-    ranked = pc.unique(spellings.take(np.argsort(-counts, kind="stable"))).to_pylist()
-    groups = {label: [] for label in ranked} if options.exact_labels else group_spellings(ranked)
+    ranked = pc.unique(spellings.take(np.argsort(-counts, kind="stable")))
+    distinct, seconds = (ranked, {}) if options.exact_labels else merge_spellings(ranked)
+    labels = distinct.sort().to_numpy(zero_copy_only=False).tolist()
     remarks = []
-    if merged := [f'{later[0]}" as "{label}' for label, later in groups.items() if later]:
+    if merged := [f'{second}" as "{label}' for label, second in seconds.items()]:
         remarks.append(
             f"Merged labels that differ only in case or spacing, reading {quoted(merged)}. "
             "To keep them apart, use --exact-labels (exact_labels=True in Python)."
         )
     if len(ranked) < len(spellings):
         remarks.append("Merged labels that differ only in the spaces around them.")
-    if "NA" in groups:
+    if "NA" in labels:
         remarks.append(
             'Kept "NA" as a code like the others. If it is not, use --missing NA '
             "(missing=['NA'] in Python)."
@@ -191,7 +190,7 @@ def _as_labels(
         name,
         "category",
         missing,
-        labels=sorted(groups),
+        labels=labels,
         exact_labels=options.exact_labels,
         remarks=remarks,
     )

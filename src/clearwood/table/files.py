@@ -1,37 +1,28 @@
 """From a path to a typed frame, whatever the format."""
 
-import io
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
-from clearwood.table.apply import apply_reading
-from clearwood.table.arff import ARFF_OPENING, split_arff
+from clearwood.table.apply import UnreadableCell, apply_reading
 from clearwood.table.decide import read_column, with_file_habits
-from clearwood.table.delimited import split_text
-from clearwood.table.grid import Grid
-from clearwood.table.layout import find_layout
+from clearwood.table.formats import open_file
+from clearwood.table.grid import Grid, Shortcut, is_text
+from clearwood.table.layout import Layout
 from clearwood.table.names import settle_names
-from clearwood.table.options import ReadOptions, how_to_set
-from clearwood.table.parquet import PARQUET_SIGNATURE, read_parquet
-from clearwood.table.reading import ColumnReading, FileReading, Table
-from clearwood.table.source import decode, read_bytes
+from clearwood.table.options import ReadOptions
+from clearwood.table.parquet import read_parquet
+from clearwood.table.plain import choose_shortcut, read_plain
+from clearwood.table.reading import ColumnReading, Table
+from clearwood.table.source import Source
 from clearwood.table.typed import reading_of
-from clearwood.table.workbook import OLD_EXCEL_SIGNATURE, ZIP_SIGNATURE, read_sheet
 
-CELL_OPTIONS = {"header_line", "decimal", "date_order", "missing", "exact_labels"}
-OPTIONS_OF_FORMAT = {
-    "delimited": {"names", "encoding", "separator", *CELL_OPTIONS},
-    "workbook": {"names", "sheet", *CELL_OPTIONS},
-    "arff": {"names", "encoding", "missing"},
-    "parquet": {"names"},
-}
+Column = tuple[ColumnReading, pd.Series]
 
 
 def read_table(
@@ -92,71 +83,98 @@ def read_file(path: str | os.PathLike[str], options: ReadOptions | None = None) 
     -------
     Table
         The ``frame`` and its ``reading``.
+
+    Examples
+    --------
+    >>> read_file("examples/penguins.csv").reading.columns[0].labels
+    ['Adelie', 'Chinstrap', 'Gentoo']
     """
     file = Path(path).expanduser()
     try:
-        return _read(file.name, read_bytes(file), options or ReadOptions())
+        return _read(Source(file, is_held_whole=True), options or ReadOptions())
     except ValueError as error:
         raise ValueError(f"Cannot read {file.name}. {error}") from error
 
 
-def _read(source: str, content: bytes, options: ReadOptions) -> Table:
-    remarks: list[str] = []
-    if content.startswith(PARQUET_SIGNATURE):
-        _check_options(options, "parquet")
-        frame = read_parquet(io.BytesIO(content), remarks)
+def _read(source: Source, options: ReadOptions) -> Table:
+    opened = open_file(source, options)
+    remarks = opened.reading.remarks
+    if opened.layout is None:
+        with source.seekable() as stream:
+            frame = read_parquet(stream, remarks)
         frame.columns = settle_names([str(name) for name in frame], options.names, remarks)
-        columns = [reading_of(name, values) for name, values in frame.items()]
-        return Table(frame, FileReading(source, "parquet", columns, remarks))
+        readings = [reading_of(name, values) for name, values in frame.items()]
+        return Table(frame, replace(opened.reading, columns=readings))
 
-    if content.startswith((ZIP_SIGNATURE, OLD_EXCEL_SIGNATURE)):
-        _check_options(options, "workbook")
-        grid, sheet = read_sheet(content, options.sheet, remarks)
-        return _from_grid(grid, FileReading(source, "workbook", [], remarks, sheet=sheet), options)
-
-    text, encoding = decode(content, options.encoding)
-    if options.encoding is None and not encoding.startswith(("ascii", "utf")):
-        remarks.append(
-            f"Guessed the encoding {encoding}. If some letters look wrong, "
-            f"use {how_to_set('encoding', 'NAME')}."
-        )
-    if ARFF_OPENING.match(text):
-        _check_options(options, "arff")
-        return _from_arff(text, FileReading(source, "arff", [], remarks, encoding), options)
-
-    _check_options(options, "delimited")
-    grid, separator = split_text(text, options.separator, remarks)
-    reading = FileReading(source, "delimited", [], remarks, encoding, separator)
-    return _from_grid(grid, reading, options)
+    if opened.declared:
+        columns = _read_declared(opened.layout, opened.declared, options, remarks)
+    else:
+        columns = _read_undeclared(opened.layout, options, remarks)
+    frame = pd.DataFrame({column.name: values for column, values in columns}, copy=False)
+    return Table(frame, replace(opened.reading, columns=[column for column, _ in columns]))
 
 
-def _check_options(options: ReadOptions, format: str) -> None:
-    defaults = vars(ReadOptions())
-    for option, value in vars(options).items():
-        if option not in OPTIONS_OF_FORMAT[format] and value not in (defaults[option], []):
-            raise ValueError(f"The option {option} does not apply to {format} files. Leave it out.")
+def _read_declared(
+    layout: Layout, declared: list[ColumnReading], options: ReadOptions, remarks: list[str]
+) -> list[Column]:
+    grid = Grid.stacked(list(layout.body(remarks, None)))
+    names = settle_names(layout.names, options.names, remarks)
+    readings = [
+        replace(column, name=name, missing=[*column.missing, *options.missing])
+        for name, column in zip(names, declared, strict=True)
+    ]
+    try:
+        return list(zip(readings, map(apply_reading, readings, grid.columns), strict=True))
+    except UnreadableCell as cell:
+        raise ValueError(f"Line {grid.lines[cell.row]}: {cell}") from cell
 
 
-def _from_grid(grid: Grid, reading: FileReading, options: ReadOptions) -> Table:
-    layout = find_layout(grid, options, reading.remarks)
-    names = settle_names(layout.names, options.names, reading.remarks)
-    read = partial(read_column, options=with_file_habits(options, layout.body))
+def _read_undeclared(layout: Layout, options: ReadOptions, remarks: list[str]) -> list[Column]:
+    options = with_file_habits(options, layout.sample.columns)
+    shortcut = choose_shortcut(layout.sample, options) if layout.is_long else None
+    grids = list(layout.body(remarks, shortcut))
+    used = layout.used_columns(grids)
+    written = [layout.names[position] for position in used]
+    names = dict(zip(used, settle_names(written, options.names, remarks), strict=True))
+    columns = _convert(names, grids, layout.sample, shortcut, options)
+    if lost := {position: name for position, name in names.items() if position not in columns}:
+        # These began as plain numbers and did not stay so, and their text was not kept.
+        columns |= _convert(lost, _text_of(layout, list(lost)), layout.sample, None, options)
+    return [columns[position] for position in used]
+
+
+def _text_of(layout: Layout, positions: list[int]) -> list[Grid]:
+    """Go through the file again, and keep only these columns."""
+    kept, dropped = set(positions), pa.chunked_array([], pa.string())
+    return [
+        Grid([cells if i in kept else dropped for i, cells in enumerate(grid.columns)], grid.lines)
+        for grid in layout.body([], None)
+    ]
+
+
+def _convert(
+    names: dict[int, str],
+    grids: list[Grid],
+    sample: Grid,
+    shortcut: Shortcut | None,
+    options: ReadOptions,
+) -> dict[int, Column]:
+    """Read the columns at these positions, except any whose text is needed and was not kept.
+
+    The grids are emptied, so that a column's parts are freed as soon as they are joined.
+    """
+    waiting = {i: [part for grid in grids for part in grid.columns[i].chunks] for i in names}
+    grids.clear()
+    gap = shortcut.gap if shortcut else ""
+
+    def read(position: int) -> Column | None:
+        name, parts = names[position], waiting.pop(position)
+        column = read_plain(name, sample.columns[position], parts, gap, options)
+        if column is None and all(map(is_text, parts)):
+            return read_column(name, pa.chunked_array(parts), options)
+        return column
+
     # Arrow's kernels release the interpreter lock, so columns convert side by side.
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        columns = list(pool.map(read, names, layout.body.columns))
-    return _assemble(columns, replace(reading, header_line=layout.header_line))
-
-
-def _from_arff(text: str, reading: FileReading, options: ReadOptions) -> Table:
-    declared, grid = split_arff(text)
-    names = settle_names([column.name for column in declared], options.names, reading.remarks)
-    columns = []
-    for name, column, cells in zip(names, declared, grid.columns, strict=True):
-        column = replace(column, name=name, missing=[*column.missing, *options.missing])
-        columns.append((column, apply_reading(column, cells)))
-    return _assemble(columns, reading)
-
-
-def _assemble(columns: list[tuple[ColumnReading, pd.Series]], reading: FileReading) -> Table:
-    frame = pd.DataFrame({column.name: values for column, values in columns}, copy=False)
-    return Table(frame, replace(reading, columns=[column for column, _ in columns]))
+        columns = dict(zip(names, pool.map(read, names), strict=True))
+    return {position: column for position, column in columns.items() if column is not None}

@@ -13,6 +13,7 @@ from clearwood.table import dates, numbers
 from clearwood.table.apply import BOOLEAN
 from clearwood.table.grid import Row, matches
 from clearwood.table.missing import placeholders
+from clearwood.table.names import bare
 from clearwood.table.options import DECIMAL_MARKS
 
 COMMENT = re.compile(r"#(?!\w*$)|//|```")
@@ -114,6 +115,13 @@ def find_header(rows: Sequence[Row], profile: Profile) -> Row | None:
         elif is_full:
             break
     return max(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+
+
+def find_named_header(rows: Sequence[Row], names: Sequence[str]) -> Row | None:
+    """Return the first row that holds the most of these names, if that is at least half."""
+    wanted = set(map(bare, names))
+    counts = [len(wanted.intersection(map(bare, row.cells))) for row in rows] if wanted else [0]
+    return rows[counts.index(max(counts))] if 2 * max(counts) >= max(len(wanted), 1) else None
 
 
 def is_subheader(row: Row, profile: Profile) -> bool:

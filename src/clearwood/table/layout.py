@@ -1,78 +1,131 @@
-"""Cut the table out of a grid: its names and its rows, less titles, blanks and footers."""
+"""Cut the table out of a file's grids: its names and its rows, less titles, blanks and footers.
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+The top of the file settles the header. The rows then pass through a grid at a time, so a file
+is read in the same way whether it is kept or not.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 import numpy as np
 import pyarrow.compute as pc
 
-from clearwood.table.grid import SAMPLE_ROWS, Grid, Row, as_mask, matches, trim
-from clearwood.table.header import Profile, find_header, forms_of, is_comment, is_subheader
+from clearwood.table.footer import MAX_FOOTER_ROWS, find_footer, is_note
+from clearwood.table.grid import SAMPLE_ROWS, Grid, Row, Shortcut, as_mask, is_text, matches, trim
+from clearwood.table.header import Profile, find_header, find_named_header, is_subheader
 from clearwood.table.options import ReadOptions, how_to_set
-from clearwood.table.remarks import on_lines, quoted
+from clearwood.table.remarks import Lines, on_lines, quoted
 
-MAX_FOOTER_ROWS = 50
-TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
-# A remark, as opposed to a lone name: it has a colon, a leading sign or several words.
-PROSE = re.compile(r".*:.*|[^\w\s].*|\S+(\s+\S+){3,}", re.DOTALL)
+Grids = Callable[[Shortcut | None], Iterator[Grid]]
+"""Each call goes through a file from its top."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The data rows of a grid, with each column's name as written ("" if it has none)."""
+    """Where a file's table is.
+
+    Attributes
+    ----------
+    names : list of str
+        Each column's name as written, or "" if it has none.
+    sample : Grid
+        The first rows of data, as text.
+    body : callable
+        Takes a list to add remarks to and perhaps a shortcut, and yields all rows of data.
+    """
 
     names: list[str]
-    body: Grid
     header_line: int | None
+    sample: Grid
+    body: Callable[[list[str], Shortcut | None], Iterator[Grid]]
+
+    @property
+    def is_long(self) -> bool:
+        """Whether the table may go on after the sample."""
+        return len(self.sample) > SAMPLE_ROWS // 2
+
+    @classmethod
+    def of_bare(cls, names: list[str], grid: Grid) -> "Layout":
+        """Describe a grid that holds nothing but data."""
+        return cls(names, None, grid[:SAMPLE_ROWS], lambda *_: iter([grid]))
+
+    def used_columns(self, body: Iterable[Grid]) -> list[int]:
+        """List the columns with a name or a value; a trailing separator makes one with neither."""
+        unused = {position for position, name in enumerate(self.names) if not name.strip()}
+        grids = iter(body)
+        grid: Grid | None = self.sample
+        while unused and grid is not None:
+            unused -= {i for i in unused if pc.any(pc.not_equal(trim(grid.columns[i]), "")).as_py()}
+            grid = next(grids, None) if unused else None
+        return [position for position in range(len(self.names)) if position not in unused]
 
 
-def find_layout(grid: Grid, options: ReadOptions, remarks: list[str]) -> Layout:
-    """Separate the header and the data from what surrounds them, remarking on each cut."""
-    blank = grid.find([])
-    blank_lines, grid = grid.lines[blank], grid.without(blank)
-    if not len(grid):
+def find_layout(
+    grids: Grids, options: ReadOptions, remarks: list[str], expected: Sequence[str] = ()
+) -> Layout:
+    """Separate the header from what is above it and from the data, remarking on each cut."""
+    top = _top(grids(None), options.header_line or 0)
+    if not len(top):
         raise ValueError("It is empty. Check that the export or download finished.")
-    head = grid[:SAMPLE_ROWS].rows()
+    head = top[:SAMPLE_ROWS].rows()
     profile = Profile.of(head, options.missing)
+    header, start = _choose_header(top, head, profile, options, remarks, expected)
+    if start == len(top):
+        raise _no_rows()
 
-    header, start = _choose_header(grid, head, profile, options, remarks)
-    body = _without_footer(grid[start:], profile, options.missing, remarks)
-    if header is not None and len(repeats := body.find(header.cells)):
-        remarks.append(f"Skipped the header where it is repeated: {on_lines(body.lines[repeats])}.")
-        body = body.without(repeats)
-    if not len(body):
-        raise ValueError(
-            "It has column names but no rows. If its only line is data, "
-            f"use {how_to_set('header_line', 0)}."
-        )
-    inner = blank_lines[(blank_lines > body.lines[0]) & (blank_lines < body.lines[-1])]
-    if len(inner):
-        remarks.append(f"Skipped blank {on_lines(inner)}.")
+    body = Body(grids, int(top.lines[start]), header, profile, options.missing)
+    rows = body.without_repeats(body.without_footer(top[start:], []), Lines())
+    if not len(rows):
+        raise _no_rows()
+    names = [""] * profile.width if header is None else _names(top, header, rows, remarks)
+    body = replace(body, width=len(names))
+    sample = _squared(rows[:SAMPLE_ROWS], len(names), Skipped())
+    return Layout(names, header.line if header else None, sample, body.rows)
 
-    names = [""] * profile.width if header is None else _names(grid, header, body, remarks)
-    names, body = _without_empty_columns(names, _squared(body, len(names), remarks))
-    return Layout(names, body, header.line if header else None)
+
+def _no_rows() -> ValueError:
+    return ValueError(
+        f"It has column names but no rows. If its only line is data, "
+        f"use {how_to_set('header_line', 0)}."
+    )
+
+
+def _top(grids: Iterator[Grid], header_line: int) -> Grid:
+    """Return a sample's worth of the first rows that are not blank, and room for a footer."""
+    parts, n_rows = [], 0
+    for grid in grids:
+        parts.append(grid.without(grid.find([])))
+        n_rows += np.count_nonzero(parts[-1].lines >= header_line)
+        if n_rows >= SAMPLE_ROWS + 2 * MAX_FOOTER_ROWS:
+            break
+    return Grid.stacked(parts)
 
 
 def _choose_header(
-    grid: Grid, head: list[Row], profile: Profile, options: ReadOptions, remarks: list[str]
+    top: Grid,
+    head: list[Row],
+    profile: Profile,
+    options: ReadOptions,
+    remarks: list[str],
+    expected: Sequence[str],
 ) -> tuple[Row | None, int]:
     """Return the header, if any, and the position of the first row of data."""
+    header: Row | None = None
     if options.header_line:
-        above = int(np.searchsorted(grid.lines, options.header_line))
-        if options.header_line not in grid.lines[above : above + 1]:
+        above = int(np.searchsorted(top.lines, options.header_line))
+        if options.header_line not in top.lines[above : above + 1]:
             raise ValueError(
                 f"Its line {options.header_line} is empty. Choose another header line."
             )
-        header: Row | None = grid[above : above + 1].rows()[0]
+        header = top[above : above + 1].rows()[0]
     else:
-        header = find_header(head, profile) if options.header_line is None else None
-        titles = takewhile(lambda row: _is_note(row, profile), head[:-1])
+        if options.header_line is None:
+            header = find_named_header(head, expected) or find_header(head, profile)
+        titles = takewhile(lambda row: is_note(row, profile), head[:-1])
         above = len(list(titles)) if header is None else head.index(header)
     if above:
-        remarks.append(f"Skipped {_described(grid[:above].rows())} above the table.")
+        remarks.append(f"Skipped {_described(top[:above].rows())} above the table.")
     if header is None:
         if options.header_line is None and options.names is None:
             remarks.append(
@@ -80,6 +133,8 @@ def _choose_header(
                 f"their names, use {how_to_set('header_line', head[above].line)}."
             )
         return None, above
+    if options.names is not None:
+        remarks.append(f"Replaced the names on {_described([header])} with those given.")
     below = list(takewhile(lambda row: is_subheader(row, profile), head[above + 1 : -1]))
     if below:
         remarks.append(f"Skipped {_described(below)} under the header, as units or further names.")
@@ -87,94 +142,138 @@ def _choose_header(
 
 
 def _described(rows: list[Row]) -> str:
-    return f"{on_lines(row.line for row in rows)} ({quoted([' '.join(rows[0].filled)])})"
+    return f"{on_lines([row.line for row in rows])} ({quoted([' '.join(rows[0].filled)])})"
 
 
-def _is_note(row: Row, profile: Profile) -> bool:
-    """Tell whether a row at the edge of a table is a remark and not a sparse record."""
-    if profile.width == 1:
-        return False
-    is_short = len(row.cells) < profile.width
-    if is_comment(row) and (is_short or not profile.fits(row)):
-        return True
-    if profile.fits(row) or len(row.filled) > 2 or len(row.filled) >= profile.n_filled:
-        return False
-    return is_short or profile.misfits(row) > 0 or bool(PROSE.fullmatch(row.filled[0]))
-
-
-def _without_footer(
-    body: Grid, profile: Profile, missing: Sequence[str], remarks: list[str]
-) -> Grid:
-    tail = body[-MAX_FOOTER_ROWS:].rows()
-    profile = replace(profile, forms=forms_of(tail, missing))
-    end = len(tail)
-    # After a blank line, a block of short rows is a footer whatever it says.
-    for position in range(len(tail) - 1, 0, -1):
-        row = tail[position]
-        if 2 * len(row.filled) > profile.n_filled or profile.fits(row) == len(row.filled):
-            break
-        if row.line > tail[position - 1].line + 1:
-            end = position
-    while end > 1 and (_is_note(tail[end - 1], profile) or _is_total(tail[end - 1], body, profile)):
-        end -= 1
-    if end == len(tail):
-        return body
-    remarks.append(f"Skipped {_described(tail[end:])} below the table.")
-    return body[: end - len(tail)]
-
-
-def _is_total(row: Row, body: Grid, profile: Profile) -> bool:
-    label, *rest = row.filled
-    if not TOTAL.fullmatch(label) or any(profile.forms[cell] == "word" for cell in rest):
-        return False
-    # A label that other rows have too is a category.
-    return pc.sum(pc.equal(trim(body.columns[row.cells.index(label)]), label)).as_py() == 1
-
-
-def _names(grid: Grid, header: Row, body: Grid, remarks: list[str]) -> list[str]:
-    position = int(np.searchsorted(grid.lines, header.line))
-    names = [column[position].as_py() for column in grid.columns[: len(header.cells)]]
-    beyond = body.columns[len(names) :]
+def _names(top: Grid, header: Row, rows: Grid, remarks: list[str]) -> list[str]:
+    position = int(np.searchsorted(top.lines, header.line))
+    names = [column[position].as_py() for column in top.columns[: len(header.cells)]]
+    beyond = rows.columns[len(names) :]
     if beyond and not beyond[0].null_count and not matches(beyond[0], r"\s*").any():
-        first = body.columns[0]
+        first = rows.columns[0]
         if pc.count_distinct(first).as_py() == len(first):
             remarks.append("The header is one name short, so the first column holds row names.")
             return ["", *names]
     return names
 
 
-def _squared(body: Grid, width: int, remarks: list[str]) -> Grid:
-    """Give every row the table's width: drop comments, fill short rows, refuse long ones."""
-    last = body.columns[width - 1]
-    is_long = np.zeros(len(body), dtype=bool)
-    for column in body.columns[width:]:
-        is_long |= matches(column, r"(?s).*\S.*")
-    if not last.null_count and not is_long.any():
-        return Grid(body.columns[:width], body.lines)
+@dataclass(frozen=True)
+class Skipped:
+    """The lines among the data that were not ordinary rows."""
 
-    is_short = as_mask(last.is_null())
-    comments = (is_short | is_long) & matches(body.columns[0], r"(?s)\s*(#|//).*")
+    repeats: Lines = field(default_factory=Lines)
+    blanks: Lines = field(default_factory=Lines)
+    comments: Lines = field(default_factory=Lines)
+    short: Lines = field(default_factory=Lines)
+
+    def remarks(self, width: int) -> list[str]:
+        """Give a sentence on each sort that occurred."""
+        sentences = {
+            self.repeats: "Skipped the header where it is repeated: {}.",
+            self.blanks: "Skipped blank {}.",
+            self.comments: "Skipped the comments on {}.",
+            self.short: f"Found fewer than {width} cells on {{}}, "
+            "and took the last ones as missing.",
+        }
+        return [sentence.format(lines) for lines, sentence in sentences.items() if lines.count]
+
+
+@dataclass(frozen=True)
+class Body:
+    """The part of a file from its first row of data on."""
+
+    grids: Grids
+    first_line: int
+    header: Row | None
+    profile: Profile
+    missing: Sequence[str]
+    width: int = 0
+
+    def rows(self, remarks: list[str], shortcut: Shortcut | None) -> Iterator[Grid]:
+        """Yield the rows of data, all equally wide. The remarks are complete after the last."""
+        skipped = Skipped()
+        for grid in self._above_footer(shortcut, skipped.blanks, remarks):
+            grid = _squared(self.without_repeats(grid, skipped.repeats), self.width, skipped)
+            if len(grid):
+                yield grid
+        remarks.extend(skipped.remarks(self.width))
+
+    def _from_first_line(self, shortcut: Shortcut | None) -> Iterator[Grid]:
+        for grid in self.grids(shortcut):
+            above = int(np.searchsorted(grid.lines, self.first_line))
+            yield grid[above:] if above else grid
+
+    def _above_footer(
+        self, shortcut: Shortcut | None, blanks: Lines, remarks: list[str]
+    ) -> Iterator[Grid]:
+        """Pass on the rows that are not blank, holding back those that may prove a footer."""
+        tail = nothing = Grid.stacked([])
+        # Blank lines after the last row of data are not worth a remark.
+        undecided = nothing.lines
+        for grid in self._from_first_line(shortcut):
+            blank = grid.find([])
+            undecided = np.append(undecided, grid.lines[blank])
+            if not len(grid := grid.without(blank)):
+                continue
+            if grid.is_text:
+                grid = Grid.stacked([tail, grid])
+                grid, tail = grid[:-MAX_FOOTER_ROWS], grid[-MAX_FOOTER_ROWS:]
+            else:
+                yield tail
+                tail = nothing
+            undecided = _count_inner(undecided, grid, blanks)
+            yield grid
+        tail = self.without_footer(tail, remarks)
+        _count_inner(undecided, tail, blanks)
+        yield tail
+
+    def without_footer(self, rows: Grid, remarks: list[str]) -> Grid:
+        """Cut the footer off a table's last rows."""
+        tail = rows[-MAX_FOOTER_ROWS:].rows()
+        footer = find_footer(tail, self.profile, self.missing, self._count_label)
+        if not footer:
+            return rows
+        remarks.append(f"Skipped {_described(footer)} below the table.")
+        return rows[: -len(footer)]
+
+    def _count_label(self, position: int, label: str) -> int:
+        columns = (grid.widened(position + 1).columns for grid in self._from_first_line(None))
+        return sum(int(as_mask(pc.equal(trim(c[position]), label)).sum()) for c in columns)
+
+    def without_repeats(self, rows: Grid, repeats: Lines) -> Grid:
+        """Drop the rows that repeat the header, unless that is numbers and so may they be."""
+        if self.header is None or all(cell.isdigit() for cell in self.header.filled):
+            return rows
+        found = rows.widened(len(self.header.cells)).find(self.header.cells)
+        repeats.add(rows.lines[found])
+        return rows.without(found)
+
+
+def _count_inner(blank_lines: np.ndarray, rows: Grid, inner: Lines) -> np.ndarray:
+    """Count the blank lines that are above the last of these rows, and return the others."""
+    n_inner = np.searchsorted(blank_lines, rows.lines[-1]) if len(rows) else 0
+    inner.add(blank_lines[:n_inner])
+    return blank_lines[n_inner:]
+
+
+def _squared(rows: Grid, width: int, skipped: Skipped) -> Grid:
+    """Give every row the table's width: drop comments, fill short rows, refuse long ones."""
+    rows = rows.widened(width)
+    squared, last = replace(rows, columns=rows.columns[:width]), rows.columns[width - 1]
+    is_long = np.zeros(len(rows), dtype=bool)
+    for column in rows.columns[width:]:
+        is_long |= matches(column, r"(?s).*\S.*")
+    if not (is_text(last) and last.null_count) and not is_long.any():
+        return squared
+
+    is_short = as_mask(last.is_null()) & is_text(last)
+    comments = (is_short | is_long) & matches(rows.columns[0].cast("str"), r"(?s)\s*(#|//).*")
     if (is_long := is_long & ~comments).any():
         raise ValueError(
-            f"It has {width} columns, but more cells on {on_lines(body.lines[is_long])}. Put "
+            f"It has {width} columns, but more cells on {on_lines(rows.lines[is_long])}. Put "
             "quotes around cells that hold the separator, or use --separator or --header-line "
             "(separator=, header_line= in Python)."
         )
-    if comments.any():
-        remarks.append(f"Skipped the comments on {on_lines(body.lines[comments])}.")
-    if (is_short := is_short & ~comments).any():
-        remarks.append(
-            f"Found fewer than {width} cells on {on_lines(body.lines[is_short])}, "
-            "and took the last ones as missing."
-        )
-    return Grid(body.columns[:width], body.lines).without(np.flatnonzero(comments))
-
-
-def _without_empty_columns(names: list[str], body: Grid) -> tuple[list[str], Grid]:
-    """Drop the columns with neither name nor value, as a trailing separator makes."""
-    kept = [
-        position
-        for position, (name, column) in enumerate(zip(names, body.columns, strict=True))
-        if name.strip() or pc.any(pc.not_equal(trim(column), "")).as_py()
-    ]
-    return [names[i] for i in kept], Grid([body.columns[i] for i in kept], body.lines)
+    skipped.comments.add(rows.lines[comments])
+    skipped.short.add(rows.lines[is_short & ~comments])
+    return squared.without(np.flatnonzero(comments))

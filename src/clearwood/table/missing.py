@@ -1,11 +1,12 @@
 """The spellings of a missing value."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from clearwood.table.grid import SAMPLE_ROWS, matches
+from clearwood.table.remarks import quoted
 
 # Missing in any column. Case matters: "Na" is sodium and "Nan" is a name.
 ALWAYS_MISSING = (
@@ -22,6 +23,19 @@ REGION_CODE = "[A-Z]{2}|EMEA|APAC|APJ|ANZ|LATAM|MEA|EUR|ROW"
 ANSWERS = {"NO", "SI", "JA", "OK", "KO", "ON"}
 
 
+def blank_out(cells: pa.ChunkedArray, missing: Sequence[str]) -> pa.ChunkedArray:
+    """Replace the spellings of a missing value with nulls."""
+    is_missing = pc.is_in(cells, pa.array(missing, pa.string()))
+    return pc.if_else(is_missing, None, cells) if pc.any(is_missing).as_py() else cells
+
+
+def missing_remarks(cells: pa.Array | pa.ChunkedArray, missing: Sequence[str]) -> list[str]:
+    """Say which words among these cells are read as missing."""
+    words = pa.array([spelling for spelling in missing if spelling], pa.string())
+    found = pc.unique(cells.filter(pc.is_in(cells, words))).to_pylist()
+    return [f"Read {quoted(found)} as missing."] if found else []
+
+
 def placeholders(spellings: pa.Array, extra: Collection[str]) -> list[str]:
     """Return the spellings that mean a missing value unless the column holds labels."""
     listed = pc.is_in(spellings, pa.array([*ALWAYS_MISSING, *extra]))
@@ -33,6 +47,7 @@ def missing_labels(labels: pa.Array, extra: Collection[str]) -> list[str]:
 
     ``NA`` among codes such as ``EU`` and ``AS`` is North America or Namibia.
     """
+    labels = labels[: 2 * SAMPLE_ROWS]
     others = labels.filter(pc.invert(pc.is_in(labels, pa.array([*ALWAYS_MISSING, *ANSWERS]))))
     is_code = matches(others[:SAMPLE_ROWS], f"(?-i:{REGION_CODE})")
     among_codes = 2 * is_code.sum() > len(is_code)

@@ -24,8 +24,8 @@ def settle_names(
         for position, name in enumerate(given or written, 1)
     ]
     # A new name must also avoid the names that later columns have.
-    taken, seen, renamed = set(map(_bare, names)), dict[str, int](), []
-    for position, name in enumerate(map(_bare, names)):
+    taken, seen, renamed = set(map(bare, names)), dict[str, int](), []
+    for position, name in enumerate(map(bare, names)):
         seen[name] = seen.get(name, 0) + 1
         if seen[name] > 1:
             while f"{name}_{seen[name]}" in taken:
@@ -61,9 +61,9 @@ def find_column(frame: pd.DataFrame, name: str, source: str) -> str:
     if name in frame.columns:
         return name
     for column in frame.columns:
-        if _bare(str(column)) == _bare(name):
+        if bare(str(column)) == bare(name):
             return column
-    columns = [_bare(str(column)) for column in frame.columns]
+    columns = [bare(str(column)) for column in frame.columns]
     close = _closest(name, columns)
     hint = f'Did you mean "{close}"?' if close else f"Its columns are {quoted(columns)}."
     raise ValueError(f'No column "{name}" in {source}. {hint}')
@@ -71,11 +71,11 @@ def find_column(frame: pd.DataFrame, name: str, source: str) -> str:
 
 def find_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
     """Return the position of each wanted name, or name all those that are absent."""
-    positions = {_bare(name): position for position, name in enumerate(names)}
-    absent = [name for name in map(_bare, wanted) if name not in positions]
+    positions = {bare(name): position for position, name in enumerate(names)}
+    absent = [name for name in map(bare, wanted) if name not in positions]
     if not absent:
-        return [positions[_bare(name)] for name in wanted]
-    close = _closest(absent[0], positions.keys() - set(map(_bare, wanted)))
+        return [positions[bare(name)] for name in wanted]
+    close = _closest(absent[0], positions.keys() - set(map(bare, wanted)))
     hint = (
         f'If "{close}" is "{absent[0]}", rename it.'
         if close
@@ -90,6 +90,6 @@ def _closest(name: str, names: Iterable[str]) -> str | None:
     return by_key[close[0]] if close else None
 
 
-def _bare(name: str) -> str:
+def bare(name: str) -> str:
     """Drop the differences that cannot be seen: outer spaces, and how accents are stored."""
     return unicodedata.normalize("NFC", name).strip()

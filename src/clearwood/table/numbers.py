@@ -1,13 +1,14 @@
 """Numbers as people write them: grouped, with a decimal comma, a currency or another unit."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clearwood.table.grid import SAMPLE_ROWS, matches
+from clearwood.table.grid import SAMPLE_ROWS, is_text, matches
 from clearwood.table.options import DECIMAL_MARKS
 
 UNIT = r"(?:US|R|A|C)?\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY"
@@ -36,6 +37,12 @@ def is_number(cells: pa.Array, decimal: str) -> np.ndarray:
 
 def possible_marks(cells: pa.Array) -> list[str]:
     """Return the decimal marks with which every cell is a number."""
+    # The full pattern takes a millisecond to compile, which adds up over many columns.
+    if matches(cells, r"-?\d+(?:\.\d+)?").all():
+        may_be_grouped = matches(cells, r"-?(?:\d+|[1-9]\d{0,2}\.\d{3})").all()
+        return list(DECIMAL_MARKS) if may_be_grouped else ["."]
+    if not matches(cells[:1], r"(?s).*(?:\d|inf).*").all():
+        return []
     return [mark for mark in DECIMAL_MARKS if is_number(cells, mark).all()]
 
 
@@ -61,28 +68,58 @@ def to_plain(cells: pa.Array, decimal: str) -> pa.Array:
     return pc.replace_substring(cells, decimal, ".")
 
 
+def leading_zero_remarks(cells: pa.Array | pa.ChunkedArray) -> list[str]:
+    """Say that codes such as ``007`` lose their zeros."""
+    padded = cells.filter(matches(cells, r"0\d+"))
+    return [f'Read codes such as "{padded[0]}" as numbers.'] if len(padded) else []
+
+
 def parse_plain(cells: pa.Array | pa.ChunkedArray) -> pd.Series | None:
     """Convert cells such as ``-1.5e3``, or return None if some cell is written otherwise.
 
     Whole numbers with none missing become integers. Whole numbers too long for 64 bits are
     identifiers, which a float would round, so they are not converted.
     """
+    return join_plain([cells])
+
+
+def join_plain(parts: Sequence[pa.Array | pa.ChunkedArray]) -> pd.Series | None:
+    """Do as `parse_plain` to a column in parts, of which some may be numbers already.
+
+    Returns None too if only the text of those parts could tell what they are.
+    """
     try:
-        values = np.require(
-            cells.cast(pa.float64()).to_numpy(zero_copy_only=False), requirements="W"
-        )
+        converted = [part.cast(pa.float64()) if is_text(part) else part for part in parts]
     except pa.ArrowInvalid:
         return None
-    if (np.modf(values[:SAMPLE_ROWS])[0] > 0).any():
+    values = _joined_whole(converted)
+    if values is None:
+        values = _joined(converted, np.float64)
+        if (np.abs(np.modf(values[:SAMPLE_ROWS])[0]) > 0).any():
+            return pd.Series(values, copy=False)
+    size = max(-float(np.fmin.reduce(values, initial=0)), float(np.fmax.reduce(values, initial=0)))
+    if size < LARGEST_EXACT_FLOAT:
         return pd.Series(values, copy=False)
-    if max(-values.min(initial=0), values.max(initial=0)) < LARGEST_EXACT_FLOAT:
-        whole = values.astype(np.int64)
-        return pd.Series(whole if (whole == values).all() else values, copy=False)
-    is_long = (np.abs(values) >= LARGEST_EXACT_FLOAT).any()
-    if not (is_long and matches(cells.drop_null(), r"-?\d+").all()):
-        return pd.Series(values)
+    if not all(map(is_text, parts)):
+        return None
+    if not all(matches(part.drop_null(), r"-?\d+").all() for part in parts):
+        return pd.Series(_joined(converted, np.float64), copy=False)
     try:
-        exact = cells.cast(pa.int64())
+        exact = [part.cast(pa.int64()) for part in parts]
     except pa.ArrowInvalid:
         return None
-    return exact.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    whole = _joined([part.fill_null(0) for part in exact], np.int64)
+    return pd.Series(pd.arrays.IntegerArray(whole, _joined([p.is_null() for p in exact], np.bool_)))
+
+
+def _joined_whole(parts: Sequence[pa.Array | pa.ChunkedArray]) -> np.ndarray | None:
+    if any(part.null_count for part in parts):
+        return None
+    try:
+        return _joined([part.cast(pa.int64()) for part in parts], np.int64)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _joined(parts: Sequence[pa.Array | pa.ChunkedArray], dtype: type) -> np.ndarray:
+    return np.concatenate([part.to_numpy(zero_copy_only=False) for part in parts], dtype=dtype)

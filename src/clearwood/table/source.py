@@ -1,28 +1,21 @@
-"""A file's bytes: unpacked, within the size limits, and as text."""
+"""A file's bytes, unpacked and within the size limits."""
 
 import gzip
 import io
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, cast
 
-import chardet
-
-from clearwood.table.options import how_to_set
-
-# The whole table is held in memory, and Arrow addresses a column's text with 32 bits.
+# A table that is read whole is held in memory, and Arrow addresses text with 32 bits.
 MAX_BYTES = 2_000_000_000
 MAX_CELLS = 500_000_000
 MAX_COLUMNS = 100_000
 
 GZIP_SIGNATURE = b"\x1f\x8b"
-ASCII_SAMPLE_BYTES = 10_000
-
-# A table holds too little prose to tell rare code pages from common ones, so chardet
-# chooses among those that spreadsheets write.
-COMMON_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030", "big5"),
-)
+# Small enough to stay in the processor's cache while it is examined.
+SCAN_BYTES = 1 << 18
 
 
 def check_bytes(size: int) -> None:
@@ -43,36 +36,70 @@ def check_shape(rows: int, columns: int) -> None:
         )
 
 
-def read_bytes(path: Path) -> bytes:
-    """Return a file's content, unpacked if it is gzipped."""
-    check_bytes(path.stat().st_size)
-    content = path.read_bytes()
-    if not content.startswith(GZIP_SIGNATURE):
-        return content
-    try:
-        with gzip.GzipFile(fileobj=io.BytesIO(content)) as stream:
+class Source:
+    """A file that can be read again and again, unpacked if it is gzipped.
+
+    Only a file that is to be held whole has a limit to its size.
+    """
+
+    def __init__(self, path: Path, *, is_held_whole: bool) -> None:
+        self.path = path
+        self.is_held_whole = is_held_whole
+        self._piped = None if path.is_file() else _drain(path)
+        with self._stored() as stream:
+            self.is_gzipped = stream.read(len(GZIP_SIGNATURE)) == GZIP_SIGNATURE
+            if is_held_whole:
+                check_bytes(stream.seek(0, io.SEEK_END))
+        with self.open() as stream:
+            self.opening = stream.read(SCAN_BYTES)
+
+    def _stored(self) -> IO[bytes]:
+        return self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """Open the unpacked content at its start."""
+        with self._stored() as stream:
+            try:
+                yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if self.is_gzipped else stream
+            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+                raise ValueError(
+                    f"Its gzip data is damaged ({error}). Get a fresh copy."
+                ) from error
+
+    def seekable(self) -> IO[bytes]:
+        """Open the unpacked content for a format that jumps about in it."""
+        if not self.is_gzipped:
+            return self._stored()
+        with self.open() as stream:
             # Seeking unpacks without keeping anything, so a refusal costs no memory.
             check_bytes(stream.seek(MAX_BYTES + 1))
-        return gzip.decompress(content)
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"Its gzip data is damaged ({error}). Get a fresh copy.") from error
+            stream.seek(0)
+            return io.BytesIO(stream.read())
+
+    def content(self) -> bytes:
+        """Return all of the unpacked content."""
+        with self.seekable() as stream:
+            check_bytes(stream.seek(0, io.SEEK_END))
+            stream.seek(0)
+            return stream.read()
+
+    def scan(self) -> Iterator[bytes]:
+        """Yield the unpacked content in small parts, cut anywhere."""
+        with self.open() as stream:
+            size = 0
+            while part := stream.read(SCAN_BYTES):
+                size += len(part)
+                if self.is_held_whole:
+                    check_bytes(size)
+                yield part
 
 
-def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
-    """Return the text of a file, with ``\\n`` ending its lines, and its encoding."""
-    if encoding is None:
-        # An accent may first occur on the last line, but one stretch of ASCII is like another.
-        examined = ASCII_SAMPLE_BYTES if content.isascii() else len(content) + 1
-        found = chardet.detect(content, max_bytes=examined, include_encodings=COMMON_ENCODINGS)
-        encoding = found["encoding"]
-    way_out = f"name its encoding, as in {how_to_set('encoding', 'cp1252')}"
-    if encoding is None:
-        raise ValueError(
-            "It is not Excel, ODS or Parquet, and has bytes that plain text does not. "
-            f"Save it as CSV or, if it is text, {way_out}."
-        )
-    try:
-        text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
-    except (UnicodeError, LookupError) as error:
-        raise ValueError(f"It does not read as {encoding} ({error}). Please {way_out}.") from error
-    return text.removeprefix("\N{BYTE ORDER MARK}"), encoding.lower()
+def _drain(path: Path) -> bytes:
+    """Keep what a pipe delivers, since it does so only once."""
+    kept = io.BytesIO()
+    with path.open("rb") as pipe:
+        while part := pipe.read(SCAN_BYTES):
+            kept.write(part)
+            check_bytes(kept.tell())
+    return kept.getvalue()
