@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -21,46 +20,31 @@ from clearwood.estimators.parameters import (
     one_of,
     recipe_of,
 )
+from clearwood.estimators.plan import Plan, continuing, draw_count, planting
 from clearwood.estimators.structure import paths_to
 from clearwood.estimators.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
-from clearwood.estimators.weights import balancing_weights, with_class_weights
-from clearwood.growing.planting import Nursery
-from clearwood.growing.sample import rows_of
-from clearwood.model.bagging import Bag, Lottery, make_lottery
+from clearwood.estimators.weights import with_class_weights
+from clearwood.model.bagging import make_lottery
 from clearwood.model.model import Model
 from clearwood.model.predicting import find_leaves, predict_out_of_bag
-from clearwood.model.trees import Joiner, Tree, Trees
+from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array
-from clearwood.runtime.progress import progress_bar
 from clearwood.runtime.threads import thread_count
-from clearwood.schema.codes import encode
-from clearwood.schema.features import ColumnFeatures
-from clearwood.schema.schema import UNSEEN
-
-# Drawing is not interruptible; this many draws a tree take several seconds.
-MOST_DRAWS = 1 << 31
-FEW_DRAWS = 10
+from clearwood.schema.features import ColumnFeatures, Features
+from clearwood.schema.schema import UNSEEN, Schema
+from clearwood.schema.targets import Targets
 
 OUT_OF_BAG_RESULTS = ("oob_score_", "oob_decision_function_", "oob_prediction_")
 
 
-def draw_count(max_samples: Any, n_rows: int, weights: Array | None) -> int:
-    if max_samples is None:
-        return n_rows
-    total = n_rows if weights is None else weights.sum()
-    count = int(max_samples if isinstance(max_samples, Integral) else max(max_samples * total, 1))
-    if count > MOST_DRAWS:
-        raise ValueError(
-            f"max_samples={max_samples} asks for {count:,} draws a tree, and the limit is "
-            f"{MOST_DRAWS:,}. A float is a share of the total weight; pass an int instead."
-        )
-    if not isinstance(max_samples, Integral) and count < max(FEW_DRAWS, n_rows ** (1 / 3)):
-        warnings.warn(
-            f"max_samples={max_samples} of a total weight of {total:g} results in a low number "
-            f"({count}) of bootstrap samples. Pass an int to say how many you want.",
-            stacklevel=4,
-        )
-    return count
+def refuse_new_levels(features: Features, schema: Schema) -> None:
+    """Check a table that was read by the schema of a warm start."""
+    if isinstance(features, ColumnFeatures):
+        for column in schema.levels:
+            if (features.arrays[column] == UNSEEN).any():
+                raise ValueError(
+                    f"warm_start cannot add levels to {schema.mention(column)}. Fit from the start."
+                )
 
 
 class Forest(TreeEstimator):
@@ -93,24 +77,32 @@ class Forest(TreeEstimator):
         sample_weight : array-like of shape (rows,), optional
             With `bootstrap`, each row's chance of being drawn; otherwise its weight.
         """
-        earlier = self._fitted_model() if self.warm_start and self.__sklearn_is_fitted__() else None
+        earlier = self._earlier_model()
         training = self._read_training(X, y, sample_weight, earlier)
-        self._check_sampling(training, earlier)
+        self._check_sampling(earlier)
+        if earlier is not None:
+            refuse_new_levels(training.features, earlier.schema)
         if training.targets.outputs.count == 1 and np.asarray(y).ndim == 2:
             message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=2)
-        if earlier is not None and self.n_estimators == len(earlier.trees):
-            message = "Warm-start fitting without increasing n_estimators does not fit new trees."
-            warnings.warn(message, stacklevel=2)
-            model = earlier
-        else:
-            model = self._grow(training, earlier)
+        model = self._if_complete(earlier) or self._grow(training, earlier)
         results = self._score_out_of_bag(model, training) if self.oob_score else {}
         self._adopt(model)
         self.__dict__.update(results)
         return self
 
-    def _check_sampling(self, training: Training, earlier: Model | None) -> None:
+    def _earlier_model(self) -> Model | None:
+        return self._fitted_model() if self.warm_start and self.__sklearn_is_fitted__() else None
+
+    def _if_complete(self, earlier: Model | None) -> Model | None:
+        """Give the earlier model back, with a warning, if it has all the trees asked for."""
+        if earlier is None or self.n_estimators > len(earlier.trees):
+            return None
+        message = "Warm-start fitting without increasing n_estimators does not fit new trees."
+        warnings.warn(message, stacklevel=3)
+        return earlier
+
+    def _check_sampling(self, earlier: Model | None) -> None:
         if not self.bootstrap and self.max_samples is not None:
             raise ValueError(
                 "`max_sample` cannot be set if `bootstrap=False`. "
@@ -118,92 +110,70 @@ class Forest(TreeEstimator):
             )
         if not self.bootstrap and self.oob_score:
             raise ValueError("Out of bag estimation only available if bootstrap=True")
-        if earlier is None:
-            return
-        if self.n_estimators < len(earlier.trees):
+        if earlier is not None and self.n_estimators < len(earlier.trees):
             raise ValueError(
                 f"n_estimators={self.n_estimators} must be larger or equal to "
                 f"len(estimators_)={len(earlier.trees)} when warm_start==True"
             )
-        if isinstance(training.features, ColumnFeatures):
-            for column in earlier.schema.levels:
-                if (training.features.arrays[column] == UNSEEN).any():
-                    raise ValueError(
-                        f"warm_start cannot add levels to {earlier.schema.mention(column)}. "
-                        "Fit from the start."
-                    )
 
-    def _sampling(self, training: Training) -> tuple[Array | None, Lottery | None, bool]:
-        """Return the rows' weights, the bootstrap's lottery, and whether to balance each draw."""
-        balances = bool(self.bootstrap) and self.class_weight == "balanced_subsample"
-        weights = training.weights
-        if not balances:
-            weights = with_class_weights(self.class_weight, training.targets, weights, weights)
-        if not self.bootstrap:
-            return weights, None, False
-        n_rows = training.features.shape[0]
-        draws = draw_count(self.max_samples, n_rows, weights)
-        return weights, make_lottery(n_rows, draws, weights), balances
-
-    def _grow(self, training: Training, earlier: Model | None) -> Model:
-        schema, features, targets, _ = training
-        weights, lottery, balances = self._sampling(training)
+    def _plan_trees(self, schema: Schema, targets: Targets, earlier: Model | None) -> Plan:
+        """Settle all but which rows the trees draw. The targets are only counted."""
         recipe = recipe_of(self, schema, targets, self._splitter == "random", FOREST_POLICY)
         if earlier is not None and earlier.impurity != recipe.impurity:
             raise ValueError("warm_start cannot change the criterion. Fit from the start.")
-        kept = len(earlier.trees) if earlier else 0
         seeds = check_random_state(self.random_state).randint(UNLIMITED, size=self.n_estimators)
-        new_seeds = seeds[kept:].tolist()
-        fixed_weights = np.ones(features.shape[0]) if weights is None else weights
+        new_seeds = seeds[len(earlier.trees) if earlier else 0 :].tolist()
+        balances = bool(self.bootstrap) and self.class_weight == "balanced_subsample"
+        return Plan(recipe, self.max_bins, new_seeds, len(targets.values), balances)
 
-        def draw(number: int) -> tuple[Array, Array]:
-            if lottery is None:
-                return rows_of(fixed_weights), fixed_weights
-            rows, counts = Bag(lottery, new_seeds[number], lottery.n_rows).draw()
-            return rows, counts * balancing_weights(targets, counts) if balances else counts
+    def _plan(
+        self, schema: Schema, targets: Targets, weights: Array | None, earlier: Model | None
+    ) -> Plan:
+        """Settle the recipe, the seeds, the rows' weights and the bootstrap's lottery."""
+        plan = self._plan_trees(schema, targets, earlier)
+        if not plan.balances:
+            weights = with_class_weights(self.class_weight, targets, weights, weights)
+        if not self.bootstrap:
+            return replace(plan, weights=weights)
+        total = plan.n_rows if weights is None else weights.sum()
+        draws = draw_count(self.max_samples, plan.n_rows, total)
+        return replace(plan, weights=weights, lottery=make_lottery(plan.n_rows, draws, weights))
 
-        joiner = Joiner(self.n_estimators)
-        for number in range(kept):
-            joiner.add(self._model.trees[number])
+    def _grow(self, training: Training, earlier: Model | None) -> Model:
+        schema, features, targets, weights = training
+        plan = self._plan(schema, targets, weights, earlier)
         threads = thread_count(self.n_jobs)
-        with progress_bar("Growing trees", len(new_seeds), self.verbose > 0) as advance:
-
-            def collect(tree: Tree) -> None:
-                joiner.add(tree)
-                advance(1)
-
-            encoded = encode(features, schema, weights, self.max_bins, recipe.random_cuts, threads)
-            Nursery(encoded, targets, recipe, threads).grow_forest(new_seeds, draw, collect)
-
-        bags = tuple(Bag(lottery, seed, features.shape[0]) for seed in new_seeds)
-        ranges = encoded.ranges
-        model = Model(schema, ranges, targets.outputs, recipe.impurity, joiner.finish(), bags)
-        fingerprint = training.fingerprint(self.n_jobs)
-        if earlier is None:
-            return replace(model, fingerprint=fingerprint)
-        return replace(
-            model,
-            ranges=earlier.ranges and earlier.ranges.union(ranges),
-            bags=earlier.bags and earlier.bags + bags,
-            fingerprint=fingerprint if fingerprint == earlier.fingerprint else None,
+        with planting(plan, earlier, self.verbose > 0) as (joiner, collect):
+            encoded = plan.encode(features, schema, threads)
+            plan.grow(encoded, targets, plan.seeds, threads, collect)
+        model = Model(
+            schema, encoded.ranges, targets.outputs, plan.recipe.impurity, joiner.finish()
         )
+        fingerprint = training.fingerprint(self.n_jobs)
+        return continuing(earlier, replace(model, bags=plan.bags(), fingerprint=fingerprint))
 
     def _score_out_of_bag(self, model: Model, training: Training) -> dict[str, Any]:
         slots = predict_out_of_bag(model, training.features, self.n_jobs)
+        return self._judge_out_of_bag(slots, training.targets, training.weights)
+
+    def _judge_out_of_bag(
+        self, slots: Array, targets: Targets, weights: Array | None
+    ) -> dict[str, Any]:
+        """Turn out-of-bag predictions into the fitted attributes."""
         scored = ~np.isnan(slots[:, 0])
         if not scored.all():
             warnings.warn(
                 f"Some inputs do not have OOB scores: {np.count_nonzero(~scored)} of {len(scored)} "
                 "rows were drawn by every tree. oob_score_ leaves them out; use more trees.",
-                stacklevel=3,
+                stacklevel=4,
             )
-        if training.weights is not None:
-            scored &= training.weights > 0
+        if weights is not None:
+            scored &= weights > 0
         metric = self.oob_score if callable(self.oob_score) else None
-        return self._out_of_bag_results(training, slots, scored, metric)
+        return self._out_of_bag_results(targets, slots, scored, metric)
 
     def _out_of_bag_results(
-        self, training: Training, slots: Array, scored: Array, metric: Callable[..., float] | None
+        self, targets: Targets, slots: Array, scored: Array, metric: Callable[..., float] | None
     ) -> dict[str, Any]:
         raise NotImplementedError
 
@@ -281,7 +251,10 @@ class Forest(TreeEstimator):
         """For each tree the rows that it drew, ascending, each as often as it was drawn."""
         bags = self._fitted_model().bags
         if bags is None:
-            raise AttributeError("A converted forest does not know which rows its trees drew.")
+            raise AttributeError(
+                "The forest does not know which rows its trees drew: it was converted, or drew "
+                "them by weight from a table that no one worker of a cluster could hold."
+            )
         return [bag.drawn_rows() for bag in bags]
 
     def __len__(self) -> int:
@@ -335,14 +308,14 @@ class ForestClassifier(Forest, Classifier):
     _tree_class = DecisionTreeClassifier
 
     def _out_of_bag_results(
-        self, training: Training, slots: Array, scored: Array, metric: Callable[..., float] | None
+        self, targets: Targets, slots: Array, scored: Array, metric: Callable[..., float] | None
     ) -> dict[str, Any]:
         """A metric is given class indices, as in scikit-learn."""
-        runs = training.targets.outputs.slots
+        runs = targets.outputs.slots
         shares = np.zeros((len(slots), max(run.stop - run.start for run in runs), len(runs)))
         for output, run in enumerate(runs):
             shares[:, : run.stop - run.start, output] = slots[:, run]
-        true = training.targets.values[scored] - [run.start for run in runs]
+        true = targets.values[scored] - [run.start for run in runs]
         predicted = shares[scored].argmax(axis=1)
         if len(runs) == 1:
             shares = shares[:, :, 0]
@@ -361,10 +334,10 @@ class ForestRegressor(Forest, Regressor):
     _tree_class = DecisionTreeRegressor
 
     def _out_of_bag_results(
-        self, training: Training, slots: Array, scored: Array, metric: Callable[..., float] | None
+        self, targets: Targets, slots: Array, scored: Array, metric: Callable[..., float] | None
     ) -> dict[str, Any]:
         from sklearn.metrics import r2_score
 
-        true, predicted = self._labels(training.targets.values), self._labels(slots)
+        true, predicted = self._labels(targets.values), self._labels(slots)
         score = (metric or r2_score)(true[scored], predicted[scored]) if scored.any() else np.nan
         return {"oob_prediction_": predicted, "oob_score_": score}

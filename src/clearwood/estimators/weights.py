@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
 
 from clearwood.runtime.arrays import Array
-from clearwood.schema.targets import Targets, checked_weights
+from clearwood.schema.targets import Outputs, Targets, checked_weights
 
 
 def balancing_weights(targets: Targets, weights: Array | None) -> Array:
@@ -44,4 +44,25 @@ def class_factors(class_weight: Any, targets: Targets) -> Array | None:
         return None
     factors = np.ones(targets.outputs.n_slots)
     factors[targets.values[:, 0]] = with_class_weights(class_weight, targets, None, None)
+    return factors
+
+
+def slot_factors(class_weight: Any, outputs: Outputs, totals: Array) -> Array:
+    """Find each class's factor without the rows, from the `totals` of the classes' weights.
+
+    A row's factor is the product over its classes, one for each output.
+    """
+    assert outputs.classes is not None
+    if outputs.count > 1 and not isinstance(class_weight, str):
+        if not isinstance(class_weight, list) or len(class_weight) != outputs.count:
+            raise ValueError(
+                f"class_weight must be a list of {outputs.count} dicts, one an output."
+            )
+        by_output = class_weight
+    else:
+        by_output = [class_weight] * outputs.count
+    factors = np.ones(outputs.n_slots)
+    for own, classes, run in zip(by_output, outputs.classes, outputs.slots, strict=True):
+        one_of_each = Targets(Outputs(1, (classes,)), np.arange(len(classes))[:, None])
+        factors[run] = with_class_weights(own, one_of_each, None, totals[run])
     return factors

@@ -1,0 +1,128 @@
+"""What is settled before a forest's first tree grows, so that the trees can grow anywhere.
+
+A tree depends only on the plan, the table and its own seed. One machine grows all the seeds
+in one batch; a cluster shares them out.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from clearwood.estimators.weights import balancing_weights
+from clearwood.growing.planting import Nursery, Recipe
+from clearwood.growing.sample import rows_of
+from clearwood.model.bagging import Bag, Lottery
+from clearwood.model.model import Model
+from clearwood.model.trees import Joiner, Tree
+from clearwood.runtime.arrays import Array
+from clearwood.runtime.progress import progress_bar
+from clearwood.schema.codes import Encoded, encode
+from clearwood.schema.features import Features
+from clearwood.schema.schema import Schema
+from clearwood.schema.targets import Targets
+
+# Drawing is not interruptible; this many draws a tree take several seconds.
+MOST_DRAWS = 1 << 31
+FEW_DRAWS = 10
+
+
+def draw_count(max_samples: Any, n_rows: int, total_weight: float) -> int:
+    if max_samples is None:
+        return n_rows
+    is_count = isinstance(max_samples, Integral)
+    count = int(max_samples if is_count else max(max_samples * total_weight, 1))
+    if count > MOST_DRAWS:
+        raise ValueError(
+            f"max_samples={max_samples} asks for {count:,} draws a tree, and the limit is "
+            f"{MOST_DRAWS:,}. A float is a share of the total weight; pass an int instead."
+        )
+    if not is_count and count < max(FEW_DRAWS, n_rows ** (1 / 3)):
+        warnings.warn(
+            f"max_samples={max_samples} of a total weight of {total_weight:g} results in a low "
+            f"number ({count}) of bootstrap samples. Pass an int to say how many you want.",
+            stacklevel=5,
+        )
+    return count
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    recipe: Recipe
+    max_bins: int | None
+    seeds: list[int]
+    """Of the trees that are yet to grow."""
+    n_rows: int
+    balances: bool
+    """Whether each draw's classes are given equal weight."""
+    weights: Array | None = None
+    """The rows' own, times their classes'."""
+    lottery: Lottery | None = None
+    """None without the bootstrap."""
+
+    def bags(self) -> tuple[Bag, ...]:
+        return tuple(Bag(self.lottery, seed, self.n_rows) for seed in self.seeds)
+
+    def encode(
+        self, features: Features, schema: Schema, threads: int, to_send: bool = False
+    ) -> Encoded:
+        """Encode the table; if `to_send`, so that the result does not refer to the features."""
+        keeps_values = to_send or self.recipe.random_cuts
+        return encode(features, schema, self.weights, self.max_bins, keeps_values, threads)
+
+    def weights_of_draw(self, targets: Targets, counts: Array) -> Array:
+        return counts * balancing_weights(targets, counts) if self.balances else counts
+
+    def grow(
+        self,
+        encoded: Encoded,
+        targets: Targets,
+        seeds: Sequence[int],
+        threads: int,
+        collect: Callable[[Tree], object],
+    ) -> None:
+        """Grow the trees of some seeds, and hand them over in order."""
+        fixed_weights = np.ones(self.n_rows) if self.weights is None else self.weights
+
+        def draw(number: int) -> tuple[Array, Array]:
+            if self.lottery is None:
+                return rows_of(fixed_weights), fixed_weights
+            rows, counts = Bag(self.lottery, seeds[number], self.n_rows).draw()
+            return rows, self.weights_of_draw(targets, counts)
+
+        Nursery(encoded, targets, self.recipe, threads).grow_forest(seeds, draw, collect)
+
+
+@contextmanager
+def planting(
+    plan: Plan, earlier: Model | None, verbose: bool
+) -> Iterator[tuple[Joiner, Callable[[Tree], None]]]:
+    """Yield a forest that has any earlier trees, and the function that adds each new one."""
+    kept = len(earlier.trees) if earlier else 0
+    joiner = Joiner(kept + len(plan.seeds))
+    for number in range(kept):
+        assert earlier is not None
+        joiner.add(earlier.trees[number])
+    with progress_bar("Growing trees", len(plan.seeds), verbose) as advance:
+
+        def collect(tree: Tree) -> None:
+            joiner.add(tree)
+            advance(1)
+
+        yield joiner, collect
+
+
+def continuing(earlier: Model | None, model: Model) -> Model:
+    """Complete a model that has all the trees, but knows only of the new ones' training."""
+    if earlier is None:
+        return model
+    return replace(
+        model,
+        ranges=earlier.ranges and model.ranges and earlier.ranges.union(model.ranges),
+        bags=earlier.bags and model.bags and earlier.bags + model.bags,
+        fingerprint=model.fingerprint if model.fingerprint == earlier.fingerprint else None,
+    )
