@@ -13,7 +13,6 @@ from clearwood.cli.predict import USUAL_REASONS, Reasons, read_options, show_rem
 from clearwood.cli.terminal import printable
 
 if TYPE_CHECKING:
-    from clearwood.report.scores import Estimate
     from clearwood.scoring.fitting import Fit
 
 
@@ -129,18 +128,5 @@ def _fit_folder(folder: Path, parameters: dict[str, Any], arguments: dict[str, A
 
 def _save(fitted: "Fit", output: Path) -> None:
     clearwood.save(fitted.estimator, output)
-    width = max(map(len, fitted.scores))
-    lines = [
-        *fitted.summary(),
-        f"Scores of the same recipe on {fitted.tested_on()}:",
-        *(f"  {name:{width}}  {_score_text(name, one)}" for name, one in fitted.scores.items()),
-        f"Saved to {output}",
-    ]
+    lines = [*fitted.summary(), *fitted.score_lines(), f"Saved to {output}"]
     print(*map(printable, lines), sep="\n", flush=True)
-
-
-def _score_text(measure: str, score: "Estimate") -> str:
-    from clearwood.cli.report import score_text
-
-    value, low, high = (score_text(measure, one) for one in (score.value, score.low, score.high))
-    return value if score.low is None else f"{value}  (95% interval {low} to {high})"

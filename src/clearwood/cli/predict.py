@@ -88,8 +88,8 @@ def read_options(arguments: dict[str, Any]) -> "ReadOptions":
     from clearwood.table import ReadOptions
 
     given = {name: arguments[name] for name in vars(ReadOptions()) if name in arguments}
-    lists = {"names": options.split_names(given["names"]), "missing": given["missing"] or ()}
-    return ReadOptions(**given | lists)
+    given |= {"names": options.split_names(given["names"]), "missing": given["missing"] or ()}
+    return ReadOptions(**given)
 
 
 def show_remarks(remarks: Iterable[str]) -> None:

@@ -73,10 +73,6 @@ def reasons_for(estimator: Any, features: Features, count: int, towards: Any) ->
     return reasons
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def reasons_remark(outputs: Outputs, towards: Any) -> str:
     if outputs.classes is None:
         return "Reasons show how far each value moved the prediction from the average."

@@ -1,7 +1,7 @@
 """From a table to the model that the report assessed, fitted on all rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,11 @@ import pyarrow as pa
 from clearwood.estimators.base import model_of
 from clearwood.estimators.ensemble import Forest
 from clearwood.report.models import Recipe, columns_of, held_out_scores
+from clearwood.report.phrases import counted, interval_text, score_text
 from clearwood.report.problem import Problem, ProblemOptions, pose
 from clearwood.report.scores import Estimate
 from clearwood.scoring.answers import (
     beside,
-    counted,
     prediction_columns,
     reason_columns,
     reasons_remark,
@@ -51,8 +51,7 @@ class Fit:
             what += f" (min_samples_leaf={estimator.min_samples_leaf}"
             what += f", max_samples={estimator.max_samples})" if estimator.max_samples else ")"
         else:
-            leaves = estimator.get_n_leaves()
-            what = f"a tree with {leaves:,} {'leaf' if leaves == 1 else 'leaves'}"
+            what = f"a tree with {counted(estimator.get_n_leaves(), 'leaf', 'leaves')}"
         task = problem.task
         task += "" if problem.positive is None else f', looking for "{problem.positive}"'
         used = set(estimator.feature_names_in_)
@@ -65,10 +64,16 @@ class Fit:
             *(f'Column "{name.strip()}" left out: {why}.' for name, why in left_out.items()),
         ]
 
-    def tested_on(self) -> str:
-        options = self.problem.options
-        rows = "held-out rows" if options.time is None else f'the latest by "{options.time}"'
-        return rows if options.group is None else f'{rows}, of an unseen "{options.group}"'
+    def score_lines(self) -> list[str]:
+        time, group = self.problem.options.time, self.problem.options.group
+        rows = "held-out rows" if time is None else f'the latest rows by "{time.strip()}"'
+        rows += "" if group is None else f', each of a "{group.strip()}" not trained on'
+        lines, width = [f"Scores of the same recipe on {rows}:"], max(map(len, self.scores))
+        for measure, score in self.scores.items():
+            interval = interval_text(measure, asdict(score))
+            ending = interval and f"  (95% interval {interval})"
+            lines.append(f"  {measure:{width}}  {score_text(measure, score.value)}{ending}")
+        return lines
 
 
 def fit_table(

@@ -12,15 +12,15 @@ from clearwood.estimators.base import model_of
 from clearwood.explain.out_of_range import are_outside
 from clearwood.export.model_file import load
 from clearwood.model.predicting import predict_slots
+from clearwood.report.phrases import counted
 from clearwood.report.target import find_class
 from clearwood.runtime.arrays import Array
-from clearwood.schema.features import Features, MatrixFeatures
+from clearwood.schema.features import Features
 from clearwood.schema.reading import conform, open_table
 from clearwood.scoring.answers import (
     Columns,
     Cutoff,
     beside,
-    counted,
     prediction_columns,
     reason_columns,
     reasons_for,
@@ -112,8 +112,6 @@ class Predictor:
         return [replace(reading, name=name) for reading, name in zip(readings, names, strict=True)]
 
     def _features(self, chunk: Chunk, source: str) -> Features:
-        if chunk.frame.empty:
-            return MatrixFeatures(np.empty((0, self.model.schema.width)))
         for name, column in chunk.frame.items():
             if column.dtype.kind == "f" and (infinite := np.isinf(column.to_numpy(float))).any():
                 raise ValueError(
@@ -140,11 +138,9 @@ class Predictor:
         for chunk in read_chunks(file, self._readings(file, options), options):
             features = self._features(chunk, file.name)
             self.remarks += chunk.remarks
-            slots = np.empty((0, self.model.outputs.n_slots))
-            if len(chunk.frame):
-                self.recogniser.see(features)
-                self._count_outside(features)
-                slots = predict_slots(self.model, features, self.estimator.n_jobs)
+            self.recogniser.see(features)
+            self._count_outside(features)
+            slots = predict_slots(self.model, features, self.estimator.n_jobs)
             yield Predicted(chunk.written, features, slots)
             on_progress(self.recogniser.n_rows)
 
@@ -210,7 +206,8 @@ class Predictor:
         if self.recogniser.is_training_table:
             finding = f"{source} is the model's training table"
         elif share := self.recogniser.familiar_share:
-            finding = f"About {round(share, 1):.0%} of the rows of {source} were training rows"
+            how_many = "Nearly all" if share >= 0.95 else f"About {round(share, 1):.0%}"
+            finding = f"{how_many} of the rows of {source} were training rows"
         else:
             return None
         return (
