@@ -1,0 +1,165 @@
+"""Fitting a forest on a cluster: the checks, and the choice between the two ways."""
+
+from numbers import Integral
+from typing import Any, TypeVar
+
+from distributed import Client, default_client
+from sklearn.base import is_classifier
+
+from clearwood.dask.broadcast import grow_whole, read_for
+from clearwood.dask.lottery import odds_of
+from clearwood.dask.memory import Workers, fits_whole, too_large, trees_a_thread, workers_of
+from clearwood.dask.out_of_bag import check_bags, predict_left_out
+from clearwood.dask.partitions import is_partitioned
+from clearwood.dask.sampled import grow_sampled
+from clearwood.dask.table import Table, local_table, partitioned_table
+from clearwood.estimators.ensemble import Forest
+from clearwood.estimators.parameters import (
+    CLASS_CRITERIA,
+    NUMBER_CRITERIA,
+    check_parameters,
+    one_of,
+)
+from clearwood.estimators.plan import draw_count
+from clearwood.model.model import Model
+
+AnyForest = TypeVar("AnyForest", bound=Forest)
+Fitted = tuple[Model, dict[str, Any]]
+
+
+def check_forest(forest: Any, y: Any) -> None:
+    name = type(forest).__name__
+    if not isinstance(forest, Forest):
+        raise TypeError(
+            f"clearwood.dask.fit shares out the trees of a clearwood forest, and {name} is not "
+            "one. Pass a forest such as clearwood.RandomForestClassifier()."
+        )
+    if type(forest)._grow is not Forest._grow:
+        raise TypeError(
+            f"{name} cannot be fitted on a cluster, because its fit needs all the trees and all "
+            "the rows in one process. Call its own fit, on a sample if need be."
+        )
+    criteria = one_of(CLASS_CRITERIA if is_classifier(forest) else NUMBER_CRITERIA)
+    check_parameters(forest, forest._allowed | {"criterion": criteria})
+    if y is None:
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+
+
+def current_client(client: Any) -> Client:
+    if client is None:
+        try:
+            return default_client()
+        except ValueError:
+            raise ValueError(
+                "There is no Dask client. Start a cluster on this machine with "
+                "distributed.LocalCluster().get_client(), or pass client=Client(address)."
+            ) from None
+    if not isinstance(client, Client):
+        raise TypeError(
+            f"client must be a distributed.Client, not {type(client).__name__}. "
+            "Client(address) and cluster.get_client() give one."
+        )
+    return client
+
+
+def expected_draws(forest: Forest, table: Table) -> float:
+    """Bound the different rows of a tree. A share of the weights is not known before a pass."""
+    if isinstance(forest.max_samples, Integral):
+        return int(forest.max_samples)
+    weighs = table.has_weights or forest.class_weight is not None
+    return table.n_rows * (1 if weighs else forest.max_samples or 1)
+
+
+def fit_whole(forest: Forest, table: Table, workers: Workers, earlier: Model | None) -> Fitted:
+    if forest.oob_score:
+        check_bags(earlier, table.n_rows)
+    model = forest._if_complete(earlier)
+    if model is None:
+        model, answers = grow_whole(forest, table, workers, earlier)
+    else:
+        answers = read_for(forest, table)[1]
+    if not forest.oob_score:
+        return model, {}
+    slots = predict_left_out(model, table, workers, answers.fingerprint)
+    return model, forest._judge_out_of_bag(slots, answers.targets, answers.weights)
+
+
+def fit_sampled(forest: Forest, table: Table, workers: Workers, earlier: Model | None) -> Fitted:
+    if forest.max_samples is None:
+        raise too_large(table, workers, None, forest.bootstrap)
+    if forest.oob_score and earlier is not None:
+        raise ValueError(
+            "warm_start and oob_score cannot be combined on a table that no worker can hold. "
+            "Leave one of them out."
+        )
+    if model := forest._if_complete(earlier):
+        return model, {}
+    odds = odds_of(forest, table)
+    n_draws = draw_count(forest.max_samples, table.n_rows, odds.total)
+    if trees_a_thread(table, workers, n_draws) < 1:
+        raise too_large(table, workers, forest.max_samples, forest.bootstrap)
+    return grow_sampled(forest, table, workers, odds, n_draws, earlier)
+
+
+def fit(
+    forest: AnyForest,
+    X: Any,
+    y: Any,
+    client: Client | None = None,
+    *,
+    sample_weight: Any = None,
+    memory: int | str | None = None,
+) -> AnyForest:
+    """Fit a forest on a Dask cluster.
+
+    If the encoded table fits one worker, the result is what ``forest.fit`` gives, byte for byte.
+    Otherwise the forest needs `max_samples`, and each tree is sent only the rows that it draws
+    from all partitions; `oob_score_` is then that of a sample of up to 100,000 rows.
+
+    Parameters
+    ----------
+    forest : a random forest or extra trees
+        Each thread of the cluster grows one tree at a time, whatever its `n_jobs`.
+    X : Dask DataFrame or array, or any local table
+    y : Dask Series, DataFrame or array, or array-like
+        Rows are matched by position. The partitions need not be those of X.
+    client : distributed.Client, optional
+        By default the current one.
+    sample_weight : Dask Series or array, or array-like, optional
+    memory : int or str, optional
+        What the fit may use in each worker, in bytes or as a size such as ``"4GB"``.
+        By default three quarters of the smallest memory limit, less 400 MiB.
+
+    Returns
+    -------
+    forest
+        The same object, fitted. It no longer needs the cluster.
+
+    Raises
+    ------
+    TooLargeError
+        Before any tree is grown, if neither way fits. It names a `max_samples` that would.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from distributed import Client
+    >>> from sklearn.datasets import load_iris
+    >>> from clearwood import RandomForestClassifier
+    >>> X, y = (da.from_array(part, chunks=50) for part in load_iris(return_X_y=True))
+    >>> with Client(processes=False, dashboard_address=None) as client:
+    ...     forest = fit(RandomForestClassifier(random_state=0), X, y, client)
+    >>> len(forest), forest.n_classes_
+    (100, 3)
+    """
+    check_forest(forest, y)
+    client, earlier = current_client(client), forest._earlier_model()
+    forest._check_sampling(earlier)
+    workers = workers_of(client, memory)
+    read = partitioned_table if is_partitioned(X) else local_table
+    table = read(client, forest, X, y, sample_weight, earlier)
+    way = fit_whole if fits_whole(table, workers, expected_draws(forest, table)) else fit_sampled
+    model, results = way(forest, table, workers, earlier)
+    forest._adopt(model)
+    forest.__dict__.update(results)
+    return forest

@@ -1,0 +1,104 @@
+"""Out-of-bag predictions of every row, with the rows staying put and the trees passing by."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from distributed import wait
+
+from clearwood.dask.broadcast import read_pieces
+from clearwood.dask.memory import Workers
+from clearwood.dask.partitions import changed_table
+from clearwood.dask.pieces import Piece, join
+from clearwood.dask.table import Table
+from clearwood.dask.transport import Parcel, place
+from clearwood.model.bagging import Bag
+from clearwood.model.model import Model
+from clearwood.model.predicting import BAGS_AT_ONCE, add_out_of_bag
+from clearwood.model.trees import Trees
+from clearwood.runtime.arrays import Array
+from clearwood.schema.fingerprint import Fingerprint
+
+# A worker holds about this many nodes at a time, and never the whole forest.
+NODES_AT_ONCE = 1 << 21
+
+Votes = tuple[Array, Array]
+"""For each row: the sum of the leaves of the trees that left it out, and their number."""
+
+
+@dataclass(frozen=True)
+class BagWindow(Bag):
+    """A bag as it is seen from some consecutive rows."""
+
+    start: int
+    stop: int
+
+    def draw(self) -> tuple[Array, Array]:
+        counts = super().draw()[1][self.start : self.stop]
+        return np.flatnonzero(counts), counts
+
+
+def check_bags(earlier: Model | None, n_rows: int) -> None:
+    bags = () if earlier is None else earlier.bags
+    if bags is None or any(bag.n_rows != n_rows or not bag.lottery for bag in bags):
+        raise ValueError(
+            "oob_score needs the earlier trees to have been grown with bootstrap=True on this "
+            "very table. Fit from the start."
+        )
+
+
+def join_parcels(*pieces: Parcel[Piece]) -> Parcel[Piece]:
+    return Parcel(join([piece.content for piece in pieces]))
+
+
+def add_votes(
+    trees: Parcel[Model], rows: Parcel[Piece], start: int, so_far: Parcel[Votes] | None
+) -> Parcel[Votes]:
+    """Add leaves in the trees' order, which gives a local forest's sums to the last bit."""
+    model, features = trees.content, rows.content.features
+    stop = start + features.shape[0]
+    bags = tuple(BagWindow(b.lottery, b.seed, b.n_rows, start, stop) for b in model.bags or ())
+    votes: Any = 0
+    if so_far is None:
+        sums = np.zeros((stop - start, model.outputs.n_slots))
+    else:
+        sums, votes = so_far.content[0].copy(), so_far.content[1]
+    votes = votes + add_out_of_bag(replace(model, bags=bags), slice(None), features, 1, sums)
+    return Parcel((sums, votes))
+
+
+def in_parts(model: Model) -> Iterator[Model]:
+    n_trees = len(model.trees)
+    step = min(max(NODES_AT_ONCE * n_trees // len(model.trees.joined.nodes), 1), BAGS_AT_ONCE)
+    for first in range(0, n_trees, step):
+        trees = Trees.of(*(model.trees[k] for k in range(first, min(first + step, n_trees))))
+        yield replace(model, trees=trees, bags=model.bags and model.bags[first : first + step])
+
+
+def predict_left_out(
+    model: Model, table: Table, workers: Workers, fingerprint: Fingerprint
+) -> Array:
+    """Give what `predict_out_of_bag` would."""
+    client = table.client
+    pieces, answers = read_pieces(table, with_answers=False)
+    if answers.fingerprint != fingerprint:
+        raise changed_table()
+    groups = np.array_split(np.arange(len(pieces)), min(len(pieces), len(workers.lanes)))
+    starts = [int(table.starts[group[0]]) for group in groups]
+    shares = [
+        client.submit(join_parcels, *(pieces[k] for k in group), **workers.near(lane))
+        for lane, group in enumerate(groups)
+    ]
+    del pieces
+    tallies: list[Any] = [None] * len(shares)
+    for part in in_parts(model):
+        trees, before = place(client, part), [tally for tally in tallies if tally]
+        tallies = [
+            client.submit(add_votes, trees, *arguments, **workers.near(lane))
+            for lane, arguments in enumerate(zip(shares, starts, tallies, strict=True))
+        ]
+        with client.as_current():
+            wait(before)
+    sums, votes = map(np.concatenate, zip(*table.gather(tallies), strict=True))
+    return np.asarray(sums / np.where(votes, votes, np.nan)[:, None])

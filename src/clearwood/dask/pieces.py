@@ -1,0 +1,103 @@
+"""Some rows of the training table, in as few bytes as hold them exactly."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import vstack
+
+from clearwood.runtime.arrays import Array
+from clearwood.schema.features import ColumnFeatures, Features, SparseFeatures
+from clearwood.schema.targets import Targets
+
+NARROW_TYPES = (np.uint8, np.int16, np.float16, np.float32, np.int32)
+# Most types that cannot hold a column fail on its first rows.
+TRIAL_ROWS = 64
+COLUMNS_AT_ONCE = 8
+# A partition's cost is judged from about this many cells, and at least a few rows.
+MEASURED_CELLS, FEWEST_MEASURED_ROWS, MOST_MEASURED_ROWS = 200_000, 100, 2000
+
+
+def holds(dtype: Any, values: Array) -> bool:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return bool(((values.astype(dtype) == values) | (np.isnan(values) & is_float(dtype))).all())
+
+
+def is_float(dtype: Any) -> bool:
+    return bool(np.dtype(dtype).kind == "f")
+
+
+def narrowed(values: Array) -> Array:
+    """Copy float64 values into the smallest type that changes none of them."""
+    fitting = (
+        one for one in NARROW_TYPES if holds(one, values[:TRIAL_ROWS]) and holds(one, values)
+    )
+    return values.astype(next(fitting, np.float64))
+
+
+def compact(features: Features) -> ColumnFeatures | SparseFeatures:
+    if isinstance(features, SparseFeatures):
+        return features
+    starts = range(0, features.shape[1], COLUMNS_AT_ONCE)
+    bands = (features.columns(start, start + COLUMNS_AT_ONCE) for start in starts)
+    return ColumnFeatures([narrowed(column) for band in bands for column in band])
+
+
+@dataclass(frozen=True)
+class Piece:
+    features: Features
+    targets: Targets
+    weights: Array | None
+
+    def take(self, rows: Any) -> "Piece":
+        targets = Targets(self.targets.outputs, self.targets.values[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return Piece(self.features.take(rows), targets, weights)
+
+    def compact(self) -> "Piece":
+        return Piece(compact(self.features), self.targets, self.weights)
+
+
+def join_targets(parts: list[Targets]) -> Targets:
+    return Targets(parts[0].outputs, np.concatenate([part.values for part in parts]))
+
+
+def join_weights(parts: list[Any]) -> Array | None:
+    return None if parts[0] is None else np.concatenate(parts)
+
+
+def join(pieces: list[Piece]) -> Piece:
+    """Put compact pieces end to end. NumPy widens each column's type as far as it must."""
+    parts: list[Any] = [piece.features for piece in pieces]
+    features: Features
+    if isinstance(parts[0], SparseFeatures):
+        features = SparseFeatures(vstack([part.matrix for part in parts], format="csr"))
+    else:
+        columns = zip(*(part.arrays for part in parts), strict=True)
+        features = ColumnFeatures([np.concatenate(column) for column in columns])
+    targets = join_targets([piece.targets for piece in pieces])
+    return Piece(features, targets, join_weights([piece.weights for piece in pieces]))
+
+
+class RowBytes(NamedTuple):
+    """What one row of features takes."""
+
+    compact: float
+    encoded: float
+
+
+def row_bytes(features: Features) -> RowBytes:
+    """Estimate a row's bytes from evenly spaced rows."""
+    n_rows, width = features.shape
+    if isinstance(features, SparseFeatures):
+        # A cell is a value and an index. Encoded, it is a row, a code, a value and sorting room.
+        cells = features.matrix.nnz / n_rows
+        return RowBytes(8 + 12 * cells, 32 * cells)
+    count = min(max(MEASURED_CELLS // width, FEWEST_MEASURED_ROWS), MOST_MEASURED_ROWS, n_rows)
+    sample: Any = compact(features.take(np.arange(count) * n_rows // count))
+    encoded = 0
+    for column in sample.arrays:
+        # Codes are held by column and by row. If values seldom repeat, each row adds a value too.
+        repeats = column.itemsize <= 2 or len(np.unique(column)) <= count / 2
+        encoded += 2 * min(column.itemsize, 2) if repeats else 2 * 3 + 8
+    return RowBytes(sum(column.itemsize for column in sample.arrays), encoded)

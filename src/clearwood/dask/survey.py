@@ -1,0 +1,145 @@
+"""What each partition holds, and the one schema and set of classes that all of them share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from dask.sizeof import sizeof
+
+from clearwood.dask.pieces import RowBytes, row_bytes
+from clearwood.runtime.arrays import Array
+from clearwood.schema.columns import Column
+from clearwood.schema.features import ColumnFeatures
+from clearwood.schema.reading import conform, describe, levels_of, open_table
+from clearwood.schema.schema import TIMES, Kind, Schema
+from clearwood.schema.targets import Outputs, class_targets, sorted_classes, target_columns
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Of one partition of X that has rows."""
+
+    n_rows: int
+    n_bytes: int
+    row_bytes: RowBytes
+    schema: Schema
+    empty: Array
+    """For each column, whether every value is missing, which makes its type an accident."""
+
+
+@contextmanager
+def in_partition(number: int) -> Iterator[None]:
+    """Name the partition in any error, since rows are counted from its start."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"In partition {number}: {error}") from None
+
+
+def survey_features(
+    part: Any, number: int, categorical: Any, known: Schema | None
+) -> Survey | None:
+    if part.shape[0] == 0:
+        return None
+    with in_partition(number):
+        source = open_table(part)
+        if known is None:
+            schema, features = describe(source, categorical)
+        else:
+            schema, features = Schema(known.kinds, source.names), conform(source, known)
+    if isinstance(features, ColumnFeatures):
+        empty = np.array([np.isnan(column).all() for column in features.arrays])
+    else:
+        # Plain numbers have the one kind, so only the columns that start with a gap need a look.
+        empty = np.isnan(next(features.blocks(0, 1))[1][0])
+        for column in np.flatnonzero(empty).tolist():
+            empty[column] = np.isnan(features.columns(column, column + 1)).all()
+    return Survey(source.shape[0], sizeof(part), row_bytes(features), schema, empty)
+
+
+def survey_targets(part: Any, number: int, classifies: bool) -> tuple[int, Outputs | None]:
+    """Give the number of rows, and what they predict."""
+    if part.shape[0] == 0:
+        return 0, None
+    with in_partition(number):
+        columns = target_columns(part, part.shape[0])
+        outputs = class_targets(columns).outputs if classifies else Outputs(columns.shape[1])
+    return len(columns), outputs
+
+
+def agree_on_outputs(parts: list[Outputs]) -> Outputs:
+    if parts[0].classes is None:
+        return parts[0]
+    by_output = zip(*(part.classes or () for part in parts), strict=True)
+    return Outputs(parts[0].count, tuple(sorted_classes(np.concatenate(c))[0] for c in by_output))
+
+
+def telling(surveys: list[Survey], column: int) -> list[Schema]:
+    """Pick the partitions that have a say in a column's kind."""
+    return [one.schema for one in surveys if not one.empty[column]] or [surveys[0].schema]
+
+
+def check_same_columns(surveys: list[Survey]) -> None:
+    if len({(one.schema.width, one.schema.names) for one in surveys}) > 1:
+        raise ValueError(
+            "The partitions of X differ in their columns, or in their order. "
+            "Select the same ones from each, as X[list(X.columns)] does."
+        )
+
+
+def labelled_columns(surveys: list[Survey]) -> Array | None:
+    """If some partitions took a column of labels for numbers, mark all columns of labels."""
+    labelled, disputed = np.zeros(surveys[0].schema.width, np.bool_), False
+    for column in {column for one in surveys for column in one.schema.levels}:
+        schemas = telling(surveys, column)
+        if not any(schema.kinds[column] in TIMES for schema in schemas):
+            has_levels = {column in schema.levels for schema in schemas}
+            labelled[column], disputed = True in has_levels, disputed or len(has_levels) > 1
+    return labelled if disputed else None
+
+
+def agree_on_kind(schemas: list[Schema], column: int) -> Kind:
+    kinds = {Kind(schema.kinds[column]) for schema in schemas}
+    if kinds == {Kind.NUMBER, Kind.BOOLEAN}:
+        return Kind.NUMBER
+    if len(kinds) > 1:
+        raise ValueError(
+            f"The partitions of X disagree on {schemas[0].mention(column)}: it is of the kinds "
+            f"{' and '.join(sorted(kind.name.lower() for kind in kinds))}. "
+            "Give it one type with astype."
+        )
+    return kinds.pop()
+
+
+def agree_on_order(schemas: list[Schema], column: int) -> tuple[Any, ...]:
+    """Take the longest list of levels, if every other follows its order."""
+    orders = {schema.levels[column] for schema in schemas}
+    longest = max(orders, key=len)
+    for order in orders:
+        rest = iter(longest)
+        if not all(level in rest for level in order):
+            raise ValueError(
+                f"The partitions of X differ in the order of {schemas[0].mention(column)}. "
+                "Give all one order with astype(pandas.CategoricalDtype(levels, ordered=True))."
+            )
+    return longest
+
+
+def agree_on_schema(surveys: list[Survey]) -> Schema:
+    """Find what `describe` would say of all the partitions, end to end."""
+    first = surveys[0].schema
+    schema = Schema(first.kinds.copy(), first.names)
+    for column in range(schema.width):
+        schemas = telling(surveys, column)
+        kind = schema.kinds[column] = agree_on_kind(schemas, column)
+        if kind == Kind.ORDERED:
+            schema.levels[column] = agree_on_order(schemas, column)
+        elif kind == Kind.CATEGORY:
+            labels = list(dict.fromkeys(level for one in schemas for level in one.levels[column]))
+            schema.levels[column] = levels_of(Column(kind, np.arange(len(labels)), labels))
+        elif zones := {one.time_zones[column] for one in schemas if column in one.time_zones}:
+            schema.time_zones[column] = zones.pop() if len(zones) == 1 else "UTC"
+    return schema

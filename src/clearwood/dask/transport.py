@@ -1,0 +1,67 @@
+"""What goes to the workers, and the trees that come back."""
+
+import pickle
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, TypeVar
+
+import dask
+import numpy as np
+import pyarrow as pa
+from distributed import Client, Future
+
+from clearwood.model.trees import DTYPES, Tree
+
+Content = TypeVar("Content")
+
+CODEC = "zstd"
+
+PackedTree = list[tuple[int, bytes]]
+"""For each of a tree's arrays: its length, and its compressed bytes."""
+
+
+class Parcel(Generic[Content]):
+    """Hides its content from Dask's search for keys, and tells Dask how much memory it takes."""
+
+    def __init__(self, content: Content) -> None:
+        self.content = content
+
+    def __sizeof__(self) -> int:
+        buffers: list[pickle.PickleBuffer] = []
+        rest = pickle.dumps(self.content, 5, buffer_callback=buffers.append)
+        return len(rest) + sum(buffer.raw().nbytes for buffer in buffers)
+
+
+def placed(parcel: Parcel[Content]) -> Parcel[Content]:
+    return parcel
+
+
+def place(client: Client, content: Any) -> Future:
+    """Put a parcel on the cluster. The scheduler keeps a copy, so it outlives any worker."""
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize}):
+        return client.submit(placed, Parcel(content), pure=False)
+
+
+def pack(tree: Tree) -> PackedTree:
+    """Compress a tree. The first bytes of all items go first, and so on: they are most alike."""
+    planes = (
+        np.ascontiguousarray(array).view(np.uint8).reshape(-1, array.itemsize).T for array in tree
+    )
+    return [(one.shape[1], pa.compress(one.ravel(), CODEC, asbytes=True)) for one in planes]
+
+
+def unpack(packed: PackedTree) -> Tree:
+    arrays = []
+    for (length, compressed), dtype in zip(packed, map(np.dtype, DTYPES), strict=True):
+        planes = np.frombuffer(pa.decompress(compressed, length * dtype.itemsize, CODEC), np.uint8)
+        arrays.append(planes.reshape(dtype.itemsize, length).T.ravel().view(dtype))
+    return Tree(*arrays)
+
+
+def receive(batches: list[Future], collect: Callable[[Tree], object]) -> None:
+    """Hand over the trees in order, and let the workers forget each batch once it is here."""
+    batches.reverse()
+    while batches:
+        trees: Iterable[PackedTree] = batches.pop().result().content
+        for tree in trees:
+            collect(unpack(tree))
