@@ -145,7 +145,7 @@ def stored_size(values: Array) -> int:
     """Count an attribute's bytes. An integer takes a tag, and a byte for every seven bits."""
     if values.dtype in (np.float64, np.uint8):
         return values.nbytes
-    return 2 * len(values) + sum(np.count_nonzero(values >> bits) for bits in (7, 14, 21, 28))
+    return 2 * len(values) + sum(int(np.count_nonzero(values >> k)) for k in (7, 14, 21, 28))
 
 
 def add_trees(graph: Graph, model: Model, matrix: str) -> str:

@@ -1,0 +1,42 @@
+"""``clearwood rules``: a saved tree in plain English."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import clearwood
+from clearwood.cli.terminal import printable
+
+ModelFile = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A file from `clearwood fit` or clearwood.save.")
+]
+Positive = Annotated[
+    str | None,
+    typer.Option(metavar="CLASS", help="Of two classes, the one to sort by. By default the rarer."),
+]
+
+
+def rules(model: ModelFile, positive: Positive = None) -> None:
+    """Print a saved tree as rules in plain English, one to a line."""
+    tree = clearwood.load(model)
+    if not hasattr(tree, "tree_"):
+        raise ValueError(
+            f"{model} holds a forest, whose trees have no one list of rules. For rules, fit a tree "
+            "with `clearwood fit --model tree`. For the reasons behind each of the forest's "
+            "predictions, run `clearwood predict --why`."
+        )
+    for rule in clearwood.extract_rules(tree, positive=_class_spelt(positive, tree)):
+        print(printable(str(rule)))
+
+
+def _class_spelt(text: str | None, tree: Any) -> Any:
+    """Find the class that is written so, which may be a number or a boolean."""
+    if text is None:
+        return None
+    if tree.n_outputs_ > 1 or len(getattr(tree, "classes_", ())) != 2:
+        raise ValueError("--positive needs a tree that tells two classes apart. Leave it out.")
+    classes = {str(label): label for label in tree.classes_.tolist()}
+    if text not in classes:
+        raise ValueError('There is no class "{}". Choose "{}" or "{}".'.format(text, *classes))
+    return classes[text]

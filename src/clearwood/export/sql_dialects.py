@@ -1,0 +1,253 @@
+"""How each database spells names and values, and reads a column as the model does.
+
+A method that reads a column gives float64 or exact text, and NULL for a missing value.
+"""
+
+import re
+import string
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, ClassVar
+
+from clearwood.export.levels import EXACT_WHOLE, Form, check_text
+
+# Spelled by number, these survive editors, terminals and changes of line ending.
+CONTROL_CODE = re.compile(r"([\x00-\x1f\x7f])")
+ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    title: ClassVar[str]
+    most_columns: ClassVar[float] = float("inf")
+    most_bytes: ClassVar[float] = float("inf")
+    most_nesting: ClassVar[float] = float("inf")
+    """Of CASE inside CASE."""
+    fence: ClassVar[str] = ""
+    """Keeps a step's expressions from being copied into each place that uses them."""
+    adds_only_columns: ClassVar[bool] = False
+    """Whether a long sum of large expressions takes the planner quadratic time."""
+    greatest_function: ClassVar[str] = "GREATEST"
+    character_function: ClassVar[str] = "chr"
+    large_query_note: ClassVar[str] = ""
+    same_names: ClassVar[str] = "ignores the case of names"
+
+    variable: str | None = None
+    """In a large query, the name of any column that the trees can see."""
+
+    def name(self, name: str) -> str:
+        if not name or "\0" in name:
+            raise ValueError(
+                f"Cannot write the name {name!r} in SQL, where a name is never empty and has "
+                "no NUL. Rename it."
+            )
+        return '"' + check_text(name).replace('"', '""') + '"'
+
+    def name_key(self, name: str) -> str:
+        """Reduce a name to what the database tells apart."""
+        return name.translate(ASCII_LOWER)
+
+    def quoted(self, text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
+
+    def text(self, text: str) -> str:
+        parts = [
+            f"{self.character_function}({ord(part)})" if place % 2 else self.quoted(part)
+            for place, part in enumerate(CONTROL_CODE.split(text))
+            if part or not text
+        ]
+        return parts[0] if len(parts) == 1 else f"({' || '.join(parts)})"
+
+    def integer(self, number: int) -> str:
+        return str(number)
+
+    def number(self, number: float) -> str:
+        """Write a constant that the database reads as this very float64."""
+        raise NotImplementedError
+
+    def label(self, form: Form, label: Any) -> str:
+        if form == Form.TEXT:
+            return self.text(label)
+        if form == Form.BOOLEAN:
+            return "TRUE" if label else "FALSE"
+        return self.integer(label) if isinstance(label, int) else self.number(label)
+
+    def among(self, column: str, labels: Sequence[str], negated: bool) -> str:
+        if len(labels) == 1:
+            return f"{column} {'<>' if negated else '='} {labels[0]}"
+        return f"{column} {'NOT IN' if negated else 'IN'} ({', '.join(labels)})"
+
+    def read_number(self, column: str) -> str:
+        raise NotImplementedError
+
+    def read_boolean(self, column: str) -> str:
+        return self.read_number(column)
+
+    def read_text(self, column: str) -> str:
+        raise NotImplementedError
+
+    def read_date(self, column: str) -> str:
+        """Add whole seconds and their fraction, to round as `schema.columns.seconds` does."""
+        raise NotImplementedError
+
+    def read_duration(self, column: str) -> str:
+        return self.read_date(column)
+
+
+class DuckDB(Dialect):
+    title = "DuckDB"
+    adds_only_columns = True
+    # The planner turns each longer IN into a join of its own.
+    LONGEST_IN = 4
+
+    def number(self, number: float) -> str:
+        """Without an exponent it would be a DECIMAL."""
+        text = repr(number)
+        return text if "e" in text else f"{text}e0"
+
+    def among(self, column: str, labels: Sequence[str], negated: bool) -> str:
+        if len(labels) <= self.LONGEST_IN:
+            return super().among(column, labels, negated)
+        return f"{'NOT ' * negated}list_contains([{', '.join(labels)}], {column})"
+
+    def read_number(self, column: str) -> str:
+        """A wide DECIMAL is rounded to the nearest DOUBLE only by way of its digits."""
+        return (
+            f"NULLIF(CASE WHEN typeof({column}) LIKE 'DECIMAL%' THEN {column}::VARCHAR::DOUBLE "
+            f"ELSE {column}::DOUBLE END, 'NaN'::DOUBLE)"
+        )
+
+    def read_text(self, column: str) -> str:
+        return f"{column}::VARCHAR COLLATE C"
+
+    def read_date(self, column: str) -> str:
+        fraction = f"(nanosecond({column}) % 1000000000 + 1000000000) % 1000000000 / 1e9"
+        return f"round(epoch({column}) - {fraction}) + {fraction}"
+
+
+class PostgreSQL(Dialect):
+    title = "PostgreSQL"
+    most_columns = 1664
+    most_bytes = 2**30 - 2
+    fence = "OFFSET 0"
+    large_query_note = "-- Run SET jit = off first: compiling this query can take many minutes.\n"
+    NAME_BYTES = 63
+    same_names = f"reads only the first {NAME_BYTES} bytes of a name"
+
+    def name_key(self, name: str) -> str:
+        return check_text(name).encode()[: self.NAME_BYTES].decode(errors="ignore")
+
+    def quoted(self, text: str) -> str:
+        """Only in an E string does a backslash mean the same under every setting."""
+        plain = super().quoted(text)
+        return "E" + plain.replace("\\", "\\\\") if "\\" in text else plain
+
+    def text(self, text: str) -> str:
+        if "\0" in text:
+            raise ValueError(
+                f"Cannot export the label {text!r}: PostgreSQL's text cannot hold a NUL. "
+                "Remove it and fit again."
+            )
+        return super().text(text)
+
+    def number(self, number: float) -> str:
+        return f"{number!r}::float8"
+
+    def read_number(self, column: str) -> str:
+        return f"NULLIF({column}::float8, 'NaN')"
+
+    def read_boolean(self, column: str) -> str:
+        return f"{column}::integer::float8"
+
+    def read_text(self, column: str) -> str:
+        return f'{column}::text COLLATE "C"'
+
+    def read_date(self, column: str) -> str:
+        exact = f"extract(epoch FROM {column})"
+        return f"floor({exact})::float8 + ({exact} - floor({exact}))::float8"
+
+
+class SQLite(Dialect):
+    title = "SQLite"
+    most_columns = 2000
+    most_bytes = 10**9
+    # Its parser overflows at 12, and a view or a subquery around ours takes some of those.
+    most_nesting = 8
+    fence = "LIMIT -1 OFFSET 0"
+    greatest_function = "max"
+    character_function = "char"
+
+    # Its parser rounds twice. With this few decimals the first rounding cannot make a tie.
+    SAFE_NUMBER = re.compile(r"-?\d{1,11}\.\d{1,4}")
+    EXACT_POWER_OF_TEN = 18
+    LARGEST_POWER_OF_TWO = 62
+    # A longer list repays the 90 kB that its index takes.
+    LONGEST_SCAN = 64
+
+    def unshared(self, constant: str) -> str:
+        """Hide that something is constant, in a large query.
+
+        SQLite compares each constant with all earlier ones, which takes quadratic time,
+        and builds an index for each constant list of three or more.
+        """
+        return f"ifnull({constant}, {self.variable})" if self.variable else constant
+
+    def integer(self, number: int) -> str:
+        if not -(2**63) <= number < 2**63:
+            raise ValueError(
+                f"Cannot export the label {number}: SQLite's integers have 64 bits and a sign. "
+                "Make the labels text and fit again."
+            )
+        return str(number)
+
+    def number(self, number: float) -> str:
+        """Where the parser may miss by a bit, leave the rounding to exact arithmetic."""
+        text = repr(number)
+        if self.SAFE_NUMBER.fullmatch(text):
+            return self.unshared(text)
+        places = -int(Decimal(text).as_tuple().exponent)
+        digits = int(text.partition("e")[0].replace(".", ""))
+        if abs(digits) < EXACT_WHOLE and abs(places) <= self.EXACT_POWER_OF_TEN:
+            return f"{self.unshared(str(digits))}{'/' if places > 0 else '*'}1e{abs(places)}"
+        numerator, denominator = number.as_integer_ratio()
+        zeros = (numerator & -numerator).bit_length() - 1
+        sign, power = ("/", denominator.bit_length() - 1) if denominator > 1 else ("*", zeros)
+        times, rest = divmod(power, self.LARGEST_POWER_OF_TWO)
+        factors = f"{sign}{2**self.LARGEST_POWER_OF_TWO}" * times + f"{sign}{2**rest}"
+        return f"{self.unshared(str(numerator >> zeros))}*1.0{factors}"
+
+    def among(self, column: str, labels: Sequence[str], negated: bool) -> str:
+        if 2 < len(labels) <= self.LONGEST_SCAN:
+            labels = [*labels[:-1], self.unshared(labels[-1])]
+        return super().among(column, labels, negated)
+
+    def read_number(self, column: str) -> str:
+        """Text that spells no number, as an imported empty cell, would be cast to 0."""
+        return f"CASE WHEN CAST({column} AS NUMERIC) = {column} THEN CAST({column} AS REAL) END"
+
+    def read_text(self, column: str) -> str:
+        return f"CAST({column} AS TEXT) COLLATE BINARY"
+
+    def read_date(self, column: str) -> str:
+        """Read ISO text, of whose fraction julianday keeps three digits, or a count of seconds."""
+        fraction = f"CAST(substr({column}, 20) AS REAL) * (substr({column}, 20, 1) = '.')"
+        whole = f"round((julianday({column}) - 2440587.5) * 86400 - {fraction})"
+        return (
+            f"CASE WHEN typeof({column}) = 'text' THEN {whole} + {fraction} "
+            f"ELSE CAST({column} AS REAL) END"
+        )
+
+    def read_duration(self, column: str) -> str:
+        return self.read_number(column)
+
+
+DIALECTS: dict[str, type[Dialect]] = {"duckdb": DuckDB, "postgresql": PostgreSQL, "sqlite": SQLite}
+
+
+def dialect_named(name: str) -> type[Dialect]:
+    key = str(name).lower()
+    key = "postgresql" if key == "postgres" else key
+    if key not in DIALECTS:
+        raise ValueError(f"There is no SQL dialect {name!r}. Choose one of {', '.join(DIALECTS)}.")
+    return DIALECTS[key]
