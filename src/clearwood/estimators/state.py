@@ -1,5 +1,6 @@
 """A fitted estimator as versioned plain data: what a pickle holds, and a model file."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin
 
+from clearwood.model.packing import narrowed
 from clearwood.model.state import State, model_state, restored_model
 from clearwood.model.validation import require
 from clearwood.runtime.arrays import Array
@@ -20,6 +22,8 @@ FORMAT_KEY = "clearwood_format"
 DERIVED = ("n_features_in_", "n_outputs_", "feature_names_in_", "is_categorical_", "n_classes_")
 # The model, and what refers to its trees.
 REBUILT = ("_model", "_members", "_members_in_model", "_kept_for")
+
+PLAIN_TYPE = re.compile(r"bool|(u?int|float)\d+")
 
 
 def check_format(version: Any, source: str) -> None:
@@ -51,26 +55,31 @@ def refusing_damage(source: str) -> Iterator[None]:
         ) from error
 
 
-def estimator_state(estimator: Any, attributes: State) -> State:
-    """Describe a fitted estimator with the given ones of its attributes."""
-    parameters = set(estimator._get_param_names())
-    others = attributes.keys() - {*parameters, *DERIVED, *REBUILT}
-    trees = attributes["_model"].trees
+def packed_arrays(arrays: dict[str, Array]) -> State:
+    return {name: [array.dtype.name, narrowed(array)] for name, array in arrays.items()}
+
+
+def unpacked_arrays(state: State) -> dict[str, Array]:
+    """Copy each array to its own type: joblib may hand over a read-only memory map."""
+    for dtype, array in state.values():
+        is_plain = PLAIN_TYPE.fullmatch(dtype) and array.dtype.kind in "biuf"
+        require(is_plain, "a kept array is not of its type")
+    return {name: np.array(array, dtype, order="C") for name, (dtype, array) in state.items()}
+
+
+def estimator_state(estimator: Any, held: State) -> State:
+    """Describe a fitted estimator, given all that it holds."""
+    names, model = estimator._get_param_names(), held["_model"]
+    left_out = {*names, *DERIVED, *REBUILT, "_kept"}
     # What a quantile forest kept means nothing once its trees were edited.
-    if attributes.get("_kept_for", trees) is not trees:
-        others.discard("_kept")
+    keeps = "_kept" in held and held.get("_kept_for", model.trees) is model.trees
     return {
         FORMAT_KEY: FORMAT,
-        "parameters": {name: value for name, value in attributes.items() if name in parameters},
-        "attributes": {name: value for name, value in attributes.items() if name in others},
-        "model": model_state(attributes["_model"]),
+        "parameters": {name: held[name] for name in names if name in held},
+        "attributes": {name: value for name, value in held.items() if name not in left_out},
+        "model": model_state(model),
+        "kept": packed_arrays(held["_kept"]) if keeps else None,
     }
-
-
-def for_kernels(array: Array) -> Array:
-    """joblib may hand over a read-only memory map, and another machine its own byte order."""
-    require(isinstance(array, np.ndarray), "what the forest keeps is not an array")
-    return np.require(array, array.dtype.newbyteorder("="), "CAWE")
 
 
 def check_labels(estimator: Any) -> None:
@@ -88,6 +97,6 @@ def restore(estimator: Any, state: State) -> None:
     estimator._adopt(restored_model(state["model"]))
     vars(estimator).update(state["attributes"])
     check_labels(estimator)
-    if "_kept" in state["attributes"]:
-        estimator._kept = {name: for_kernels(array) for name, array in estimator._kept.items()}
+    if state["kept"] is not None:
+        estimator._kept = unpacked_arrays(state["kept"])
         estimator._check_kept()

@@ -12,7 +12,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-import clearwood
+from clearwood.estimators import forests, quantiles, self_pruning, trees
 from clearwood.estimators.base import model_of
 from clearwood.estimators.parameters import check_parameters
 from clearwood.estimators.state import (
@@ -23,25 +23,26 @@ from clearwood.estimators.state import (
     refusing_damage,
     restore,
 )
-from clearwood.estimators.trees import DecisionTree
 from clearwood.export.tagged import NotDataError, decoded, encoded
 from clearwood.model.state import State
 from clearwood.model.validation import require
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.files import replacing
 
-ESTIMATORS = (
-    "DecisionTreeClassifier",
-    "DecisionTreeClassifierCV",
-    "DecisionTreeRegressor",
-    "DecisionTreeRegressorCV",
-    "ExtraTreesClassifier",
-    "ExtraTreesRegressor",
-    "QuantileForestRegressor",
-    "RandomForestClassifier",
-    "RandomForestRegressor",
-)
-PRIVATE_ATTRIBUTES = ("_kept", "_warns_of_names")
+ESTIMATORS: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (
+        trees.DecisionTreeClassifier,
+        trees.DecisionTreeRegressor,
+        self_pruning.DecisionTreeClassifierCV,
+        self_pruning.DecisionTreeRegressorCV,
+        forests.RandomForestClassifier,
+        forests.RandomForestRegressor,
+        forests.ExtraTreesClassifier,
+        forests.ExtraTreesRegressor,
+        quantiles.QuantileForestRegressor,
+    )
+}
 NOT_SAVED = "<not saved: "
 
 Tensors = dict[str, Array]
@@ -50,7 +51,7 @@ Tensors = dict[str, Array]
 def is_saved_attribute(kind: type, name: str) -> bool:
     """Fitted results are saved. A file can set nothing else, such as a method."""
     is_result = name.endswith("_") and not name.startswith("_") and not hasattr(kind, name)
-    return (is_result and name not in DERIVED) or name in PRIVATE_ATTRIBUTES
+    return (is_result and name not in DERIVED) or name == "_warns_of_names"
 
 
 def checksum(tensors: Tensors) -> int:
@@ -108,7 +109,7 @@ def check_settings(estimator: Any) -> None:
 def check_results(estimator: Any) -> None:
     """Check what a pickle, which is trusted as code is, may hold in any form."""
     model, results = estimator._model, vars(estimator)
-    is_tree = isinstance(estimator, DecisionTree)
+    is_tree = isinstance(estimator, trees.DecisionTree)
     require(not is_tree or len(model.trees) == 1, "a single tree holds several")
     if model.outputs.classes:
         labels = [estimator.classes_] if model.outputs.count == 1 else estimator.classes_
@@ -124,7 +125,7 @@ def estimator_of(tensors: Tensors) -> Any:
     text = unused.pop("description").tobytes().decode()
     state: State = json.loads(text, object_hook=partial(decoded, tensors=unused))
     require(state["estimator"] in ESTIMATORS, "it names no estimator of clearwood")
-    kind = getattr(clearwood, state["estimator"])
+    kind = ESTIMATORS[state["estimator"]]
     require(state["parameters"].keys() <= set(kind._get_param_names()), "a parameter is unknown")
     is_known = partial(is_saved_attribute, kind)
     require(all(map(is_known, state["attributes"].keys())), "an attribute is unknown")
@@ -159,7 +160,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     """
     model_of(model)
     name = type(model).__name__
-    if name not in ESTIMATORS or type(model) is not getattr(clearwood, name):
+    if type(model) is not ESTIMATORS.get(name):
         raise TypeError(
             f"A model file holds no code, so it cannot hold your subclass {name}. Use pickle."
         )
@@ -183,9 +184,9 @@ def read_tensors(path: Path) -> Tensors:
     path.open("rb").close()
     try:
         with safe_open(path, framework="numpy") as file:
-            version = (file.metadata() or {}).get(FORMAT_KEY)
-            require(version is not None, foreign)
-            check_format(int(version) if version.isdecimal() else None, str(path))
+            version = (file.metadata() or {}).get(FORMAT_KEY, "")
+            require(version.isdecimal(), foreign)
+            check_format(int(version), str(path))
             with refusing_damage(str(path)):
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
                 is_whole = tensors.pop("checksum").item() == checksum(tensors)

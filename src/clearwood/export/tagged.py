@@ -169,7 +169,7 @@ def encoded(value: Any, name: str, tensors: dict[str, Array]) -> Any:
     if isinstance(value, dict) and all(type(k) is str and PLAIN_KEY.fullmatch(k) for k in value):
         return {key: encoded(one, f"{name}.{key}", tensors) for key, one in value.items()}
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.itemsize <= 8:
-        tensors[name] = np.require(value, value.dtype.newbyteorder("<"), "CE")
+        tensors[name] = np.asarray(value, value.dtype.newbyteorder("<"), order="C")
         return {"$tensor": name}
     tag, parts = parts_of(value)
     return {f"${tag}": each(parts)}

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from clearwood.model.model import Impurity
 from clearwood.model.nodes import BY_LIST, NO_TERM, NODE
 from clearwood.model.trees import Tree, Trees
 from clearwood.model.validation import (
-    LARGEST,
     Questions,
     allowed_questions,
     checked_array,
@@ -23,15 +23,16 @@ from clearwood.runtime.compiling import entry, kernel
 from clearwood.schema.schema import Schema
 from clearwood.schema.targets import Outputs
 
-NARROW_TYPES = (np.uint8, np.int8, np.uint16, np.int16, np.int32, np.float32)
+WHOLE_TYPES = (np.uint8, np.int8, np.uint16, np.int16, np.int32)
 # Trying a type on this many values rules most types out at no cost.
 GLANCE = 256
 
 MOST_INT32 = 2**31 - 1
-# Weights are summed and divided by, so they are above zero and far from overflowing.
-WEIGHTS = (5e-324, 1e290)
+# Far beyond what `fit` takes, yet a weight times a squared value or an impurity stays finite.
+WEIGHTS = (5e-324, 1e80)
+VALUES = (-1e100, 1e100)
+IMPURITIES = (-1e200, 1e200)
 SHARES = (-1e-9, 1 + 1e-9)
-NOT_NAN = (-np.inf, np.inf)
 SOUND = -1
 
 
@@ -45,6 +46,15 @@ class Packed(NamedTuple):
     slots: Array
     values: Array
     """The leaves' values, in order."""
+
+
+class Scale(NamedTuple):
+    """How to read the leaves' values."""
+
+    divisors: Array
+    """By leaf; empty unless the values are counts."""
+    lowest: float
+    highest: float
 
 
 class Unpacking(NamedTuple):
@@ -67,7 +77,7 @@ def narrowed(array: Array) -> Array:
         return np.array_equal(widened.view(bits), values.view(bits))
 
     with np.errstate(invalid="ignore", over="ignore"):
-        for dtype in NARROW_TYPES:
+        for dtype in WHOLE_TYPES + ((np.float32,) if array.dtype.kind == "f" else ()):
             is_narrower = np.dtype(dtype).itemsize < array.itemsize
             if is_narrower and survives(array[:GLANCE], dtype) and survives(array, dtype):
                 return array.astype(dtype)
@@ -102,13 +112,9 @@ def pack_nodes(nodes: Array, terms: Array, levels: Array, packed: Packed) -> int
     return n_levels
 
 
-def weights_by_value(codes: Array, leaf_weights: Array) -> Array:
-    return np.repeat(leaf_weights, -codes[codes < 0])
-
-
 def class_counts(packed: Packed, leaf_weights: Array) -> Array | None:
     """Give the whole numbers that the class shares are ratios of, if they all are."""
-    weights = weights_by_value(packed.codes, leaf_weights)
+    weights = np.repeat(leaf_weights, -packed.codes[packed.codes < 0])
     counts = np.rint(packed.values * weights)
     return counts if np.array_equal(counts / weights, packed.values) else None
 
@@ -142,15 +148,20 @@ def pack(trees: Trees, outputs: Outputs) -> dict[str, Any]:
 
 
 @kernel
-def unpack_leaf(packed: Packed, room: Unpacking, index: int, first: int, n_terms: int) -> bool:
-    """Chain a leaf's values. Tell whether their slots all differ."""
+def unpack_leaf(
+    packed: Packed, scale: Scale, room: Unpacking, index: int, leaf: int, n_terms: int
+) -> bool:
+    """Chain a leaf's values. Tell whether they are within limits, and their slots all differ."""
+    first = leaf + n_terms
     term, last = room.nodes[at(index)], first - packed.codes[at(index)] - 1
     for place in range(first, last + 1):
-        slot = packed.slots[at(place)]
-        if room.holders[at(slot)] == index:
+        slot, value = packed.slots[at(place)], packed.values[at(place)]
+        if len(scale.divisors):
+            value /= scale.divisors[at(leaf)]
+        if room.holders[at(slot)] == index or not scale.lowest <= value <= scale.highest:
             return False
         room.holders[at(slot)] = index
-        term.number, term.code, term.link = packed.values[at(place)], ~slot, NO_TERM
+        term.number, term.code, term.link = value, ~slot, NO_TERM
         if place < last:
             term.link = n_terms + place - first
             term = room.terms[at(term.link)]
@@ -158,7 +169,7 @@ def unpack_leaf(packed: Packed, room: Unpacking, index: int, first: int, n_terms
 
 
 @kernel
-def unpack_in_order(packed: Packed, questions: Questions, room: Unpacking) -> int:
+def unpack_in_order(packed: Packed, questions: Questions, scale: Scale, room: Unpacking) -> int:
     n_trees = n_leaves = n_terms = n_levels = height = 0
     for index in range(len(packed.codes)):
         code, node = packed.codes[index], room.nodes[index]
@@ -174,7 +185,7 @@ def unpack_in_order(packed: Packed, questions: Questions, room: Unpacking) -> in
             room.waiting[at(height)] = index
             height += 1
             continue
-        if not unpack_leaf(packed, room, index, n_leaves + n_terms, n_terms):
+        if not unpack_leaf(packed, scale, room, index, n_leaves, n_terms):
             return index
         n_leaves, n_terms = n_leaves + 1, n_terms - code - 1
         if height:
@@ -189,34 +200,31 @@ def unpack_in_order(packed: Packed, questions: Questions, room: Unpacking) -> in
 
 
 @entry
-def unpack_nodes(packed: Packed, questions: Questions, room: Unpacking) -> int:
+def unpack_nodes(packed: Packed, questions: Questions, scale: Scale, room: Unpacking) -> int:
     """Write and check the nodes in one pass. Return the first that is not sound."""
-    return unpack_in_order(packed, questions, room)
+    return unpack_in_order(packed, questions, scale, room)
 
 
-def checked_packed(state: dict[str, Any], outputs: Outputs, leaf_weights: Array) -> Packed:
+def checked_packed(state: dict[str, Any], outputs: Outputs, n_leaves: int) -> Packed:
     """Check that the arrays have the very lengths that the codes call for."""
     codes = checked_array(state["codes"], "codes", np.int32, within=(-outputs.n_slots, MOST_INT32))
-    n_leaves = np.count_nonzero(codes < 0)
     n_values = -int(np.minimum(state["codes"], 0).sum(dtype=np.int64))
-    require(n_leaves == len(leaf_weights), "the leaves and their weights differ in number")
+    require(
+        np.count_nonzero(codes < 0) == n_leaves, "the leaves and their weights differ in number"
+    )
     require(n_values - n_leaves <= MOST_INT32, "the leaves hold too many values")
-    values = state["values"]
-    if state["values_are_counts"]:
-        counts = checked_array(values, "values", np.float64, (n_values,))
-        with np.errstate(all="ignore"):
-            values = counts / weights_by_value(codes, leaf_weights)
-    limits = SHARES if outputs.classes else (-LARGEST, LARGEST)
     return Packed(
         codes,
         checked_array(state["numbers"], "numbers", np.float64, (len(codes) - n_leaves,)),
         checked_array(state["levels"], "levels", np.int32, within=(0, MOST_INT32)),
         checked_array(state["slots"], "slots", np.int32, (n_values,), (0, outputs.n_slots - 1)),
-        checked_array(values, "values", np.float64, (n_values,), limits),
+        checked_array(state["values"], "values", np.float64, (n_values,)),
     )
 
 
-def linked(packed: Packed, n_trees: int, schema: Schema, outputs: Outputs) -> Unpacking:
+def linked(
+    packed: Packed, scale: Scale, n_trees: int, schema: Schema, outputs: Outputs
+) -> Unpacking:
     n_nodes, n_branches = len(packed.codes), len(packed.numbers)
     n_leaves = n_nodes - n_branches
     require(0 < n_trees == n_leaves - n_branches, "the nodes do not make whole trees")
@@ -227,25 +235,30 @@ def linked(packed: Packed, n_trees: int, schema: Schema, outputs: Outputs) -> Un
         np.empty(n_branches, np.int64),
         np.full(outputs.n_slots, -1),
     )
-    node = unpack_nodes(packed, allowed_questions(schema), room)
+    node = unpack_nodes(packed, allowed_questions(schema), scale, room)
     require(node == SOUND, f"node {node} does not fit its tree, its column or the outputs")
     require(room.ends[-1, 2] == len(packed.levels), "a list of levels belongs to no branch")
     return room
 
 
-def unpack(state: dict[str, Any], schema: Schema, outputs: Outputs) -> Trees:
+def unpack(state: dict[str, Any], schema: Schema, outputs: Outputs, impurity: Impurity) -> Trees:
     """The inverse of `pack`. Whatever the state holds, the trees are safe for every kernel."""
     summarised = checked_array(state["summarised"], "summarised", np.bool_)
     weights = checked_array(state["leaf_weights"], "leaf_weights", np.float64, within=WEIGHTS)
-    packed = checked_packed(state, outputs, weights)
-    room = linked(packed, len(summarised), schema, outputs)
+    packed = checked_packed(state, outputs, len(weights))
+    divisors = weights if state["values_are_counts"] else weights[:0]
+    scale = Scale(divisors, *(SHARES if outputs.classes else VALUES))
+    room = linked(packed, scale, len(summarised), schema, outputs)
     nodes, terms, levels, leaves = np.diff(room.ends, axis=0, prepend=0).T
     require(nodes.max() <= MOST_INT32, "a tree has too many nodes")
     impurities = leaves * (~summarised & (outputs.classes is None))
     summaries = nodes * summarised * (1 + outputs.n_slots)
 
+    # scikit-learn gives a node whose counts are all zero an infinite Poisson deviance.
+    limits = (IMPURITIES[0], np.inf) if impurity == Impurity.POISSON else IMPURITIES
+
     def measures(name: str, sizes: Array) -> Array:
-        return checked_array(state[name], name, np.float64, (sizes.sum(),), NOT_NAN)
+        return checked_array(state[name], name, np.float64, (sizes.sum(),), limits)
 
     joined = Tree(
         room.nodes,

@@ -192,7 +192,7 @@ def restored_model(state: State) -> Model:
     schema, outputs = restored_schema(state["schema"]), restored_outputs(state["outputs"])
     impurity = Impurity(state["impurity"])
     require((impurity in OF_CLASSES) == bool(outputs.classes), "the impurity does not fit")
-    trees = unpack(state["trees"], schema, outputs)
+    trees = unpack(state["trees"], schema, outputs, impurity)
     ranges, bags, factors, fingerprint = (
         state[name] for name in ("ranges", "bags", "class_factors", "fingerprint")
     )

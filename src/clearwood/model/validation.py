@@ -48,7 +48,7 @@ def checked_array(
     if within and array.size:
         lowest, highest = array.min().item(), array.max().item()
         require(within[0] <= lowest and highest <= within[1], f"{name} has a value out of range")
-    return np.require(array, dtype, "CAWE")
+    return np.require(array, dtype, ["C", "A", "W", "E"])
 
 
 class Questions(NamedTuple):
