@@ -39,7 +39,7 @@ def test_the_written_parts_add_up_to_the_probability(penguins, max_reasons):
         assert sum(parts) == pytest.approx(total, abs=1e-9)
         assert total == pytest.approx(100 * forest.predict_proba(X.iloc[[row]])[0, 1], abs=0.051)
         assert len(parts) <= max_reasons + 3
-        assert text.startswith(forest.predict(X.iloc[[row]])[0])
+        assert text.startswith(f"Predicted: {forest.predict(X.iloc[[row]])[0]}")
 
 
 def test_each_reason_is_a_shap_value_with_the_rows_value_under_the_right_heading(penguins):

@@ -1,12 +1,15 @@
-"""How well a tree does as it grows: by its number of leaves, and by its depth."""
+"""How well a model does as it grows: by its leaves, its depth, and its number of trees."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
+from clearwood.drawing.axes import PlainNumbers, as_typed, axes_or_new, tidy
 from clearwood.drawing.colours import BLUE, GREY, ORANGE, VERMILION
 from clearwood.estimators.base import model_of
+from clearwood.explain.rules import quantity
+from clearwood.explain.scores import SCORE_WORDS
 from clearwood.runtime.arrays import Array
 
 # With more points than this, markers and error bars merge, so a line and a band are drawn.
@@ -14,14 +17,6 @@ MOST_MARKED = 40
 # The choice is made among small trees, which a linear axis to more leaves would squeeze.
 MOST_LEAVES_LINEAR = 30
 BAND_OPACITY = 0.2
-
-
-def axes_or_new(ax: Any) -> Any:
-    if ax is not None:
-        return ax
-    import matplotlib.pyplot as plt
-
-    return plt.subplots(layout="constrained")[1]
 
 
 def draw_curves(
@@ -37,8 +32,7 @@ def draw_curves(
         band = held_out - spread, held_out + spread
         ax.fill_between(sizes, *band, color=BLUE, alpha=BAND_OPACITY, linewidth=0)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.grid(axis="y", alpha=BAND_OPACITY)
+    tidy(ax)
 
 
 def mark(ax: Any, x: float, y: float, label: str) -> None:
@@ -129,4 +123,53 @@ def plot_depth_curve(curve: Any, ax: Any = None) -> Any:
         mark(ax, depths[best], held_out[best], f"best: depth {depths[best]:.0f}")
     ax.set(xlabel="depth", ylabel="score")
     ax.legend(frameon=False)
+    return ax
+
+
+def plot_oob_curve(curve: Any, ax: Any = None) -> Any:
+    """Draw the out-of-bag score by the number of trees. If it ends level, there were enough.
+
+    A score that is a negated loss, such as ``"neg_brier_score"``, is drawn as that loss.
+
+    Parameters
+    ----------
+    curve : DataFrame
+        As `oob_curve` returns it.
+    ax : matplotlib axes, optional
+        By default a new figure's.
+
+    Returns
+    -------
+    matplotlib axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import load_iris
+    >>> from clearwood import RandomForestClassifier, oob_curve, plot_oob_curve
+    >>> X, y = load_iris(return_X_y=True)
+    >>> curve = oob_curve(RandomForestClassifier(random_state=0).fit(X, y), X, y)
+    >>> plot_oob_curve(curve, ax=Figure().subplots()).get_ylabel()
+    'out-of-bag accuracy'
+    """
+    if not {"trees", "score"} <= set(getattr(curve, "columns", ())):
+        raise TypeError(
+            "Expected the result of oob_curve(forest, X, y), "
+            "a DataFrame with the columns ['trees', 'score']."
+        )
+    trees, scores = curve["trees"].to_numpy(), curve["score"].to_numpy(float)
+    scoring = curve.attrs.get("scoring", "score")
+    words = SCORE_WORDS.get(scoring, scoring.removeprefix("neg_").replace("_", " "))
+    is_loss = scoring.startswith("neg_")
+    scores = -scores if is_loss else scores
+    ax = axes_or_new(ax)
+    ax.plot(trees, scores, "o-" if len(trees) <= MOST_MARKED else "-", color=BLUE, ms=4, lw=2)
+    if np.isfinite(scores[-1]):
+        label = f"with all {trees[-1]:,}: {quantity(scores[-1])}"
+        ax.axhline(scores[-1], color=GREY, linestyle=":", label=label)
+        ax.legend(frameon=False, loc="upper right" if is_loss else "lower right")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_formatter(PlainNumbers())
+    ax.set(xlabel="trees", ylabel=as_typed(f"out-of-bag {words}"))
+    tidy(ax)
     return ax

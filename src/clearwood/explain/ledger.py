@@ -23,15 +23,14 @@ class Ledger:
     """Amounts are rounded so that they add up as written. Probabilities are percentages."""
 
     start: float
-    rises: list[Entry]
-    falls: list[Entry]
-    """Both the largest first, with the lesser reasons pooled at the end."""
+    entries: list[Entry]
+    """The largest first, with the lesser reasons pooled at the end."""
     decimals: int
     is_share: bool
 
     @property
     def end(self) -> float:
-        return self.start + sum(entry.amount for entry in self.rises + self.falls)
+        return self.start + sum(entry.amount for entry in self.entries)
 
     def level_text(self, level: float) -> str:
         return f"{level:z,.{self.decimals}f}" + "%" * self.is_share
@@ -56,7 +55,7 @@ def largest_reasons(
 
     def entry(members: Array) -> Entry:
         if len(members) == 1:
-            return Entry(fact_texts(*named[members[0]], row[None], schema)[0], amounts[members[0]])
+            return Entry(fact_texts(named[members[0]], row[None], schema)[0], amounts[members[0]])
         columns = sum(len(named[member][1]) for member in members)
         return Entry(f"{columns:,} other columns together", amounts[members].sum())
 
@@ -87,7 +86,6 @@ def ledger_of(
     )
     first, last = np.round([start / unit, (start + amounts.sum()) / unit])
     steps = rounded_to_total(np.array([entry.amount for entry in entries]) / unit, last - first)
-    rounded = [Entry(entry.text, step * unit) for entry, step in zip(entries, steps, strict=True)]
-    rises = [entry for entry in rounded if entry.amount > 0]
-    falls = [entry for entry in rounded if entry.amount < 0]
-    return Ledger(first * unit, rises, falls, decimals, is_share)
+    pairs = zip(entries, steps, strict=True)
+    rounded = [Entry(entry.text, step * unit) for entry, step in pairs if step]
+    return Ledger(first * unit, rounded, decimals, is_share)

@@ -56,8 +56,9 @@ def amount_text(amount: float, is_share: bool) -> str:
     return f"{amount:+,.{decimals_for(amount, AMOUNT_DIGITS)}f}" + " points" * is_share
 
 
-def fact_texts(group: str, columns: Sequence[int], rows: Array, schema: Schema) -> Array:
+def fact_texts(named: tuple[str, list[int]], rows: Array, schema: Schema) -> Array:
     """Say what each row holds in a group's columns. Each distinct value is worded once."""
+    group, columns = named
     texts = np.full(len(rows), "", object)
     for place, column in enumerate(columns[:MOST_MEMBERS_NAMED]):
         values, positions = np.unique(rows[:, column], return_inverse=True)
@@ -75,8 +76,10 @@ def by_group(amounts: Array, groups: dict[str, list[int]]) -> Array:
     return np.add.reduceat(amounts[:, np.concatenate(list(groups.values()))], starts, axis=1)
 
 
-def class_position(labels: Sequence[Any], towards: Any) -> int:
+def class_position(labels: Sequence[Any] | None, towards: Any) -> int:
     """Find a class by its label, or by that label written as text."""
+    if labels is None:
+        raise ValueError("towards names a class, but the model predicts a number. Leave it out.")
     for written in (lambda label: label, str):
         known = [written(label) for label in labels]
         if written(towards) in known:
@@ -88,13 +91,9 @@ def explained_slots(outputs: Outputs, predictions: Array, towards: Any) -> list[
     """For each output and row, pick the slot of the named class, or else of the predicted one."""
     if towards is None:
         places = outputs.verdicts(predictions)
-    elif outputs.classes:
-        places = [
-            np.full(len(predictions), class_position(labels.tolist(), towards))
-            for labels in outputs.classes
-        ]
     else:
-        raise ValueError("towards names a class, but the model predicts a number. Leave it out.")
+        classes = [labels.tolist() for labels in outputs.classes or ()] or [None]
+        places = [np.full(len(predictions), class_position(each, towards)) for each in classes]
     return [run.start + place for run, place in zip(outputs.slots, places, strict=True)]
 
 
@@ -154,6 +153,6 @@ def top_reasons(
     for group in np.unique(chosen[chosen >= 0]):
         cells = np.nonzero(chosen == group)
         endings = [f" ({amount_text(amount, is_share)})" for amount in amounts[cells].tolist()]
-        facts = fact_texts(*named[group], rows[cells[0]], schema)
+        facts = fact_texts(named[group], rows[cells[0]], schema)
         reasons[cells] = facts + np.array(endings, object)
     return reasons

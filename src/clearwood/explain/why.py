@@ -90,7 +90,8 @@ def ledger_lines(ledger: Ledger, label: str | None) -> list[str]:
         headings = (f"Towards {label}, in points:", f"Away from {label}, in points:")
     start, end = ledger.level_text(ledger.start), ledger.level_text(ledger.end)
     cells = [("", "Start:"), (start, "before anything is known about the row")]
-    for heading, entries in zip(headings, (ledger.rises, ledger.falls), strict=True):
+    for heading, sign in zip(headings, (1, -1), strict=True):
+        entries = [entry for entry in ledger.entries if sign * entry.amount > 0]
         cells += [("", heading)] if entries else []
         cells += [(ledger.step_text(amount) + " " * ledger.is_share, t) for t, amount in entries]
     result = "predicted" if label is None else f"probability of {label}"
@@ -100,9 +101,9 @@ def ledger_lines(ledger: Ledger, label: str | None) -> list[str]:
 
 
 def caution_lines(model: Model, row: Array, schema: Schema) -> list[str]:
-    outside = np.flatnonzero(are_outside(row, model.ranges)) if model.ranges else []
+    outside = np.flatnonzero(are_outside(row, model.ranges)).tolist() if model.ranges else []
     names = levels_text([schema.name(column) for column in outside], MOST_NAMES_LISTED)[1:-1]
-    return [f"Caution: training saw no value like this row's in {names}."] if len(outside) else []
+    return [f"Caution: training saw no value like this row's in {names}."] if outside else []
 
 
 def contribution_lines(
@@ -126,12 +127,12 @@ def contribution_lines(
         ledger = ledger_of(
             bases[slot], values[:, slot], row, schema, groups, bool(labels), max_reasons
         )
-        opening = f"Output {output}: " if outputs.count > 1 else ""
+        opening = f"Predicted for output {output}: " if outputs.count > 1 else "Predicted: "
         if labels:
             chance = percent(predictions[0, verdict])
             lines.append(f"{opening}{labels[verdict]}, with a probability of {chance}.")
         else:
-            lines.append(f"{opening}{ledger.level_text(ledger.end)} is the prediction.")
+            lines.append(f"{opening}{ledger.level_text(ledger.end)}.")
         lines += ledger_lines(ledger, labels[slot] if labels else None)
     return lines + caution_lines(model, row, schema)
 
@@ -175,7 +176,7 @@ def why(
     In training: 2 rows, standard deviation 0, 50% of all rows.
     >>> forest = RandomForestClassifier(bootstrap=False).fit(X, ["no", "no", "no", "yes"])
     >>> print(why(forest, [8], feature_names=["age"]))
-    yes, with a probability of 100%.
+    Predicted: yes, with a probability of 100%.
     Start:
        25.0%  before anything is known about the row
     Towards yes, in points:

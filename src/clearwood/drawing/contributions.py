@@ -1,0 +1,218 @@
+"""SHAP values as a waterfall for one row, and as swarms of dots for many."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from scipy.stats import rankdata
+
+from clearwood.drawing.axes import (
+    PlainNumbers,
+    as_typed,
+    axes_or_new,
+    evenly_spread,
+    name_rows,
+    note_part,
+    output_label,
+    shortened,
+)
+from clearwood.drawing.colours import BLACK, BLUE, GREY, ORANGE, PALE_GREY, VERMILION
+from clearwood.explain.contributions import Contributions
+from clearwood.explain.groups import column_groups
+from clearwood.explain.ledger import Ledger, ledger_of
+from clearwood.explain.reasons import by_group, cell_text, checked_count, class_position
+from clearwood.runtime.arrays import Array
+from clearwood.schema.schema import Kind, Schema
+
+LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", [BLUE, "#8e6fb0", ORANGE])
+BAR_HEIGHT = 0.62
+# More dots than this in a swarm only hide one another.
+MOST_DOTS = 1000
+SWARM_BINS = 80
+SWARM_HALF_HEIGHT = 0.38
+WIDEST_DOT_SPACING = 0.09
+LONGEST_LEVEL = 20
+# Room for the words at either end of the bars or dots, as a share of their extent.
+SIDE_ROOM = 0.17
+
+
+def write_beside(ax: Any, text: str, x: float, row: float, side: int, **style: Any) -> None:
+    """`side` is 1 for the right of the point and -1 for its left."""
+    place = {"textcoords": "offset points", "ha": "left" if side > 0 else "right", "va": "center"}
+    ax.annotate(as_typed(text), (x, row), (6 * side, 0), **place, **style)
+
+
+def draw_waterfall(ax: Any, ledger: Ledger) -> Any:
+    entries = ledger.entries
+    amounts = np.array([entry.amount for entry in entries])
+    levels = ledger.start + np.cumsum([0, *amounts])
+    ax, last = axes_or_new(ax, len(entries) + 2, row_inches=0.36), len(entries) + 1
+    colours = [VERMILION if amount > 0 else BLUE for amount in amounts]
+    ax.barh(np.arange(1, last), amounts, BAR_HEIGHT, levels[:-1], color=colours, zorder=2)
+    ax.vlines(levels, np.arange(last), np.arange(last) + 1, color=GREY, linewidth=0.7, zorder=1)
+    for row, (amount, colour) in enumerate(zip(amounts, colours, strict=True), 1):
+        side = 1 if amount > 0 else -1
+        write_beside(ax, ledger.step_text(amount), levels[row], row, side, color=colour)
+    ax.plot(levels[[0, -1]], [0, last], "D", color=BLACK, ms=6)
+    for row, level in ((0, levels[0]), (last, levels[-1])):
+        write_beside(ax, ledger.level_text(level), level, row, 1, weight="bold")
+    name_rows(ax, ["on average", *(entry.text for entry in entries), "this row"])
+    for label in ax.get_yticklabels()[::last]:
+        label.set_fontweight("bold")
+    ax.use_sticky_edges = False
+    ax.margins(x=SIDE_ROOM)
+    ax.locator_params("x", nbins=6)
+    if ledger.is_share:
+        ax.set_xticks([tick for tick in ax.get_xticks()[1:-1] if -1e-9 < tick < 100 + 1e-9])
+    ax.xaxis.set_major_formatter(PlainNumbers("%" * ledger.is_share))
+    return ax
+
+
+def swarm_offsets(amounts: Array, extent: float) -> Array:
+    """Stack the dots of about the same amount alternately above and below their line."""
+    bins = np.round(amounts / (extent or 1.0) * SWARM_BINS)
+    places = rankdata(bins, "ordinal") - rankdata(bins, "min")
+    offsets = np.ceil(places / 2) * (-1) ** places
+    return np.asarray(offsets * min(SWARM_HALF_HEIGHT / max(offsets.max(), 1), WIDEST_DOT_SPACING))
+
+
+def shades_of(cells: Array) -> Array:
+    """Rank the values from 0 to 1, so that an outlier does not take the whole scale."""
+    distinct, ranks = np.unique(cells, return_inverse=True)
+    known = np.isfinite(distinct).sum()
+    return np.where(np.isfinite(cells), ranks / (known - 1) if known > 1 else 0.5, np.nan)
+
+
+def name_extreme_levels(
+    ax: Any, row: int, amounts: Array, cells: Array, schema: Schema, column: int
+) -> None:
+    """Categories have no low and high, so name the levels that push most in all, each way."""
+    levels, positions = np.unique(cells, return_inverse=True)
+    pushes = np.bincount(positions, amounts)
+    for side, end in ((-1, amounts.min()), (1, amounts.max())):
+        if (side * pushes).max() > 0:
+            text = cell_text(levels[(side * pushes).argmax()], schema, column)
+            write_beside(
+                ax, shortened(text, LONGEST_LEVEL), end, row, side, size="small", color=GREY
+            )
+
+
+def draw_swarms(
+    ax: Any, values: Array, data: Array, schema: Schema, groups: dict[str, list[int]], most: int
+) -> Any:
+    named, amounts = list(groups.items()), by_group(values, groups)
+    shown = np.argsort(-np.abs(amounts).mean(axis=0), kind="stable")[:most]
+    rows = evenly_spread(len(amounts), MOST_DOTS)
+    amounts, data = amounts[rows][:, shown], data[rows]
+    ax, has_shades = axes_or_new(ax, len(shown), row_inches=0.42), False
+    colours = LOW_TO_HIGH.with_extremes(bad=PALE_GREY)
+    for row, (group, dots) in enumerate(zip(shown, amounts.T, strict=True)):
+        column, *others = named[group][1]
+        shades = np.full(len(rows), np.nan)
+        if not others and schema.kinds[column] == Kind.CATEGORY:
+            name_extreme_levels(ax, row, dots, data[:, column], schema, column)
+        elif not others:
+            shades, has_shades = shades_of(data[:, column]), True
+        heights = row + swarm_offsets(dots, np.ptp(amounts))
+        ax.scatter(dots, heights, s=11, color=colours(shades), alpha=0.8, linewidth=0, zorder=2)
+    ax.axvline(0, color=GREY, linewidth=0.8, zorder=1)
+    name_rows(ax, [named[group][0] for group in shown])
+    ax.margins(x=SIDE_ROOM if ax.texts else 0.03)
+    ax.xaxis.set_major_formatter(PlainNumbers())
+    note_part(ax, len(shown), len(named))
+    if has_shades:
+        scale = ScalarMappable(Normalize(0, 1), LOW_TO_HIGH)
+        bar = ax.figure.colorbar(scale, ax=ax, aspect=30, shrink=0.8, pad=0.02)
+        bar.set_ticks([0, 1], labels=["low", "high"])
+        bar.set_label("the row's value", labelpad=-18)
+        bar.outline.set_visible(False)
+    return ax
+
+
+def are_shares(values: Array, bases: Array) -> bool:
+    """What one class gains the others lose."""
+    return bool(
+        ((bases > -1e-9) & (bases < 1 + 1e-9)).all()
+        and bases[0].sum() > 1 - 1e-9
+        and np.allclose(values.sum(axis=2), 0)
+    )
+
+
+def usual_slot(values: Array, bases: Array, is_share: bool) -> int:
+    if not is_share:
+        return 0
+    if len(values) == 1:
+        return int(np.round(bases[0] + values[0].sum(axis=0), 12).argmax())
+    return 1 if values.shape[2] == 2 else int(np.abs(values).sum(axis=(0, 1)).argmax())
+
+
+def plot_contributions(
+    contributions: Contributions,
+    ax: Any = None,
+    *,
+    towards: Any = None,
+    feature_groups: Any = None,
+    max_columns: int = 10,
+) -> Any:
+    """Draw SHAP values: a waterfall for one row, and a summary for several.
+
+    The waterfall leads from the average prediction to the row's. The summary has a dot for
+    each row and column, for up to 1,000 rows. Grey dots are missing values, groups and
+    categories; a category's swarm names the level that pushes most each way.
+
+    Parameters
+    ----------
+    contributions
+        As `shap_values` returns them. ``contributions[3]`` is one row of them.
+    ax : matplotlib axes, optional
+        By default a new figure's.
+    towards : one of ``contributions.output_names``, optional
+        The class or output to draw. By default, for one row its predicted class; for several
+        the second of two classes, or else the class that the columns move most.
+    feature_groups : dict, optional
+        Columns that are drawn as one, such as ``{"size": ["height", "weight"]}``.
+    max_columns : int, default=10
+        The waterfall adds the lesser ones together, and the summary leaves them out.
+
+    Returns
+    -------
+    matplotlib axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import load_iris
+    >>> from clearwood import RandomForestClassifier, plot_contributions, shap_values
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> found = shap_values(RandomForestClassifier(random_state=0).fit(X, y), X)
+    >>> plot_contributions(found[0], ax=Figure().subplots()).get_xlabel()
+    'probability of 0'
+    """
+    if not isinstance(contributions, Contributions):
+        raise TypeError(
+            f"Expected the result of shap_values(model, X), not {type(contributions).__name__}."
+        )
+    schema, names, data = contributions.schema, contributions.output_names, contributions.data
+    if not len(data):
+        raise ValueError("The contributions have no rows to draw.")
+    values = contributions.values.reshape(len(data), schema.width, -1)
+    bases = contributions.base_values.reshape(len(data), -1)
+    is_share = names is not None and are_shares(values, bases)
+    groups = column_groups(schema, feature_groups)
+    most = checked_count(max_columns, "max_columns")
+    slot = (
+        usual_slot(values, bases, is_share) if towards is None else class_position(names, towards)
+    )
+    label = output_label(names, slot, is_share)
+    if len(data) == 1:
+        amounts = values[0, :, slot]
+        ax = draw_waterfall(
+            ax, ledger_of(bases[0, slot], amounts, data[0], schema, groups, is_share, most)
+        )
+    else:
+        amounts = values[:, :, slot] * (100 if is_share else 1)
+        ax = draw_swarms(ax, amounts, data, schema, groups, most)
+        label = f"push on the {label}" + ", in points" * is_share
+    ax.set_xlabel(label)
+    return ax

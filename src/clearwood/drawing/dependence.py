@@ -1,0 +1,233 @@
+"""Partial dependence as lines, bars or a heat map."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import dates
+from matplotlib.collections import LineCollection
+from matplotlib.ticker import MaxNLocator
+
+from clearwood.drawing.axes import (
+    PlainNumbers,
+    as_typed,
+    axes_or_new,
+    evenly_spread,
+    name_rows,
+    name_ticks,
+    output_label,
+    shortened,
+    tidy,
+)
+from clearwood.drawing.colours import GREY, PALETTE, tinted
+from clearwood.explain.reasons import checked_count, class_position
+from clearwood.model.wording import number_text
+from clearwood.runtime.arrays import Array
+
+MOST_LEVELS = 30
+MOST_MARKED = 15
+# Labels of more letters than this in all would collide along the bottom.
+MOST_UPRIGHT_LETTERS = 50
+MOST_SLANTED = 12
+ROW_OPACITY = 0.22
+SECONDS_IN = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
+
+
+class Scale(NamedTuple):
+    """One column's grid, as it is laid along an axis."""
+
+    title: str
+    order: Array
+    """The grid points that are drawn."""
+    places: Array
+    labels: list[str] | None = None
+    is_date: bool = False
+
+    def dress(self, axis: Any) -> None:
+        axis.set_label_text(as_typed(self.title))
+        if self.labels is not None:
+            crowded = max(map(len, self.labels)) * len(self.labels) > MOST_UPRIGHT_LETTERS
+            angle = 45 if len(self.labels) <= MOST_SLANTED else 90
+            slant = {"rotation": angle, "ha": "right", "va": "center", "rotation_mode": "anchor"}
+            name_ticks(axis, self.labels, **(slant if crowded and axis.axis_name == "x" else {}))
+        elif self.is_date:
+            locator = dates.AutoDateLocator(maxticks=9)
+            axis.set_major_locator(locator)
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        else:
+            is_whole = bool((self.places % 1 == 0).all())
+            axis.set_major_locator(MaxNLocator(8, integer=is_whole, steps=[1, 2, 5, 10]))
+            axis.set_major_formatter(PlainNumbers())
+
+
+def level_text(level: Any) -> str:
+    if level is None or level != level:
+        return "missing"
+    return number_text(level) if isinstance(level, float) else str(level)
+
+
+def level_scale(title: str, grid: Array, heights: Array) -> Scale:
+    """Of too many levels, keep those with the highest and the lowest predictions."""
+    order = np.arange(len(grid))
+    if len(grid) > MOST_LEVELS:
+        ranked = np.argsort(-heights, kind="stable")
+        order = np.r_[ranked[: MOST_LEVELS // 2], ranked[-MOST_LEVELS // 2 :]]
+        title += f" (the {MOST_LEVELS // 2} highest and lowest of {len(grid):,})"
+    return Scale(title, order, np.arange(len(order)), list(map(level_text, grid[order].tolist())))
+
+
+def scale_of(title: str, grid: Array, is_categorical: bool, heights: Array) -> Scale:
+    import pandas as pd
+
+    values = pd.Index(grid.tolist() if grid.dtype == object else grid)
+    if is_categorical or values.dtype.kind not in "iufmM" or values.hasnans:
+        return level_scale(title, grid, heights)
+    order = values.argsort()
+    values = values[order]
+    if values.dtype.kind == "M":
+        return Scale(title, order, dates.date2num(values), is_date=True)
+    if values.dtype.kind == "m":
+        counts = {name: values.total_seconds() / unit for name, unit in SECONDS_IN.items()}
+        unit = next((name for name in counts if abs(counts[name]).max() >= 3), "seconds")
+        title, values = f"{title}, in {unit}", counts[unit]
+    return Scale(title, order, values.to_numpy(float))
+
+
+def draw_lines(ax: Any, scale: Scale, average: Array, rows: Array, **style: Any) -> None:
+    lines = np.stack(np.broadcast_arrays(scale.places, rows), axis=-1)
+    ax.add_collection(LineCollection(list(lines), colors=style["color"], alpha=ROW_OPACITY, lw=0.7))
+    marker = "o" if len(average) <= MOST_MARKED else None
+    ax.plot(scale.places, average, linewidth=2.4, marker=marker, ms=5, zorder=3, **style)
+
+
+def draw_bars(
+    ax: Any, places: Array, height: float, average: Array, rows: Array, color: str, label: str
+) -> None:
+    ax.barh(places, average, height, color=tinted(color, 0.4 if len(rows) else 0.8), label=label)
+    heights = places + height * np.linspace(-0.35, 0.35, len(rows))[:, None]
+    ax.scatter(rows, heights, s=7, color=color, alpha=0.6, linewidth=0, zorder=3)
+
+
+def draw_one_column(
+    ax: Any, scale: Scale, averages: Array, individual: Array, outputs: list[str]
+) -> tuple[Any, Any]:
+    """Return the axes, and the axis of the predictions."""
+    has_bars, count = scale.labels is not None, len(outputs)
+    ax = axes_or_new(ax, len(scale.order) * (count + 1) // 2 if has_bars else None)
+    for number, output in enumerate(outputs):
+        style = {"color": PALETTE[number % len(PALETTE)], "label": as_typed(shortened(output))}
+        average, rows = averages[number, scale.order], individual[number][:, scale.order]
+        if has_bars:
+            height = 0.72 / count
+            places = scale.places + height * (number - (count - 1) / 2)
+            draw_bars(ax, places, height, average, rows, **style)
+        else:
+            draw_lines(ax, scale, average, rows, **style)
+    if scale.labels is not None:
+        name_rows(ax, scale.labels)
+        ax.set_ylabel(as_typed(scale.title))
+    else:
+        scale.dress(ax.xaxis)
+        ax.margins(x=0.02)
+        tidy(ax)
+    if count > 1:
+        # Given outright, since matplotlib skips a label that starts with an underscore.
+        handles = (ax.containers if has_bars else ax.lines)[-count:]
+        labels = [handle.get_label() for handle in handles]
+        ax.legend(handles, labels, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    if individual.shape[1]:
+        note = f"{'dots' if has_bars else 'thin lines'}: {individual.shape[1]:,} single rows"
+        ax.set_title(note, loc="right", size="small", color=GREY)
+    return ax, ax.xaxis if has_bars else ax.yaxis
+
+
+def cell_edges(places: Array) -> Array:
+    halves = np.diff(places) / 2 if len(places) > 1 else np.array([0.5])
+    return np.concatenate([places[:1] - halves[0], places[:-1] + halves, places[-1:] + halves[-1]])
+
+
+def draw_heat_map(ax: Any, across: Scale, up: Scale, average: Array) -> tuple[Any, Any]:
+    """Return the axes, and the colour bar."""
+    ax, cells = axes_or_new(ax), average[np.ix_(across.order, up.order)].T
+    edges = cell_edges(across.places), cell_edges(up.places)
+    mesh = ax.pcolormesh(*edges, cells, cmap="viridis", rasterized=True)
+    across.dress(ax.xaxis)
+    up.dress(ax.yaxis)
+    ax.spines[:].set_visible(False)
+    bar = ax.figure.colorbar(mesh, ax=ax, aspect=25, pad=0.03)
+    bar.outline.set_visible(False)
+    return ax, bar.ax.yaxis
+
+
+def plot_dependence(
+    dependence: Any, ax: Any = None, *, towards: Any = None, max_rows: int = 50
+) -> Any:
+    """Draw how predictions change with one column, or with two.
+
+    A number or a date gets a line, a category gets bars, and two columns get a heat map.
+    With one column, single rows are drawn too if the result has them (``kind="both"``).
+
+    Parameters
+    ----------
+    dependence
+        As `partial_dependence` returns it.
+    ax : matplotlib axes, optional
+        By default a new figure's.
+    towards : one of ``dependence.output_names``, optional
+        The class or output to draw. By default all, or in a heat map the one that varies most.
+    max_rows : int, default=50
+        The most single rows, taken evenly from all.
+
+    Returns
+    -------
+    matplotlib axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import load_diabetes
+    >>> from clearwood import RandomForestRegressor, partial_dependence, plot_dependence
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> forest = RandomForestRegressor(10, random_state=0).fit(X, y)
+    >>> plot_dependence(partial_dependence(forest, X, "bmi"), ax=Figure().subplots()).get_xlabel()
+    'bmi'
+    """
+    if not hasattr(dependence, "is_categorical"):
+        raise TypeError(
+            "Expected the result of clearwood.partial_dependence(model, X, features), "
+            f"not {type(dependence).__name__}."
+        )
+    if len(dependence.grid_values) > 2:
+        raise ValueError(f"Only one or two columns can be drawn, not {dependence.feature_names}.")
+    averages = dependence.average if "average" in dependence else dependence.individual.mean(axis=1)
+    individual, names = (
+        dependence.get("individual", averages[:, None][:, :0]),
+        dependence.output_names,
+    )
+    individual = individual[
+        :, evenly_spread(individual.shape[1], checked_count(max_rows, "max_rows"))
+    ]
+    is_share = names is not None and (len(names) == 1 or np.allclose(averages.sum(axis=0), 1))
+    slots = list(range(len(averages)))
+    if towards is not None:
+        slots = [class_position(names, towards)]
+    elif averages.ndim == 3:
+        slots = [int(averages.std(axis=(1, 2)).argmax())]
+    first = averages[slots[0]]
+    columns = zip(
+        dependence.feature_names, dependence.grid_values, dependence.is_categorical, strict=True
+    )
+    scales = [
+        scale_of(
+            name, np.asarray(grid), is_categorical, heights.reshape(len(grid), -1).mean(axis=1)
+        )
+        for (name, grid, is_categorical), heights in zip(columns, (first, first.T), strict=False)
+    ]
+    if len(scales) == 2:
+        ax, axis = draw_heat_map(ax, scales[0], scales[1], first)
+    else:
+        outputs = [str(names[slot] if names else "average") for slot in slots]
+        ax, axis = draw_one_column(ax, scales[0], averages[slots], individual[slots], outputs)
+    label = output_label(names if len(slots) == 1 else None, slots[0], is_share)
+    axis.set_label_text(f"average {label}")
+    axis.set_major_formatter(PlainNumbers("%", 100) if is_share else PlainNumbers())
+    return ax
