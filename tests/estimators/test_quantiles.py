@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -149,6 +150,16 @@ def test_edited_trees_predict_means_but_refuse_quantiles():
         with pytest.raises(ValueError, match="edited"):
             refusing.predict_quantiles(X, 0.5)
     assert forest.fit(X, y).predict_interval(X).shape == (50, 2)
+
+
+def test_predicting_does_not_hold_a_leaf_for_every_row_and_tree():
+    forest, new = QuantileForestRegressor(200, n_jobs=1).fit(*table(20)), table(30_000)[0]
+    forest.predict_interval(new[:1])
+    tracemalloc.start()
+    forest.predict_interval(new)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * len(new) * len(forest)
 
 
 def test_too_few_rows_for_a_coverage_give_the_whole_range():

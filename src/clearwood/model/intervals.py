@@ -6,14 +6,15 @@ If it lies beyond them all, its depth is minus the distance to the nearest. So a
 that holds every target of some depth or more covers the share of rows that are so deep.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from clearwood.model.model import Model
-from clearwood.model.predicting import BAGS_AT_ONCE, NO_SKIPS, NO_SUMS, for_each_block
+from clearwood.model.predicting import BAGS_AT_ONCE, find_leaves
 from clearwood.model.quantiles import TOLERANCE, Distributions, find_quantiles
-from clearwood.model.routing import route_block
+from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array, GrowingArray, at
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.threads import run_tasks, thread_count
@@ -160,17 +161,6 @@ def describe_tree(
     return Steps(steps.counts, steps.ranks[:step], steps.shares[:step])
 
 
-def leaves_in(model: Model, trees: range, features: Features, n_jobs: int | None) -> Array:
-    routes = model.routes._replace(roots=model.trees.roots[trees])
-    leaves = np.empty((features.shape[0], len(trees)), np.intp)
-
-    def note_block(rows: slice, block: Array) -> None:
-        route_block(routes, block, NO_SKIPS, NO_SUMS, leaves[rows])
-
-    for_each_block(features, len(trees), n_jobs, note_block)
-    return leaves
-
-
 def keep_targets(
     model: Model, features: Features, targets: Array, weights: Array | None, n_jobs: int | None
 ) -> dict[str, Array]:
@@ -201,7 +191,8 @@ def keep_targets(
 
     for first in range(0, n_trees, BAGS_AT_ONCE):
         batch = range(first, min(first + BAGS_AT_ONCE, n_trees))
-        leaves = leaves_in(model, batch, features, n_jobs)
+        trees = Trees(model.trees.joined, model.trees.starts[first : batch.stop + 1])
+        leaves = find_leaves(replace(model, trees=trees), features, n_jobs)
         run_tasks(describe, len(batch), thread_count(n_jobs), collect)
     counts, *steps = (array.finish() for array in joined)
     kept = Distributions(distinct, np.cumsum(counts, out=counts), *steps)
