@@ -121,3 +121,11 @@ def test_out_of_bag_values_add_up_to_the_out_of_bag_prediction(mixed, forest_for
         found = contributions(model, features, out_of_bag=True)
         total = found.base_values + found.values.sum(axis=1)
         np.testing.assert_allclose(total, predict_out_of_bag(model, features), atol=1e-12)
+
+
+def test_contributions_print_briefly_and_are_indexed_by_rows_alone(mixed, forest_for):
+    found = shap_values(forest_for("two classes"), mixed[0][:30])
+    assert repr(found) == "Contributions(values of shape (30, 5, 2), output_names=['no', 'yes'])"
+    for key in (np.s_[:, :, 1], np.s_[:, 0], "size"):
+        with pytest.raises(TypeError, match="rows only"):
+            found[key]

@@ -2,10 +2,13 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn import ensemble, inspection
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 import clearwood
 from clearwood import partial_dependence
@@ -99,3 +102,52 @@ def test_another_librarys_model_is_answered_too():
 def test_bad_options_are_refused(mixed, forest_for, options, message):
     with pytest.raises(ValueError, match=message):
         partial_dependence(forest_for("number"), mixed[0], **{"features": "size"} | options)
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+@pytest.mark.parametrize("features", ["count", "gaps", "text", "flag", ["text", "count"]])
+def test_a_pipeline_gets_the_answer_of_the_model_in_it(container, features):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"count": random.integers(0, 20, 60), "gaps": random.random(60)})
+    X["text"], X["flag"] = random.choice(["b", "a", None], 60), random.random(60) < 0.5
+    X.loc[:9, "gaps"] = np.nan
+    pipeline = make_pipeline(clearwood.DecisionTreeRegressor()).fit(X, random.random(60))
+    table = container(X)
+    found, expected = (
+        partial_dependence(model, table, features, grid_resolution=4)
+        for model in (pipeline, pipeline[0])
+    )
+    np.testing.assert_allclose(found.average, expected.average)
+    assert list(map(list, found.grid_values)) == list(map(list, expected.grid_values))
+    assert found.is_categorical == expected.is_categorical
+    assert table["count"].to_numpy().dtype == np.int64
+
+
+@pytest.mark.parametrize("X", [[[0], [1], [2], [3]], np.array([[0], [1], [2], [3], [np.nan]])])
+def test_a_pipeline_takes_arrays_of_whole_numbers_or_with_gaps(X):
+    pipeline = make_pipeline(clearwood.DecisionTreeRegressor()).fit(X, np.arange(len(X)))
+    found = partial_dependence(pipeline, X, 0, grid_resolution=2)
+    np.testing.assert_allclose(found.grid_values[0], [0.15, 2.85])
+    np.testing.assert_allclose(found.average, [[0, 3]])
+
+
+def test_a_grid_of_dates_with_a_zone_can_be_given_back():
+    X = pd.DataFrame({"when": pd.date_range("2024-03-01", periods=9, freq="h", tz="Asia/Tokyo")})
+    tree = clearwood.DecisionTreeRegressor().fit(X, np.arange(9))
+    grid = partial_dependence(tree, X, "when").grid_values[0]
+    found = partial_dependence(tree, X, "when", custom_values={"when": grid})
+    np.testing.assert_allclose(found.average[0], np.arange(9))
+
+
+def test_a_grid_spans_the_largest_numbers():
+    X = np.array([[-1.6e308], [0], [1.6e308]])
+    tree = clearwood.DecisionTreeRegressor().fit(X, [1, 2, 3])
+    found = partial_dependence(tree, X, 0, grid_resolution=3)
+    np.testing.assert_allclose(found.grid_values[0], [-1.44e308, 0, 1.44e308])
+    np.testing.assert_allclose(found.average, [[1, 2, 3]])
+
+
+@pytest.mark.parametrize("features", [[True, True, False, False, False], slice(2)])
+def test_columns_may_be_a_mask_or_a_slice(mixed, forest_for, features):
+    found = partial_dependence(forest_for("number"), mixed[0], features, grid_resolution=2)
+    assert found.feature_names == list(mixed[0].columns[:2])

@@ -94,6 +94,8 @@ def test_groups_give_the_same_by_detours_as_by_copying(mixed, forest_for):
         ({"a": ["size"], "b": [0]}, 'column "size" twice'),
         ({"town": ["size"]}, "another column's name"),
         ({"a": []}, "has no columns"),
+        ({1: ["size"], "1": ["town"]}, "Two columns or groups are named '1'"),
+        (3, "must be like"),
     ],
 )
 def test_bad_groups_are_refused(mixed, forest_for, groups, message):
@@ -180,3 +182,53 @@ def test_models_without_bags_are_refused():
             oob_importance(forest, X, y)
     with pytest.raises(TypeError, match="single tree"):
         oob_curve(clearwood.DecisionTreeClassifier().fit(X, y), X, y)
+
+
+def test_groups_may_be_an_array_of_positions(mixed, forest_for):
+    problem = forest_for("number"), mixed[0], mixed[1]["number"]
+    listed = oob_importance(*problem, feature_groups=[[0, 1], [2, 3]])
+    found = oob_importance(*problem, feature_groups=np.array([[0, 1], [2, 3]]))
+    assert np.array_equal(found.importances, listed.importances)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scoring", ["neg_log_loss", "roc_auc_ovr"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_out_of_bag_rows_that_lack_a_rare_class_go_unscored(scoring, n_classes):
+    X = np.random.default_rng(0).random((60, 2))
+    y = (X[:, 0] * (n_classes - 1)).astype(int)
+    y[:2] = n_classes - 1
+    forest = clearwood.RandomForestClassifier(12, random_state=0).fit(X, y)
+    sees_it = np.array([not {0, 1} <= set(drawn) for drawn in forest.estimators_samples_])
+    assert 0 < sees_it.sum() < 12
+    assert oob_importance(forest, X, y, scoring).importances.shape == (2, sees_it.sum())
+    forest.estimators_ = [forest[number] for number in np.argsort(sees_it)]
+    curve = oob_curve(forest, X, y, scoring)
+    assert curve.score.notna().tolist() == sorted(sees_it)
+
+
+@pytest.mark.parametrize("function", [oob_curve, oob_importance])
+def test_a_score_that_does_not_suit_the_target_says_so(function):
+    X, y = np.arange(30)[:, None], np.arange(30) // 2
+    forest = clearwood.RandomForestClassifier(3, random_state=0).fit(X, y)
+    with pytest.raises(ValueError, match="multiclass"):
+        function(forest, X, y, "f1")
+
+
+def test_a_class_without_weight_still_counts_out_of_bag():
+    X, y = load_wine(return_X_y=True)
+    options = {"class_weight": {0: 0, 1: 1, 2: 1}, "oob_score": True, "random_state": 0}
+    forest = clearwood.RandomForestClassifier(60, **options).fit(X, y)
+    assert oob_curve(forest, X, y).score.iloc[-1] == pytest.approx(forest.oob_score_)
+
+
+def test_targets_and_weights_that_cannot_be_scored_are_refused():
+    X, y = load_wine(return_X_y=True)
+    tree = clearwood.DecisionTreeClassifier().fit(X, y)
+    with pytest.raises(ValueError, match="No label in y, such as 10"):
+        permutation_importance(tree, X, y + 10)
+    with pytest.raises(ValueError, match="inconsistent numbers of samples"):
+        permutation_importance(LinearRegression().fit(X, y), X[:100], y)
+    few = {"sample_weight": np.arange(len(X)) == 0, "max_samples": 2, "random_state": 0}
+    with pytest.raises(ValueError, match="Raise max_samples"):
+        permutation_importance(tree, X, y, **few)

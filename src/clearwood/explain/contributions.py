@@ -33,7 +33,8 @@ surveys: WeakKeyDictionary[Model, Survey] = WeakKeyDictionary()
 class Contributions:
     """For each row, `base_values` plus the sum of `values` over the columns is the prediction.
 
-    Indexing picks rows.
+    Indexing picks rows. For the plots of the shap package, make its own kind of result:
+    ``shap.Explanation(c.values, c.base_values, c.data, feature_names=c.feature_names)``.
     """
 
     values: Array
@@ -50,7 +51,16 @@ class Contributions:
     def __len__(self) -> int:
         return len(self.values)
 
+    def __repr__(self) -> str:
+        outputs = "" if self.output_names is None else f", output_names={self.output_names}"
+        return f"Contributions(values of shape {self.values.shape}{outputs})"
+
     def __getitem__(self, rows: Any) -> "Contributions":
+        if isinstance(rows, tuple | str):
+            raise TypeError(
+                "Indexing contributions picks rows only. For a column or a class index their "
+                "values, as in .values[:, :, 1], or pass towards= to plot_contributions."
+            )
         chosen = np.atleast_1d(np.arange(len(self))[rows])
         values, base_values = self.values[chosen], self.base_values[chosen]
         return replace(self, values=values, base_values=base_values, data=self.data[chosen])

@@ -8,6 +8,7 @@ from sklearn.utils import Bunch
 
 from clearwood.estimators.base import TreeEstimator, model_of
 from clearwood.explain.contributions import slot_names
+from clearwood.explain.foreign_dependence import by_scikit_learn
 from clearwood.explain.grids import check_spacing, given_axis, spaced_axis
 from clearwood.explain.groups import position_of, positions_of
 from clearwood.explain.kernels.forks import TILE, Grid, add_tile, with_forks
@@ -86,7 +87,7 @@ def renamed(schema: Schema, names: Any) -> Schema:
         return schema
     if len(set(names)) != schema.width:
         raise ValueError(f"feature_names must be {schema.width} different names.")
-    return Schema(schema.kinds, tuple(names), schema.levels, schema.time_zones)
+    return Schema(schema.kinds, tuple(map(str, names)), schema.levels, schema.time_zones)
 
 
 def partial_dependence(
@@ -115,9 +116,9 @@ def partial_dependence(
     ----------
     estimator : fitted estimator
     X : the rows to average over
-    features : name or position, or a list of them
+    features : name or position, or a list, slice or mask of them
     sample_weight, feature_names, response_method, percentiles, grid_resolution, custom_values
-        As in scikit-learn.
+        As in scikit-learn. For dates with a time zone, NumPy's `datetime64` are in UTC.
     categorical_features : names, positions or a mask, optional
         Columns of numbers to take at every one of their values, as categories always are.
     method : "auto" or "brute"
@@ -141,6 +142,7 @@ def partial_dependence(
     """
     if not isinstance(estimator, TreeEstimator):
         options = {k: v for k, v in locals().items() if k != "verbose"}
+        check_spacing(percentiles, grid_resolution)
         return by_scikit_learn(options | {"method": "brute" if method == "auto" else method})
     model, table = model_of(estimator), estimator._features(X)
     check_choices(model, response_method, method, kind)
@@ -179,20 +181,4 @@ def partial_dependence(
         result.average = found[:, 0] if kind == "average" else np.average(found, 1, weights)
     if kind != "average":
         result.individual = found
-    return result
-
-
-def by_scikit_learn(options: dict[str, Any]) -> Any:
-    """Add the fields that `plot_dependence` reads to scikit-learn's answer."""
-    from sklearn import inspection
-
-    result = inspection.partial_dependence(**options)
-    names, classes = options["feature_names"], getattr(options["estimator"], "classes_", None)
-    names = getattr(options["X"], "columns", None) if names is None else names
-    schema = Schema(np.zeros(np.shape(options["X"])[1]), None if names is None else tuple(names))
-    columns = positions_of(schema, options["features"])
-    discrete = chosen_columns(options["categorical_features"], schema.width, schema.names)
-    result.feature_names = [str(schema.name(column)) for column in columns]
-    result.is_categorical = discrete[columns].tolist()
-    result.output_names = None if classes is None else classes[len(classes) == 2 :].tolist()
     return result

@@ -1,5 +1,6 @@
 """The values at which partial dependence is worked out."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -54,10 +55,11 @@ def spaced_axis(
         raise ValueError(f"X has no known value in {schema.mention(column)}. Give custom_values.")
     points = np.unique(present)
     if resolution is not None and len(points) >= resolution:
-        low, high = np.quantile(present, percentiles)
+        # In halves, because the distance between two finite numbers may not be finite.
+        low, high = np.quantile(present / 2, percentiles)
         if low == high:
-            low, high = points[0], points[-1]
-        points = np.linspace(low, high, resolution)
+            low, high = points[0] / 2, points[-1] / 2
+        points = 2 * np.linspace(low, high, resolution)
     return Axis(points, table_values(points, schema, column))
 
 
@@ -65,6 +67,9 @@ def given_axis(values: Any, schema: Schema, column: int) -> Axis:
     cells = np.fromiter(values, object) if np.ndim(values) == 1 else np.empty(0)
     if not len(cells):
         raise ValueError(f"custom_values needs a flat list of values for {schema.mention(column)}.")
+    if column in schema.time_zones and isinstance(cells[0], np.datetime64):
+        # NumPy's dates cannot have a zone. As in `table_values`, they are in UTC.
+        schema = replace(schema, time_zones={})
     with blaming(schema, column):
         points = values_of(as_in_training(object_column(cells), schema, column), schema, column)
     is_text = any(isinstance(cell, str) for cell in cells)

@@ -1,9 +1,12 @@
 """Columns by name or position, and groups of columns that are explained as one."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
+
+import numpy as np
 
 from clearwood.schema.schema import Schema
 
@@ -22,9 +25,13 @@ def position_of(schema: Schema, key: Any) -> int:
 
 
 def positions_of(schema: Schema, keys: Any) -> list[int]:
-    """Find one column, or several."""
-    is_one = isinstance(keys, str) or not isinstance(keys, Iterable)
-    return [position_of(schema, key) for key in ([keys] if is_one else keys)]
+    """Find one column, or several: listed, sliced by position, or marked in a mask."""
+    if isinstance(keys, slice):
+        return list(range(schema.width)[keys])
+    keys = [keys] if isinstance(keys, str) or not isinstance(keys, Iterable) else list(keys)
+    if len(keys) == schema.width and all(isinstance(key, bool | np.bool_) for key in keys):
+        return np.flatnonzero(keys).tolist()
+    return [position_of(schema, key) for key in keys]
 
 
 def column_groups(schema: Schema, feature_groups: Any) -> dict[str, list[int]]:
@@ -33,12 +40,15 @@ def column_groups(schema: Schema, feature_groups: Any) -> dict[str, list[int]]:
     `feature_groups` maps names to lists of columns, or is a list of such lists.
     A column that it leaves out is a group of its own.
     """
+    feature_groups = () if feature_groups is None else feature_groups
     if isinstance(feature_groups, Mapping):
         given = [(str(name), positions_of(schema, keys)) for name, keys in feature_groups.items()]
-    elif isinstance(feature_groups, str):
-        raise ValueError('feature_groups must be like {"size": ["length", "width"]}, not text.')
+    elif isinstance(feature_groups, str) or not isinstance(feature_groups, Iterable):
+        raise ValueError(
+            f'feature_groups must be like {{"size": ["length", "width"]}}. Got {feature_groups!r}.'
+        )
     else:
-        lists = [positions_of(schema, keys) for keys in feature_groups or ()]
+        lists = [positions_of(schema, keys) for keys in feature_groups]
         given = [(" + ".join(map(schema.name, columns)), columns) for columns in lists]
     taken: set[int] = set()
     for name, columns in given:
@@ -51,4 +61,7 @@ def column_groups(schema: Schema, feature_groups: Any) -> dict[str, list[int]]:
     alone = [(schema.name(each), [each]) for each in range(schema.width) if each not in taken]
     if clashes := dict(given).keys() & dict(alone).keys():
         raise ValueError(f"The group {min(clashes)!r} has another column's name. Rename it.")
+    name, uses = Counter(name for name, _ in given + alone).most_common(1)[0]
+    if uses > 1:
+        raise ValueError(f"Two columns or groups are named {name!r}. Rename one.")
     return dict(sorted(given + alone, key=lambda group: min(group[1])))

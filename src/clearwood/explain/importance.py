@@ -120,6 +120,8 @@ def permutation_importance(
     scores: list[list[Any]] = [[] for _ in groups]
     with progress_if_slow("Shuffling columns", len(groups) * n_repeats, verbose) as advance:
         for rows, donors in shuffles(n_rows, sample_size(max_samples, n_rows), n_repeats, seed):
+            if trial.weights is not None and not trial.weights[rows].any():
+                raise ValueError("The rows drawn all have a sample_weight of 0. Raise max_samples.")
             found = trial.scores(rows, donors, list(groups.values()))
             for earlier, latest in zip(scores, found, strict=True):
                 earlier += latest
@@ -147,7 +149,8 @@ def oob_importance(
     forest : forest fitted with ``bootstrap=True``
     X, y : the very table that it was fitted on
     scoring : str or scorer, optional
-        By default the rise in Brier score, or for numbers in mean squared error.
+        By default the rise in Brier score, or for numbers in mean squared error. A tree is
+        left out if its rows lack a class that the score needs, as AUC and log loss do.
     feature_groups : dict or list, optional
         Columns to shuffle together, such as ``{"size": ["length", "width"]}``.
     random_state : int, RandomState or None
@@ -180,7 +183,10 @@ def oob_importance(
             falls = bags.falls_in_score(scoring, list(groups.values()), random, advance)
     falls = falls[:, ~np.isnan(falls).any(axis=0)]
     if not falls.size:
-        raise ValueError("No tree left out enough rows to be scored. Use more rows or trees.")
+        raise ValueError(
+            "No tree left out enough rows, or classes, to be scored. "
+            "Use more rows or trees, or the default scoring."
+        )
     found = importances_from(falls, list(groups), score_name(forest, scoring))
     found.importances_error = found.importances_std / np.sqrt(max(falls.shape[1] - 1, 1))
     return found

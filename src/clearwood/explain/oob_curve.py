@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from clearwood.explain.out_of_bag import OutOfBag
-from clearwood.explain.scores import Scorer, score_name
+from clearwood.explain.scores import score_name
 from clearwood.model.predicting import add_out_of_bag, batches_of_bags
 from clearwood.runtime.progress import progress_if_slow
 from clearwood.schema.features import ColumnFeatures, MatrixFeatures, copy_rows
@@ -29,6 +29,7 @@ def oob_curve(
     -------
     DataFrame
         `trees` and `score`. Rows that no tree so far has left out are not scored.
+        A score is NaN while the others lack a class that it needs.
         ``attrs["scoring"]`` names the score.
 
     Examples
@@ -47,7 +48,7 @@ def oob_curve(
     if isinstance(features, ColumnFeatures):
         # Every tree reads the rows anew.
         features = MatrixFeatures(copy_rows(features, np.arange(n_rows), np.empty(features.shape)))
-    score, scores = Scorer(forest, scoring, y, n_rows), np.full(len(forest), np.nan)
+    score, scores = bags.scorer(scoring), np.full(len(forest), np.nan)
     sums, votes = np.zeros((n_rows, model.outputs.n_slots)), np.zeros(n_rows)
     with progress_if_slow("Adding trees", len(forest), verbose) as advance:
         for first, batch in batches_of_bags(model, n_rows, n_jobs):

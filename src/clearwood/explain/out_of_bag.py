@@ -1,6 +1,6 @@
 """A forest together with its training table, for scoring each tree on the rows that it left out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from clearwood.estimators.base import model_of
 from clearwood.estimators.ensemble import Forest
+from clearwood.estimators.weights import with_class_weights
 from clearwood.explain.kernels.detours import MOST_BLOCK_ROWS, Mixture, Rises, tally_detours
 from clearwood.explain.revisiting import training_again
 from clearwood.explain.scores import Scorer, brier_scale, needs_only_predictions
@@ -41,9 +42,19 @@ class OutOfBag:
         if self.model.fingerprint is None:
             raise ValueError("The forest's trees were fitted on different tables. Fit it afresh.")
         self.counted = np.ones(self.n_rows, np.bool_)
-        """Rows of weight zero could not be drawn, and are not scored either."""
+        """As for `oob_score_`, rows with a `sample_weight` of zero are not scored."""
         if lottery is not None and len(lottery.cumulative):
             self.counted = np.diff(lottery.cumulative, prepend=0) > 0
+            # Rows of a class with no weight could not be drawn either, but they do count.
+            factors = with_class_weights(forest.class_weight, self.targets, None, None)
+            if factors is not None:
+                self.counted |= factors == 0
+
+    def scorer(self, scoring: Any) -> Callable[[Array, Array], float]:
+        """Make a function of predicted slots and their rows, which is NaN where undefined."""
+        scorer = Scorer(self.forest, scoring, self.y, self.n_rows)
+        scorer.check_scoring()
+        return scorer.if_defined
 
     def rises_in_error(self, groups: list[list[int]], random: Any, advance: Advance) -> Array:
         """Give the rise in squared error by group and tree; NaN for a tree with too few rows."""
@@ -90,7 +101,7 @@ class OutOfBag:
         self, scoring: Any, groups: list[list[int]], random: Any, advance: Advance
     ) -> Array:
         """Do as `rises_in_error` for any score, which needs all of a tree's predictions."""
-        score, n_jobs = Scorer(self.forest, scoring, self.y, self.n_rows), self.forest.n_jobs
+        score, n_jobs = self.scorer(scoring), self.forest.n_jobs
         falls = np.full((len(groups), len(self.model.trees)), np.nan)
         for number, bag in enumerate(bags_of(self.model, self.n_rows)):
             rows = np.flatnonzero((bag.draw()[1] == 0) & self.counted)

@@ -1,9 +1,11 @@
 """Scoring predictions that are already made, as scikit-learn's scorers would score the model."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import check_scoring, get_scorer
 
 from clearwood.estimators.base import TreeEstimator, model_of
@@ -64,12 +66,36 @@ class Scorer:
             quick = {"r2": self.r2, "neg_mean_squared_error": self.squared_error}
         else:
             self.truth = self.class_positions(columns)
+            if self.truth.max() < 0:
+                raise ValueError(
+                    f"No label in y, such as {columns[:1, 0].tolist()[0]!r}, is one of the model's "
+                    "classes. Spell them as its classes_ does."
+                )
             if self.truth.min() >= 0:
                 quick = {"accuracy": self.accuracy, "neg_brier_score": self.brier}
         self.score = quick.get(name, self.by_scikit_learn)
 
     def __call__(self, slots: Array, rows: Any = slice(None)) -> Any:
         return self.score(slots.round(SHARE_DECIMALS) if self.outputs.classes else slots, rows)
+
+    def if_defined(self, slots: Array, rows: Array) -> float:
+        """Score some of the rows; NaN if they lack a class that the score cannot do without."""
+        if self.outputs.classes is None or self.score != self.by_scikit_learn:
+            return self(slots, rows)
+        if sum(len(np.unique(some)) for some in self.truth[rows].T) == self.outputs.n_slots:
+            return self(slots, rows)
+        with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
+            try:
+                return self(slots, rows)
+            except ValueError:
+                return np.nan
+
+    def check_scoring(self) -> None:
+        """Let a score that does not suit this target say so, which `if_defined` would hide."""
+        if self.outputs.classes is not None:
+            slots = np.zeros((len(self.truth), self.outputs.n_slots))
+            np.put_along_axis(slots, self.truth + [run.start for run in self.outputs.slots], 1, 1)
+            self(slots)
 
     def class_positions(self, columns: Array) -> Array:
         """Find each label among its output's classes; -1 if it is not there."""

@@ -1,12 +1,12 @@
 """Scores after shuffling each group of columns in turn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.metrics import check_scoring
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, check_consistent_length
 from sklearn.utils.parallel import Parallel, delayed
 
 from clearwood.estimators.base import model_of
@@ -71,7 +71,7 @@ def scores_by_detours(
     rows: Array,
     donors: Array,
     groups: Sequence[list[int]],
-    score: Scorer,
+    score: Callable[[Array, Array], Any],
     n_jobs: int | None,
 ) -> Iterator[list[Any]]:
     """Yield each group's scores on `rows`, one for each column of `donors`."""
@@ -96,6 +96,7 @@ class DetourTrial:
         self.schema, self.n_rows = self.model.schema, self.features.shape[0]
         self.n_jobs = estimator.n_jobs if n_jobs is None else n_jobs
         self.score = Scorer(estimator, scoring, y, self.n_rows, weights)
+        self.weights = self.score.weights
         self.baseline = self.score(predict_slots(self.model, self.features, self.n_jobs))
 
     def scores(self, rows: Array, donors: Array, groups: list[list[int]]) -> Iterator[list[Any]]:
@@ -127,6 +128,7 @@ class CopyingTrial:
             raise TypeError("With this model or scorer X cannot be sparse. Pass X.toarray().")
         if not hasattr(X, "iloc") and not hasattr(X, "with_columns"):
             X = X.to_pandas() if hasattr(X, "to_pandas") else np.asarray(X)
+        check_consistent_length(X, y)
         self.estimator, self.table, self.y, self.n_jobs = estimator, X, y, n_jobs
         self.n_rows, self.scorer = len(X), check_scoring(estimator, scoring)
         self.weights = checked_weights(weights, self.n_rows)
