@@ -69,8 +69,9 @@ def gains_sentence(findings: Data) -> str | None:
     enough = [line for line in gains["lines"] if 2 * line["reached"] >= gains["positives"]]
     line = (enough or gains["lines"][-1:])[0]
     return (
-        f"The {percent(line['rows'] / gains['rows'])} of cases that the forest ranks first hold "
-        f"{percent(line['reached'] / gains['positives'])} of all that are {positive_text(findings)}."
+        f"Acting on the forest's top {percent(line['rows'] / gains['rows'])} of cases reaches "
+        f"{percent(line['reached'] / gains['positives'])} of those that are "
+        f"{positive_text(findings)}."
     )
 
 
@@ -106,12 +107,12 @@ def rivalry(findings: Data) -> list[str]:
             said.append(f"{subject} wins: it beats the forest {figures}.")
         elif model in scores["clearly_better"]["forest"]:
             said.append(f"{subject} beats guessing, but trails the forest {figures}.")
-        elif (value(findings, model) or 0) > (value(findings, "forest") or 0) and score(
-            findings, model
-        ) != forest:
+        elif score(findings, model) == forest:
+            said.append(f"{subject} does as well as the forest ({lead} {forest}).")
+        elif (value(findings, model) or 0) > (value(findings, "forest") or 0):
             said.append(f"{subject} is ahead of the forest, though that may be luck {figures}.")
         else:
-            said.append(f"{subject} is not clearly worse than the forest {figures}.")
+            said.append(f"{subject} trails the forest, but by no more than luck {figures}.")
     if "forest" not in scores["beat_guessing"]:
         said.append("The forest does not clearly beat guessing.")
     return said
@@ -155,7 +156,8 @@ def without_top_column(findings: Data) -> str:
     column = name(check["column"])
     return (
         f"Without {column}, the forest's {change(findings, check['scores'])}. "
-        f"Is {column} known when the decision is made? If not, the score without it is the true one."
+        f"Is {column} known when the decision is made? "
+        "If not, the score without it is the true one."
     )
 
 

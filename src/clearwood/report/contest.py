@@ -1,5 +1,7 @@
 """How well can it be predicted, and where is the forest wrong?"""
 
+from typing import Any
+
 import numpy as np
 
 from clearwood.report.plain import Data
@@ -50,7 +52,7 @@ def gains(study: Study) -> Data | None:
     return {"rows": n_rows, "positives": total, "lines": lines} if lines else None
 
 
-def ratio(part: float, whole: float) -> float | None:
+def ratio(part: Any, whole: Any) -> float | None:
     return float(part / whole) if whole else None
 
 

@@ -28,7 +28,7 @@ LEADING_COLUMNS = 10
 LEAST_PLOTTED_PART = 0.02
 
 PLOTTED_COLUMNS, PLOTTED_CLASSES, PLOTTED_LABELS = 6, 4, 12
-MOST_DEPENDENCE_ROWS, GRID_POINTS = 500, 15
+MOST_DEPENDENCE_ROWS, GRID_POINTS = 2000, 15
 USUAL_RANGE = (0.05, 0.95)
 
 
@@ -36,7 +36,7 @@ def shuffled_parts(study: Study) -> list[Problem]:
     """Take each split's held-out rows, or a sample of them."""
     tested, most = study.tested, MOST_SHUFFLED_ROWS
     if tested.positive is not None:
-        positives = max(np.count_nonzero(tested.truth == tested.positive_slot), 1)
+        positives = int(np.sum(tested.truth == tested.positive_slot)) or 1
         most = max(most, ENOUGH_POSITIVES * len(tested.y) // positives)
     parts = [
         sample_of(study.problem.take(split.test), most // len(study.splits))
@@ -85,7 +85,8 @@ def margins(study: Study, parts: list[Problem], names: list[str]) -> Array:
 def importance(study: Study) -> list[Data]:
     """Rank the columns by the rise in held-out loss, as a share of the loss of guessing."""
     parts, forests = shuffled_parts(study), study.models[FOREST]
-    rises = sum(map(rises_in_loss, forests, parts)) / sum(len(part.y) for part in parts)
+    rises = np.sum(list(map(rises_in_loss, forests, parts)), axis=0)
+    rises /= sum(len(part.y) for part in parts)
     scale = study.scores.draws[GUESS, LOSS][0] or 1.0
     impurity = np.mean([forest.feature_importances_ for forest in forests], axis=0)
     names, order = study.problem.X.columns, np.lexsort((-impurity, -rises))
@@ -112,7 +113,7 @@ def usual_values(values: Array, count: int) -> Array:
     if inner[0] == inner[-1]:
         inner = present[FEWEST_SHOWN_ROWS - 1 : len(present) - FEWEST_SHOWN_ROWS + 1]
     grid = np.quantile(inner, np.linspace(0, 1, count), method="nearest")
-    return np.unique([rounded(value, inner[-1] - inner[0]) for value in grid])
+    return np.unique([rounded(value, min(abs(value), inner[-1] - inner[0])) for value in grid])
 
 
 class Columns:
@@ -182,7 +183,7 @@ def named_series(study: Study, averages: Array) -> list[Data]:
 
 def dependence(study: Study, ranked: list[Data], columns: Columns) -> list[Data]:
     """Trace the forest's mean prediction as each leading column is varied."""
-    least, plots = max(LEAST_PLOTTED_PART * ranked[0]["permutation"], 0), []
+    least, plots = max(LEAST_PLOTTED_PART * ranked[0]["permutation"], 0), list[Data]()
     for name in [one["column"] for one in ranked[:LEADING_COLUMNS] if one["permutation"] > least]:
         if name in study.problem.private or len(plots) == PLOTTED_COLUMNS:
             continue

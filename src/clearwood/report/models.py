@@ -48,7 +48,7 @@ LEAF_SHARE, LEAF_PART_OF_CLASS = 0.01, 0.1
 # and never for so few that it describes an individual.
 FEWEST_LEAF_ROWS = 3
 # Lookahead tries thousands of subtrees, so it sees no more cells than this.
-MOST_LOOKAHEAD_CELLS = 250_000
+MOST_LOOKAHEAD_CELLS = 200_000
 # Where one standard error prunes every split, the best size is kept if its risk is below this.
 WORTHWHILE_RISK = 0.9
 
@@ -144,7 +144,11 @@ def greedy_or_lookahead(problem: Problem) -> Any:
     seen = sample_rows(n_rows, most, problem.seed)
     planned = pruned_tree(problem.take(seen), max_depth=LOOKAHEAD_DEPTH, lookahead=True)
     if len(seen) == n_rows:
-        return min(greedy, planned, key=cross_validated_risk)
+        # As in pruning, more leaves must earn their place by a standard error.
+        is_larger = planned.get_n_leaves() > greedy.get_n_leaves()
+        margin = is_larger * planned.cp_table_["xstd"][planned.best_index_]
+        is_better = cross_validated_risk(planned) + margin < cross_validated_risk(greedy)
+        return planned if is_better else greedy
     # The greedy tree has seen every row, so this comparison leans its way.
     return min(greedy, planned, key=lambda tree: loss_of(tree, problem))
 

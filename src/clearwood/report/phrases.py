@@ -9,6 +9,12 @@ NO_VALUE = "n/a"
 SHARES = {"accuracy", "balanced accuracy", "recall"}
 # Labels that say nothing without the name of their column.
 BARE_LABELS = {"yes", "no", "y", "n", "true", "false", "t", "f"}
+MODELS = {
+    "guess": "the score to beat",
+    "linear": "a weighted sum of the columns",
+    "tree": "the few rules shown below",
+    "forest": "many large trees, averaged",
+}
 MEANINGS = {
     "accuracy": "The share of cases that the model gets right.",
     "balanced accuracy": "The share it gets right in each class, averaged so that all count alike.",

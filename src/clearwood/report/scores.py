@@ -144,7 +144,7 @@ def wilson(share: float, count: float) -> tuple[float, float]:
     z2 = ndtri((1 + CONFIDENCE) / 2) ** 2 / count
     reach = np.sqrt(z2 * share * (1 - share) + z2**2 / 4)
     low, high = ((share + z2 / 2 + side * reach) / (1 + z2) for side in (-1, 1))
-    return max(float(low), 0.0), min(float(high), 1.0)
+    return float(low) if share > 0 else 0.0, float(high) if share < 1 else 1.0
 
 
 class Resampled:

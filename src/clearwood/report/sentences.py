@@ -5,7 +5,6 @@ import numpy as np
 from clearwood.report import answer
 from clearwood.report.phrases import (
     amount,
-    capital,
     class_text,
     counted,
     listed,
@@ -20,7 +19,7 @@ from clearwood.report.plain import Data
 
 # A curve goes one way if it goes back by less than this part of its whole height.
 MOST_BACKTRACKING = 0.25
-FIRM, SHAKY = 0.7, 0.4
+FIRM, SHAKY = 0.75, 0.5
 # Stated chances may be this far from observed rates, on average, and still be called fair.
 FAIR_CHANCES = 0.05
 SAME_SCORE, SETTLED = 0.005, 0.01
@@ -60,7 +59,8 @@ def testing(findings: Data) -> list[str]:
         ]
     else:
         said = [
-            f"The models were chosen and fitted on {trained} rows, and tested on {tested} that none had seen."
+            f"The models were chosen and fitted on {trained} rows, and tested on {tested} that "
+            "none had seen."
         ]
     if design["group"]:
         said.append(
@@ -81,7 +81,8 @@ def rules(findings: Data) -> list[str]:
         return ["No question did better than none in cross-validation, so there are no rules."]
     first = name(tree["root"]["column"])
     said = [
-        f"The tree sorts every case into one of {tree['root']['leaves']} groups, asking first about {first}."
+        f"The tree sorts every case into one of {tree['root']['leaves']} groups, asking first "
+        f"about {first}."
     ]
     if findings["positive"]:
         top, rate = tree["rules"][0], tree["root"]["rate"]
@@ -115,7 +116,7 @@ def tree_notes(findings: Data) -> list[str]:
     if tree["not_offered"]:
         columns = listed([name(column) for column in tree["not_offered"]])
         said.append(
-            f"Only the other models use {columns}, whose labels are too many or too personal to show."
+            f"Only the other models use {columns}, whose labels are too many or too personal."
         )
     return said + samples(findings, "tree")
 
@@ -131,7 +132,7 @@ def same_story(findings: Data) -> str:
         said = "Tree and forest tell much the same story"
         said += f", though the tree never asks about {listed(unasked)}." if unasked else "."
     elif leading[0] in asked:
-        said = f"Tree and forest differ: the tree starts from {name(asked[0])}, which the forest hardly needs."
+        said = f"Tree and forest differ: the forest hardly needs {name(asked[0])}."
     else:
         said = f"Tree and forest differ: the tree never asks about {name(leading[0])}."
     if findings["classes"]:
@@ -182,7 +183,7 @@ def class_mistakes(findings: Data) -> list[str]:
         return [
             f"The forest got {wrong.sum():,} of {counted(counts.sum(), 'held-out row')} wrong.",
             f"Its commonest mistake is to take {true_name} for {called_name} "
-            f"({counted(wrong.max(), 'time')}).",
+            f"({counted(wrong.max(), 'row')}).",
         ]
     slot = labels.index(findings["positive"])
     said = [
@@ -237,13 +238,13 @@ def depth(findings: Data) -> str | None:
     scores = np.array(curve["validation"])
     best = int(np.argmax(scores >= scores.max() - SAME_SCORE))
     peak = f"{curve['measure']} {score_text(curve['measure'], scores[best])}"
-    if best >= len(scores) - 2:
+    if best >= len(scores) - 3:
         return (
             f"A single tree keeps improving down to {curve['depth'][best]} questions deep ({peak})."
         )
     return (
-        f"A single tree needs to be {counted(curve['depth'][best], 'question')} deep ({peak}). "
-        "Deeper trees do no better on new rows."
+        f"A single tree peaks at {counted(curve['depth'][best], 'question')} deep ({peak}). "
+        "Deeper ones do no better on new rows."
     )
 
 
@@ -256,7 +257,7 @@ def forest_size(findings: Data) -> str | None:
     if gain <= SETTLED:
         said = f"{design['trees']} trees are enough: the second half changed little."
     else:
-        said = f"The second half of the {design['trees']} trees cut the error by {percent(gain)}; more would cut it by less."
+        said = f"The second half of the trees cut the error by {percent(gain)}. More would do less."
     if design["group"] or design["time"] or design["copies"] > SETTLED * design["rows"]:
         said += " Read only the curve's shape: related rows flatter its level."
     return said
@@ -266,16 +267,18 @@ def steadiness(findings: Data) -> str | None:
     found = findings["trust"]["stability"]
     if not found:
         return None
-    first, *others = (one["same_question"] for one in found["questions"])
-    verdict = "firm" if first >= FIRM else "fairly firm" if first >= SHAKY else "shaky"
+    first = found["questions"][0]
+    share = first["same_question"]
+    verdict = "firm" if share >= FIRM else "fairly firm" if share >= SHAKY else "shaky"
     said = (
-        f"The tree's first question is {verdict}: it came back in {percent(first)} of "
-        f"{found['resamples']} trees grown on resampled rows."
+        f"The tree's first question is {verdict}: it came back in {percent(share)} of "
+        f"{found['resamples']} trees grown on resampled rows"
     )
-    shaky = sum(share < SHAKY for share in others)
-    if first < SHAKY or shaky:
-        said += f" A question that came back in under {percent(SHAKY)} is one of several that would do as well."
-    return said
+    if share < FIRM <= first["same_column"]:
+        said += f", though {percent(first['same_column'])} asked something about that column"
+    if min(one["same_question"] for one in found["questions"]) < SHAKY:
+        said += ". A question that seldom comes back is one of several that would do as well"
+    return f"{said}."
 
 
 def reading(findings: Data) -> list[str]:
@@ -285,9 +288,7 @@ def reading(findings: Data) -> list[str]:
         if column["left_out"]:
             reasons.setdefault(column["left_out"], []).append(name(column["column"]))
     used = len(columns) - 1 - sum(map(len, reasons.values()))
-    said = [
-        f"The models use {counted(design['rows'], 'row')} and {counted(used, 'column')} besides the target."
-    ]
+    said = [f"The models use {counted(design['rows'], 'row')} and {counted(used, 'predictor')}."]
     for key, lacking in [("rows_without_target", "target"), ("rows_without_time", "time")]:
         if design[key]:
             said.append(f"Left out {counted(design[key], 'row')} with no {lacking}.")
@@ -319,7 +320,7 @@ def sentences(findings: Data) -> Data:
         "tree_notes": tree_notes(findings),
         "importance": matters,
         "cause": "Importance is not cause: it shows what the forest relies on, not what would "
-        "happen if a column were changed. Columns that carry the same information share the credit.",
+        "happen if a column were changed. Columns that say the same thing share the credit.",
         "importance_notes": samples(findings, "importance", "dependence"),
         "directions": [direction(findings, plot) for plot in findings["dependence"]],
         "mistakes": (class_mistakes if findings["classes"] else number_mistakes)(findings),
@@ -332,10 +333,8 @@ def sentences(findings: Data) -> Data:
         "range": "The findings hold for cases like those in the table. Beyond the values that it "
         "has seen, a tree repeats its nearest answer and follows no trend.",
         "trust_notes": [
-            capital(
-                f"each leaf of the forest holds at least {counted(design['leaf_size'], 'row')}, a "
-                "size chosen within the training rows."
-            ),
+            f"The forest's smallest leaf size, {design['leaf_size']}, was chosen within the "
+            "training rows.",
             *samples(findings, "depth curve", "stability"),
         ],
         "reading": reading(findings),

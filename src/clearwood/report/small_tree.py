@@ -33,7 +33,7 @@ def unnamed(count: int) -> list[str]:
 def effective_rows(units: Array, outcomes: Array) -> float:
     """Tell how many independent rows these are worth, given that units move together."""
     _, members = np.unique(units, return_inverse=True)
-    count, deviations = members.max() + 1, outcomes - outcomes.mean()
+    count, deviations = int(members.max()) + 1, outcomes - outcomes.mean()
     between = (np.bincount(members, deviations) ** 2).sum() * count / max(count - 1, 1)
     if between < 1e-12:
         return float(count)
@@ -151,7 +151,7 @@ class TreeAccount:
         return found
 
     def questions(self) -> list[Data]:
-        branches = np.flatnonzero(self.tree.nodes["code"] >= 0)
+        branches = np.flatnonzero(self.tree.nodes["code"] >= 0).tolist()
         columns = [condition_at(self.tree, self.schema, node).column for node in branches]
         return [self.question(column) for column in dict.fromkeys(columns)]
 

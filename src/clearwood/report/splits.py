@@ -64,16 +64,10 @@ def folds(problem: Problem, count: int) -> list[Split]:
         return usable([split_of(problem, fold != k, fold == k) for k in range(count)])
     starts = sorted({start_of_latest(times, (k + 1) / (2 * count)) for k in range(count)})
     stretch = np.searchsorted(starts, times, side="right")
-    in_test = np.ones(len(times), np.bool_)
-    fold = None if problem.groups is None else dealt(problem, count)
-    return usable(
-        [
-            split_of(
-                problem, stretch <= k, (stretch == k + 1) & (in_test if fold is None else fold == k)
-            )
-            for k in reversed(range(len(starts)))
-        ]
-    )
+    # Were every group tested at once, no group would be left to train on.
+    turn = stretch - 1 if problem.groups is None else dealt(problem, len(starts) + 1)
+    tests = [(k, (stretch == k + 1) & (turn == k)) for k in reversed(range(len(starts)))]
+    return usable([split_of(problem, stretch <= k, test) for k, test in tests])
 
 
 def is_scarce(problem: Problem) -> bool:

@@ -80,4 +80,4 @@ def rounded(value: float, spread: float, digits: int = 2) -> float:
     """Round to the first few digits of `spread`, which also blurs any one row's value."""
     if not 0 < spread < np.inf:
         return float(value)
-    return round(float(value), digits - 1 - int(np.floor(np.log10(spread))))
+    return round(float(value), digits - 1 - int(np.floor(np.log10(spread)))) + 0.0
