@@ -1,11 +1,11 @@
 """A model as an ONNX graph: columns to a matrix, the trees, then slots to predictions."""
 
 from collections.abc import Iterable
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
-import clearwood
 from clearwood.estimators.base import model_of
 from clearwood.export.levels import Form, check_text, class_labels, column_labels
 from clearwood.export.onnx_trees import (
@@ -52,7 +52,7 @@ class Graph:
         self.model = onnx.ModelProto(
             ir_version=IR_VERSION,
             producer_name="clearwood",
-            producer_version=clearwood.__version__,  # type: ignore[attr-defined]
+            producer_version=version("clearwood"),
             opset_import=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
         )
         self.graph = self.model.graph
