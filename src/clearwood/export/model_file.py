@@ -93,7 +93,7 @@ def tensors_of(estimator: Any) -> Tensors:
     except NotDataError as error:
         raise TypeError(
             f"A model file holds only data, but a class label, a level or a fitted attribute "
-            f"of this model is a {error}. Make it text or a number, or use pickle."
+            f"of this model is of the type {error}. Make it text or a number, or use pickle."
         ) from None
     text = json.dumps(description, separators=(",", ":"), allow_nan=False)
     return tensors | {"description": np.frombuffer(text.encode(), np.uint8)}
@@ -113,7 +113,8 @@ def check_results(estimator: Any) -> None:
     require(not is_tree or len(model.trees) == 1, "a single tree holds several")
     if model.outputs.classes:
         labels = [estimator.classes_] if model.outputs.count == 1 else estimator.classes_
-        require(all(one.ndim == 1 for one in labels), "classes_ does not fit")
+        are_rows = all(isinstance(one, np.ndarray) and one.ndim == 1 for one in labels)
+        require(are_rows, "classes_ is not an array of labels")
     require(isinstance(results.get("origin_", {}), dict), "origin_ is not a dict")
     if "cp_table_" in results:
         table = estimator.cp_table_[["cp", "n_splits", "rel_error", "xerror", "xstd"]]
