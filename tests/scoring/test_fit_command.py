@@ -96,6 +96,11 @@ def test_a_mistake_is_one_message_and_writes_nothing(run, customers, arguments, 
     assert {path.read_bytes() for path in Path().iterdir()} == {before}
 
 
+def test_scores_of_a_pipe_are_refused_before_it_is_read(run):
+    os.mkfifo("data.csv")
+    assert "is a pipe" in run(FIT, "--scores s.csv").mistake
+
+
 def test_scores_are_out_of_bag_and_keep_every_row_in_its_place(run, customers):
     table = customers()
     table.loc[[0, 7], "left"] = None
@@ -201,7 +206,12 @@ def test_a_folder_is_fitted_on_a_cluster_and_predicts_like_any_model(run, custom
     assert "--model tree cannot" in run(command, "--model tree").mistake
     assert "--header-line cannot" in run(command, "--header-line 1").mistake
     assert "would overwrite" in run(command, "--output parts/a.parquet").mistake
-    local = {"processes": False, "host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    local = {
+        "processes": False,
+        "host": "127.0.0.1",
+        "protocol": "tcp",
+        "dashboard_address": "127.0.0.1:0",
+    }
     with distributed.LocalCluster(n_workers=1, **local) as cluster:
         outcome = run(command, QUICK, f"--scheduler {cluster.scheduler_address}")
     assert "30 trees (min_samples_leaf=1) on 400 rows and 3 columns" in outcome.out, outcome.err

@@ -81,7 +81,7 @@ def test_columns_are_read_as_they_were_in_training(run):
 def test_parquet_keeps_its_types(run, new):
     new.to_parquet("new.parquet")
     assert run("predict m.clearwood new.parquet --output out.parquet").out == ""
-    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), run(PREDICT).rows)
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), run(PREDICT, "--output -").rows)
 
 
 @pytest.mark.parametrize("count", [1, 10, 100, 1000])

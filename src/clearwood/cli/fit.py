@@ -89,6 +89,8 @@ def fit(
         refuse_overwriting("--scores", scores, [file, output])
         refuse_one_name(output, scores)
         separator_for(scores)
+        if file.expanduser().is_fifo():
+            raise ValueError(f"--scores reads the table twice, and {file} is a pipe. Give a file.")
     table = options.read_with(arguments)
     show_remarks(table.reading.all_remarks())
     posed = options.problem_options(arguments, table)

@@ -67,6 +67,7 @@ def predict(
     from clearwood.scoring.outputs import refuse_appending, refuse_overwriting
     from clearwood.scoring.predicting import Predictor, Request
 
+    output = None if output == Path("-") else output
     if output:
         refuse_overwriting("--output", output, [model, file])
     else:

@@ -14,8 +14,9 @@ def refuse_overwriting(option: str, output: Path, inputs: Iterable[Path]) -> Non
             raise ValueError(f"{option} {output} would overwrite {source}. Give it another name.")
     if not target.parent.is_dir():
         raise ValueError(f"There is no folder {target.parent}. Make it, or write elsewhere.")
-    if target.is_dir():
-        raise ValueError(f"{output} is a folder. Give {option} the name of a file.")
+    if output.expanduser().exists() and not target.is_file():
+        what = "a folder" if target.is_dir() else "not an ordinary file"
+        raise ValueError(f"{output} is {what}. Give {option} the name of a file.")
 
 
 def refuse_one_name(model: Path, scores: Path) -> None:
