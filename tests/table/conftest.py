@@ -1,6 +1,6 @@
 import pytest
 
-from clearwood.table import ReadOptions, read_file
+from clearwood.table import ReadOptions, delimited, read_file
 
 
 @pytest.fixture
@@ -13,3 +13,10 @@ def read(tmp_path):
         return read_file(path, ReadOptions(**options))
 
     return write_and_read
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Cut a file of a few thousand rows into as many blocks as a large one."""
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 8000)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES_A_COLUMN", 1)

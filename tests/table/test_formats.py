@@ -1,12 +1,17 @@
 import gzip
 import io
+import os
+import threading
 from decimal import Decimal
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
-from clearwood.table import read_table, source
+from clearwood.table import read_table, source, text
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 ARFF = """% A comment
@@ -51,8 +56,61 @@ def test_the_frame_can_be_written_to(read, rows):
     ],
 )
 def test_common_encodings_are_recognised(read, encoding, label):
-    text = "name,n\n" + f"{label},1\n" * 20
-    assert read(text.encode(encoding)).frame["name"][0] == label
+    content = "name,n\n" + f"{label},1\n" * 20
+    assert read(content.encode(encoding)).frame["name"][0] == label
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [
+        *(("cp1252", name) for name in ("Variété m²", "Genève", "Tromsø", "España", "São Paulo")),
+        *(("cp1250", "Łódź"), ("cp1251", "Москва"), ("cp932", "東京都"), ("gb18030", "北京市")),
+    ],
+)
+def test_a_few_letters_among_many_digits_show_the_encoding(read, encoding, name):
+    content = f"{name};n\n" + "".join(f"{n};{n},5\n" for n in range(300))
+    assert list(read(content.encode(encoding)).frame) == [name, "n"]
+
+
+def test_pounds_in_a_windows_file_are_a_currency(read):
+    table = read("item,price\ntea,£12\njam,£3.50\n".encode("cp1252"))
+    assert (table.frame["price"].tolist(), table.reading.columns[1].unit) == ([12, 3.5], "£")
+
+
+def test_utf8_with_a_damaged_cell_is_refused_and_not_garbled(read):
+    with pytest.raises(ValueError, match=r"does not read as utf-8.*Malm"):
+        read("town,n\nGenève,1\nZürich,2\n".encode() + b"Malm\xf6,3\n")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_read(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=[PENGUINS.read_bytes()], daemon=True).start()
+    assert read_table(pipe).equals(read_table(PENGUINS))
+
+
+def test_long_parquet_identifiers_with_gaps_stay_exact(read):
+    pyarrow.parquet.write_table(pa.table({"id": [2**53 + 1, None]}), buffer := io.BytesIO())
+    assert int(read(buffer.getvalue()).frame["id"][0]) == 2**53 + 1
+
+
+def test_a_line_too_long_is_refused(read, monkeypatch):
+    monkeypatch.setattr(text, "MAX_LINE_BYTES", 1000)
+    with pytest.raises(ValueError, match="line longer than the limit"):
+        read(b"x" * 3_000_000)
+
+
+def test_a_sheet_with_a_cell_in_its_far_corner_is_refused(read):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(buffer := io.BytesIO())
+    with pytest.raises(ValueError, match="Delete stray cells"):
+        read(buffer.getvalue())
+
+
+def test_an_arff_value_of_the_wrong_type_is_refused_by_its_line(read):
+    with pytest.raises(ValueError, match=r'Line 10: Column "km".*"far"'):
+        read(ARFF + "Oslo, far, ?\n")
 
 
 def test_an_accent_far_into_a_file_is_decoded(read):

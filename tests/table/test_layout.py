@@ -87,6 +87,14 @@ def test_the_header_line_and_the_names_can_be_given(read):
         assert read(text, names=list(EXPECTED)).frame.to_dict("list") == EXPECTED
 
 
+def test_a_row_that_equals_a_header_of_numbers_is_data(read):
+    assert len(read("0,1\n5,6\n0,1\n7,8\n", header_line=1).frame) == 3
+
+
+def test_replacing_a_files_own_names_is_remarked_on(read):
+    assert "Replaced the names on line 1" in read(HEADER + ROWS, names=[*"abc"]).reading.remarks[0]
+
+
 def test_repeated_and_absent_names_become_distinct(read):
     assert list(read(",a,a,a_2,\n1,2,3,4,\n").frame) == ["column_1", "a", "a_3", "a_2"]
 

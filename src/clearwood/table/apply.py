@@ -54,8 +54,9 @@ def apply_reading(reading: ColumnReading, cells: pa.ChunkedArray) -> pd.Series:
     >>> apply_reading(price, pa.chunked_array([["1,234"]])).tolist()
     [1.234]
     """
-    if reading.kind == "number" and reading.decimal != ",":
-        values = numbers.parse_plain(blank_out(trim(cells), reading.missing))
+    if reading.kind == "number":
+        filled = blank_out(trim(cells), reading.missing)
+        values = numbers.parse_plain(filled, reading.decimal or ".")
         if values is not None:
             return values
     return convert_encoded(reading, *encode(cells))

@@ -38,7 +38,7 @@ PROVING_SHARE = 0.55
 
 def with_file_habits(options: ReadOptions, columns: Sequence[pa.ChunkedArray]) -> ReadOptions:
     """Fill in the decimal mark and date order where the clear columns agree on them."""
-    marks, orders = set(), set()
+    marks, orders = set[str](), set[str]()
     for cells in columns[:SAMPLE_COLUMNS]:
         spellings, _ = encode(cells[:SAMPLE_ROWS])
         values = blank_out(spellings, placeholders(spellings, options.missing)).drop_null()

@@ -56,9 +56,7 @@ class Delimited:
         if n_lines := comment.count(b"\n"):
             remarks.append(f"Skipped the comment that ends on line {n_lines}.")
         separator = separator or find_separator(opening[len(comment) :])
-        width = opening.count(separator.encode(), -BLOCK_BYTES // 16) // max(
-            1, opening.count(b"\n", -BLOCK_BYTES // 16)
-        )
+        width = opening.count(separator.encode(), opening.rfind(b"\n", 0, -1) + 1)
         size = min(max(BLOCK_BYTES, width * BLOCK_BYTES_A_COLUMN), LARGEST_BLOCK_BYTES)
         return cls(text, separator, comment, size)
 
@@ -104,7 +102,8 @@ class Delimited:
         if first := next(blocks, None):
             yield attempt(*first)
         n_threads = min(pa.cpu_count(), MOST_THREADS)
-        with ThreadPoolExecutor(n_threads) as pool:
+        pool = ThreadPoolExecutor(n_threads)
+        try:
             ahead: deque[Future[Attempt]] = deque()
             for block in blocks:
                 ahead.append(pool.submit(attempt, *block))
@@ -112,6 +111,9 @@ class Delimited:
                     yield ahead.popleft().result()
             while ahead:
                 yield ahead.popleft().result()
+        finally:
+            # An abandoned generator may be closed on one of these threads, which cannot wait.
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _split_uneven(

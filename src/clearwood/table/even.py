@@ -71,9 +71,9 @@ def _parse(
 ) -> list[pa.ChunkedArray] | None:
     types = dict.fromkeys(range(width), pa.string())
     if shortcut is not None:
-        # Arrow would take 0x1F for a whole number, but not for a float.
-        may_be_hex = b"x" in block or b"X" in block
-        types |= dict.fromkeys(shortcut.types, pa.float64()) if may_be_hex else shortcut.types
+        types |= shortcut.types
+        if pa.int64() in types.values() and _may_have_codes(block, separator):
+            types |= {position: pa.string() for position in types if types[position] == pa.int64()}
     names = [str(position) for position in range(width)]
     whole = pyarrow.csv.ReadOptions(
         use_threads=False, block_size=len(block) + 1, column_names=names
@@ -82,12 +82,23 @@ def _parse(
     converting = pyarrow.csv.ConvertOptions(
         column_types=dict(zip(names, types.values(), strict=True)),
         null_values=[shortcut.gap] if shortcut else [],
+        decimal_point=shortcut.decimal if shortcut else ".",
         check_utf8=False,
     )
     try:
         return pyarrow.csv.read_csv(pa.BufferReader(block), whole, splitting, converting).columns
     except pa.ArrowInvalid:
         return None
+
+
+def _may_have_codes(block: bytes, separator: str) -> bool:
+    """Tell whether a cell may start like 007 or 0x1F, which Arrow would take for plain integers."""
+    content, edge = np.frombuffer(block, np.uint8), ord(separator)
+    before, after = content[:-2], content[2:]
+    found = content[1:-1] == ord("0")
+    found &= (before <= ord('"')) | (before == edge)
+    found &= (after >= ord("0")) & (after != edge)
+    return (block.startswith(b"0") and block[1:2].isalnum()) or bool(found.any())
 
 
 def _without_padding(

@@ -39,11 +39,14 @@ class Shortcut:
         By position, ``int64`` or ``float64``.
     gap : str
         The one spelling of a missing value that those columns may have.
+    decimal : str
+        Their decimal mark.
     """
 
     width: int
     types: dict[int, pa.DataType]
     gap: str
+    decimal: str
 
 
 @dataclass(frozen=True)

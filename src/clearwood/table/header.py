@@ -117,11 +117,19 @@ def find_header(rows: Sequence[Row], profile: Profile) -> Row | None:
     return max(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
 
 
-def find_named_header(rows: Sequence[Row], names: Sequence[str]) -> Row | None:
-    """Return the first row that holds the most of these names, if that is at least half."""
+def find_named_header(rows: Sequence[Row], names: Sequence[str], guess: Row | None) -> Row | None:
+    """Correct a guess at the header if another row holds more of these names, and most of them."""
     wanted = set(map(bare, names))
-    counts = [len(wanted.intersection(map(bare, row.cells))) for row in rows] if wanted else [0]
-    return rows[counts.index(max(counts))] if 2 * max(counts) >= max(len(wanted), 1) else None
+    if not wanted:
+        return guess
+
+    def n_held(row: Row) -> int:
+        return len(wanted.intersection(map(bare, row.cells)))
+
+    if guess is not None and n_held(guess) == len(wanted):
+        return guess
+    best = max(rows if guess is None else [guess, *rows], key=n_held)
+    return best if 2 * n_held(best) > len(wanted) else guess
 
 
 def is_subheader(row: Row, profile: Profile) -> bool:

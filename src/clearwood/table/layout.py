@@ -96,7 +96,7 @@ def _top(grids: Iterator[Grid], header_line: int) -> Grid:
     parts, n_rows = [], 0
     for grid in grids:
         parts.append(grid.without(grid.find([])))
-        n_rows += np.count_nonzero(parts[-1].lines >= header_line)
+        n_rows += int((parts[-1].lines >= header_line).sum())
         if n_rows >= SAMPLE_ROWS + 2 * MAX_FOOTER_ROWS:
             break
     return Grid.stacked(parts)
@@ -121,7 +121,9 @@ def _choose_header(
         header = top[above : above + 1].rows()[0]
     else:
         if options.header_line is None:
-            header = find_named_header(head, expected) or find_header(head, profile)
+            header = find_header(head, profile)
+        if options.header_line is None and options.names is None:
+            header = find_named_header(head, expected, header)
         titles = takewhile(lambda row: is_note(row, profile), head[:-1])
         above = len(list(titles)) if header is None else head.index(header)
     if above:

@@ -16,6 +16,8 @@ SPACE = r"\p{Zs}"
 # A measure counts only after a space, so that codes such as 4G stay labels.
 MEASURE = rf"{SPACE}(?:[mck]?m|[mk]?g|lbs?|oz|ft|ml|kWh?|km/h|mph|°[CF])$"
 MINUS = r"\x{2212}\x{2013}"
+FULL_WIDTH = r"[\x{FF01}-\x{FF19}]"
+TO_NARROW = {wide: wide - 0xFF01 + ord("!") for wide in range(0xFF01, 0xFF1A)}
 # Above this, floats no longer hold every whole number.
 LARGEST_EXACT_FLOAT = 2**53
 
@@ -32,7 +34,17 @@ def is_number(cells: pa.Array, decimal: str) -> np.ndarray:
     # Bookkeeping programs put the minus last, or brackets around the number.
     minus_last = rf"(?:{whole}){mark}\d+-"
     accounting = rf"{before}\({before}(?:{digits}){after}\){after}"
-    return matches(cells, f"{signed}|{sign}?(?:{digits}){MEASURE}|{minus_last}|{accounting}")
+    number = f"{signed}|{sign}?(?:{digits}){MEASURE}|{minus_last}|{accounting}"
+    return matches(_narrowed(cells), number)
+
+
+def _narrowed(cells: pa.Array) -> pa.Array:
+    """Rewrite the full-width digits and signs that East Asian keyboards type."""
+    is_wide = pc.match_substring_regex(cells, FULL_WIDTH).fill_null(False)
+    if not pc.any(is_wide).as_py():
+        return cells
+    narrow = [cell.translate(TO_NARROW) for cell in cells.filter(is_wide).to_pylist()]
+    return pc.replace_with_mask(cells, is_wide, pa.array(narrow, pa.string()))
 
 
 def possible_marks(cells: pa.Array) -> list[str]:
@@ -41,7 +53,7 @@ def possible_marks(cells: pa.Array) -> list[str]:
     if matches(cells, r"-?\d+(?:\.\d+)?").all():
         may_be_grouped = matches(cells, r"-?(?:\d+|[1-9]\d{0,2}\.\d{3})").all()
         return list(DECIMAL_MARKS) if may_be_grouped else ["."]
-    if not matches(cells[:1], r"(?s).*(?:\d|inf).*").all():
+    if not matches(cells[:1], r"(?s).*(?:\pN|inf).*").all():
         return []
     return [mark for mark in DECIMAL_MARKS if is_number(cells, mark).all()]
 
@@ -53,13 +65,13 @@ def units_of(cells: pa.Array) -> list[str]:
 
 def unit_of_each(cells: pa.Array) -> pa.Array:
     """Return each number's unit, or null where it has none."""
-    found = pc.extract_regex(cells, f"(?i)(?P<unit>{UNIT}|{MEASURE})")
+    found = pc.extract_regex(_narrowed(cells), f"(?i)(?P<unit>{UNIT}|{MEASURE})")
     return pc.utf8_trim_whitespace(pc.struct_field(found, "unit"))
 
 
 def to_plain(cells: pa.Array, decimal: str) -> pa.Array:
     """Rewrite cells that `is_number` accepts in the notation of programs."""
-    cells = pc.replace_substring_regex(cells, f"[({MINUS}]", "-")
+    cells = pc.replace_substring_regex(_narrowed(cells), f"[({MINUS}]", "-")
     cells = pc.replace_substring_regex(cells, "^(.+)-$", r"-\1")
     group = "," if decimal == "." else "."
     cells = pc.replace_substring_regex(
@@ -70,24 +82,29 @@ def to_plain(cells: pa.Array, decimal: str) -> pa.Array:
 
 def leading_zero_remarks(cells: pa.Array | pa.ChunkedArray) -> list[str]:
     """Say that codes such as ``007`` lose their zeros."""
+    cells = cells.filter(pc.starts_with(cells, "0"))
     padded = cells.filter(matches(cells, r"0\d+"))
     return [f'Read codes such as "{padded[0]}" as numbers.'] if len(padded) else []
 
 
-def parse_plain(cells: pa.Array | pa.ChunkedArray) -> pd.Series | None:
+def parse_plain(cells: pa.Array | pa.ChunkedArray, decimal: str = ".") -> pd.Series | None:
     """Convert cells such as ``-1.5e3``, or return None if some cell is written otherwise.
 
     Whole numbers with none missing become integers. Whole numbers too long for 64 bits are
     identifiers, which a float would round, so they are not converted.
     """
-    return join_plain([cells])
+    return join_plain([cells], decimal)
 
 
-def join_plain(parts: Sequence[pa.Array | pa.ChunkedArray]) -> pd.Series | None:
+def join_plain(parts: Sequence[pa.Array | pa.ChunkedArray], decimal: str) -> pd.Series | None:
     """Do as `parse_plain` to a column in parts, of which some may be numbers already.
 
     Returns None too if only the text of those parts could tell what they are.
     """
+    if decimal != ".":
+        if any(pc.any(pc.match_substring(part, ".")).as_py() for part in filter(is_text, parts)):
+            return None
+        parts = [pc.replace_substring(p, decimal, ".") if is_text(p) else p for p in parts]
     try:
         converted = [part.cast(pa.float64()) if is_text(part) else part for part in parts]
     except pa.ArrowInvalid:

@@ -6,14 +6,17 @@ from typing import IO
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet
 from pandas.api import types
 
+from clearwood.table.numbers import LARGEST_EXACT_FLOAT
 from clearwood.table.source import check_bytes, check_shape
 
 PARQUET_SIGNATURE = b"PAR1"
 BATCH_CELLS = 1 << 20
 BUFFER_BYTES = 1 << 16
+NULLABLE_INTEGERS = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
 @contextmanager
@@ -74,4 +77,14 @@ def to_frame(stored: pa.Table, remarks: list[str]) -> pd.DataFrame:
     for position, (_, values) in enumerate(frame.items()):
         if values.dtype == object and types.infer_dtype(values) == "boolean":
             frame.isetitem(position, values.astype("boolean"))
+    for name, cells in zip(stored.column_names, stored.columns, strict=True):
+        if name in frame and _would_be_rounded(cells):
+            frame[name] = cells.to_pandas(types_mapper=NULLABLE_INTEGERS.get).array
     return frame
+
+
+def _would_be_rounded(cells: pa.ChunkedArray) -> bool:
+    """Tell whether these are long identifiers with gaps, which pandas would turn into floats."""
+    if cells.type not in NULLABLE_INTEGERS or not 0 < cells.null_count < len(cells):
+        return False
+    return max(map(abs, pc.min_max(cells).as_py().values())) >= LARGEST_EXACT_FLOAT

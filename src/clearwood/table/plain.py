@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clearwood.table import dates, numbers
-from clearwood.table.grid import Grid, Shortcut, is_text, trim
+from clearwood.table.grid import Grid, Shortcut, is_text, matches, trim
 from clearwood.table.missing import ALWAYS_MISSING, blank_out, missing_remarks
 from clearwood.table.options import ReadOptions
 from clearwood.table.reading import ColumnReading
@@ -18,21 +19,21 @@ from clearwood.table.reading import ColumnReading
 def choose_shortcut(sample: Grid, options: ReadOptions) -> Shortcut | None:
     """Bet on the columns that start with plain numbers. A lost bet only costs time."""
     # Once converted, a code such as -999 could not be told from -999.0.
-    if options.decimal == "," or numbers.is_number(pa.array(options.missing, "str"), ".").any():
+    if any(map(str.isdigit, "".join(options.missing))):
         return None
     missing = pa.array([*ALWAYS_MISSING, *options.missing])
-    types, gaps = {}, {}
+    decimal, types, gaps = options.decimal or ".", {}, {}
     for position, cells in enumerate(sample.columns):
         is_missing = pc.is_in(cells, missing)
-        values = numbers.parse_plain(cells.filter(pc.invert(is_missing)).drop_null())
+        filled = cells.filter(pc.invert(is_missing)).drop_null()
+        values = _plain_numbers(filled, decimal)
         if values is not None and len(values) and isinstance(values.dtype, np.dtype):
-            has_marks = pc.any(pc.match_substring_regex(cells, r"[.eE+]")).as_py()
-            types[position] = pa.float64() if has_marks else pa.int64()
+            types[position] = pa.int64() if _are_whole(filled) else pa.float64()
             gaps[position] = set(pc.unique(cells.filter(is_missing)).to_pylist())
     counts = Counter(gap for found in gaps.values() for gap in found)
     gap = max(sorted(counts), key=counts.__getitem__, default="")
     types = {position: types[position] for position in types if gaps[position] <= {gap}}
-    return Shortcut(len(sample.columns), types, gap) if types else None
+    return Shortcut(len(sample.columns), types, gap, decimal) if types else None
 
 
 def read_plain(
@@ -46,10 +47,11 @@ def read_plain(
     head = blank_out(trim(head), missing)
     if head.null_count == len(head):
         return None
-    is_numeric = options.decimal != "," and numbers.parse_plain(head) is not None
+    decimal = options.decimal or "."
+    is_numeric = _plain_numbers(head.drop_null(), decimal) is not None
     if not is_numeric and dates.parse_iso([head]) is None:
         return None
-    parse = numbers.join_plain if is_numeric else dates.parse_iso
+    parse = partial(numbers.join_plain, decimal=decimal) if is_numeric else dates.parse_iso
 
     # Looking for missing values costs as much as converting, so first hope for none.
     blanked = parts
@@ -65,12 +67,28 @@ def read_plain(
         if after.null_count
     ]
     remarks = missing_remarks(pa.chunked_array(gaps, pa.string()), missing)
-    if is_numeric:
-        remarks += numbers.leading_zero_remarks(head)
-    return ColumnReading(name, "number" if is_numeric else "date", missing, remarks=remarks), values
+    if not is_numeric:
+        return ColumnReading(name, "date", missing, remarks=remarks), values
+    texts = pa.chunked_array(list(filter(is_text, parts)), pa.string())
+    remarks += numbers.leading_zero_remarks(texts if _are_whole(head.drop_null()) else head)
+    return ColumnReading(name, "number", missing, decimal, remarks=remarks), values
+
+
+def _are_whole(cells: pa.ChunkedArray) -> bool:
+    return bool(matches(cells, r"-?\d+").all())
+
+
+def _plain_numbers(head: pa.ChunkedArray, decimal: str) -> pd.Series | None:
+    marked = head.filter(pc.match_substring(head, ","))
+    # Commas that could all mark thousands deserve a remark, which `decide` makes.
+    if len(marked) and matches(marked, r"[-+]?[1-9]\d{0,2},\d{3}").all():
+        return None
+    return numbers.parse_plain(head, decimal)
 
 
 def _has_spelled_nan(values: pd.Series, parts: Sequence[pa.Array]) -> bool:
     if values.dtype != np.float64:
         return False
-    return np.count_nonzero(np.isnan(values.to_numpy())) > sum(part.null_count for part in parts)
+    return int(np.count_nonzero(np.isnan(values.to_numpy()))) > sum(
+        part.null_count for part in parts
+    )

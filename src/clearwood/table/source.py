@@ -31,8 +31,8 @@ def check_shape(rows: int, columns: int) -> None:
     """Refuse a table that has too many columns or cells."""
     if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise ValueError(
-            f"It spans {rows:,} rows and {columns:,} columns; the limits are {MAX_COLUMNS:,} "
-            f"columns and {MAX_CELLS:,} cells. Keep only the rows and columns that you need."
+            f"Its rows by columns are at least {rows:,} by {columns:,}; the limits are "
+            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Keep only those that you need."
         )
 
 

@@ -27,6 +27,11 @@ def read_sheet(content: bytes, sheet: str | int | None, remarks: list[str]) -> t
             chosen = _choose_sheet(workbook, sheet)
             others = [name for name in workbook.sheet_names if name != chosen.name]
     except (CalamineError, zipfile.BadZipFile) as error:
+        if "limit exceeded" in str(error):
+            raise ValueError(
+                f"Its sheet is too large ({error}). Delete stray cells far from the table, or "
+                "save it as CSV."
+            ) from error
         raise ValueError(
             f"It does not open as an Excel or ODS workbook ({error}). "
             "Unpack it if it is an archive, or copy the table to a new workbook with no password."
