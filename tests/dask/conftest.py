@@ -1,3 +1,4 @@
+from itertools import pairwise
 from types import SimpleNamespace
 
 import dask
@@ -7,11 +8,18 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
+from clearwood import RandomForestClassifier
+
 
 @pytest.fixture(scope="session")
-def cluster():
+def cluster(awkward):
     """Two processes of one thread, with little more memory than Python and its libraries take."""
+    # Such workers have no memory to spare for compiling.
+    for X in (awkward.X, awkward.X[["count"]]):
+        for y in (awkward.y, awkward.y == "low"):
+            RandomForestClassifier(1).fit(X, y)
     options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": "600MiB"}
+    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         yield cluster
 
@@ -27,7 +35,7 @@ def cut():
     def cut(frame, *sizes):
         """Make partitions of the given sizes, and one of the remaining rows."""
         bounds = [0, *np.cumsum(sizes), len(frame)]
-        parts = [frame.iloc[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False)]
+        parts = [frame.iloc[start:stop] for start, stop in pairwise(bounds)]
         return of_parts(parts)
 
     def of_parts(parts):

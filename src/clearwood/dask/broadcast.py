@@ -22,7 +22,7 @@ from clearwood.schema.schema import Ranges, Schema
 from clearwood.schema.targets import Targets, checked_weights
 
 # A task's fixed cost is small beside growing trees on this many rows in all.
-ROWS_A_BATCH = 500_000
+ROWS_A_BATCH = 2_000_000
 # With fewer batches than this for each thread, some would stand idle at the end.
 FEWEST_BATCHES = 4
 

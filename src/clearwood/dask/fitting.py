@@ -147,7 +147,7 @@ def fit(
     >>> from sklearn.datasets import load_iris
     >>> from clearwood import RandomForestClassifier
     >>> X, y = (da.from_array(part, chunks=50) for part in load_iris(return_X_y=True))
-    >>> with Client(processes=False, dashboard_address=None) as client:
+    >>> with Client(n_workers=1, host="127.0.0.1", dashboard_address=None) as client:
     ...     forest = fit(RandomForestClassifier(random_state=0), X, y, client)
     >>> len(forest), forest.n_classes_
     (100, 3)

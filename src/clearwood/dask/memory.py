@@ -13,9 +13,11 @@ from clearwood.schema.reading import MOST_ROWS
 # Dask pauses a worker at 0.8 of its limit, and Python with its libraries takes a fixed part.
 USABLE_SHARE = 0.75
 RESIDENT_BYTES = 400 << 20
+# A worker that runs at all has room for a small table.
+LEAST_SHARE = 0.02
 
 # For each thread that grows a tree: by row of its table, and by row that the tree draws.
-BYTES_A_ROW, BYTES_A_DRAW = 40, 160
+BYTES_A_ROW, BYTES_A_DRAW = 40, 240
 # A row's target and weight, its place in the lottery, and the room to rank one column.
 SHARED_BYTES_A_ROW = 60
 # A compressed tree, and where its draws are among the rows that travel.
@@ -65,7 +67,11 @@ def workers_of(client: Client, memory: int | str | None) -> Workers:
     threads = max(worker["nthreads"] for worker in known.values())
     lanes = [one for turn in range(threads) for one in known if turn < known[one]["nthreads"]]
     limit = min(worker["memory_limit"] or math.inf for worker in known.values())
-    room = max(USABLE_SHARE * limit - RESIDENT_BYTES, 0) if memory is None else parse_bytes(memory)
+    room = (
+        max(USABLE_SHARE * limit - RESIDENT_BYTES, LEAST_SHARE * limit)
+        if memory is None
+        else parse_bytes(memory)
+    )
     if memory is not None and room <= 0:
         raise ValueError(
             f'memory must be a number of bytes or a size such as "4GB", not {memory!r}.'

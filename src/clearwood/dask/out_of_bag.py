@@ -1,7 +1,7 @@
 """Out-of-bag predictions of every row, with the rows staying put and the trees passing by."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from clearwood.dask.partitions import changed_table
 from clearwood.dask.pieces import Piece, join
 from clearwood.dask.table import Table
 from clearwood.dask.transport import Parcel, place
-from clearwood.model.bagging import Bag
 from clearwood.model.model import Model
 from clearwood.model.predicting import BAGS_AT_ONCE, add_out_of_bag
 from clearwood.model.trees import Trees
@@ -27,16 +26,8 @@ Votes = tuple[Array, Array]
 """For each row: the sum of the leaves of the trees that left it out, and their number."""
 
 
-@dataclass(frozen=True)
-class BagWindow(Bag):
-    """A bag as it is seen from some consecutive rows."""
-
-    start: int
-    stop: int
-
-    def draw(self) -> tuple[Array, Array]:
-        counts = super().draw()[1][self.start : self.stop]
-        return np.flatnonzero(counts), counts
+def averaged(sums: Array, votes: Array) -> Array:
+    return np.asarray(sums / np.where(votes, votes, np.nan)[:, None])
 
 
 def check_bags(earlier: Model | None, n_rows: int) -> None:
@@ -58,13 +49,13 @@ def add_votes(
     """Add leaves in the trees' order, which gives a local forest's sums to the last bit."""
     model, features = trees.content, rows.content.features
     stop = start + features.shape[0]
-    bags = tuple(BagWindow(b.lottery, b.seed, b.n_rows, start, stop) for b in model.bags or ())
+    in_bag = np.array([bag.draw()[1][start:stop] > 0 for bag in model.bags or ()])
     votes: Any = 0
     if so_far is None:
         sums = np.zeros((stop - start, model.outputs.n_slots))
     else:
         sums, votes = so_far.content[0].copy(), so_far.content[1]
-    votes = votes + add_out_of_bag(replace(model, bags=bags), slice(None), features, 1, sums)
+    votes = votes + add_out_of_bag(model, 0, in_bag, features, 1, sums)
     return Parcel((sums, votes))
 
 
@@ -101,4 +92,4 @@ def predict_left_out(
         with client.as_current():
             wait(before)
     sums, votes = map(np.concatenate, zip(*table.gather(tallies), strict=True))
-    return np.asarray(sums / np.where(votes, votes, np.nan)[:, None])
+    return averaged(sums, votes)

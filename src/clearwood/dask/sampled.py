@@ -12,15 +12,16 @@ import numpy as np
 
 from clearwood.dask.lottery import Odds
 from clearwood.dask.memory import Workers, trees_a_thread
+from clearwood.dask.out_of_bag import averaged
 from clearwood.dask.partitions import changed_table
 from clearwood.dask.pieces import COLUMNS_AT_ONCE, Piece, join
 from clearwood.dask.table import Table
 from clearwood.dask.transport import PackedTree, Parcel, pack, place, receive
 from clearwood.estimators.ensemble import Forest
 from clearwood.estimators.plan import Plan, continuing, planting
-from clearwood.model.bagging import Bag, make_lottery
+from clearwood.model.bagging import make_lottery
 from clearwood.model.model import Model
-from clearwood.model.predicting import predict_out_of_bag
+from clearwood.model.predicting import add_out_of_bag
 from clearwood.runtime.arrays import Array
 from clearwood.schema.codes import encode
 from clearwood.schema.features import SparseFeatures
@@ -123,22 +124,10 @@ def grow_on_draws(
     return Parcel(trees)
 
 
-@dataclass(frozen=True)
-class KnownBag(Bag):
-    """A bag as it is seen from the rows that are scored."""
-
-    in_bag: Array
-
-    def draw(self) -> tuple[Array, Array]:
-        return np.flatnonzero(self.in_bag), self.in_bag
-
-
 def score_sample(forest: Forest, model: Model, rows: Piece, in_bag: Array) -> dict[str, Any]:
     """Give `oob_score_` alone: predictions of a sample would pass for those of the table."""
-    n_rows = in_bag.shape[1]
-    lottery = make_lottery(n_rows, n_rows, None)
-    bags = tuple(KnownBag(lottery, 0, n_rows, drawn) for drawn in in_bag)
-    slots = predict_out_of_bag(replace(model, bags=bags), rows.features, forest.n_jobs)
+    sums = np.zeros((in_bag.shape[1], model.outputs.n_slots))
+    slots = averaged(sums, add_out_of_bag(model, 0, in_bag, rows.features, forest.n_jobs, sums))
     return {"oob_score_": forest._judge_out_of_bag(slots, rows.targets, rows.weights)["oob_score_"]}
 
 

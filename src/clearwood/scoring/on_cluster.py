@@ -1,7 +1,7 @@
 """From a folder of Parquet files to a tested forest, on a Dask cluster."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,13 +19,15 @@ from clearwood.report.scores import Estimate, Resampled, measures_for
 from clearwood.report.splits import QUARTERS, sample_rows
 from clearwood.runtime.arrays import Array
 
-# The client holds this many rows to decide on the columns, and this many to test on.
-SAMPLE_ROWS = TESTED_ROWS = 50_000
+# The client holds this many rows to decide on the columns, and about as many to test on.
+SAMPLE_ROWS = 50_000
 # A file's column with no more values than this shows each of them to the client.
 FEW_VALUES = 30
 # In fewer rows, any whole numbers may count up by chance.
 FEWEST_NUMBERED_ROWS = 50
 CONNECTING_SECONDS = 15
+# Even with no dashboard a scheduler serves its health, and warns if the usual port is taken.
+ANY_FREE_PORT = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,19 +145,21 @@ class Reader:
             return column.to_numpy(np.float64)
         if self.threshold is not None:
             return classes[1 - (column.to_numpy(np.float64) > self.threshold)]
-        if classes.dtype != object and not is_whole(column) and len(column):
-            raise ValueError(
-                f'The target "{column.name}" has whole numbers in most rows, but not in all. '
-                "Correct the others, or use --task regression."
-            )
-        labels = column.astype(np.int64) if is_whole(column) else column
         if classes.dtype != object:
-            return labels.to_numpy(np.int64)
-        words = labels.astype(str).to_numpy(object)
+            if len(column) and not is_whole(column):
+                raise ValueError(
+                    f'The target "{column.name}" has whole numbers in most rows, but not in all. '
+                    "Correct the others, or use --task regression."
+                )
+            return column.to_numpy(np.int64)
+        # Numbers are classes of text only if some are not whole, or to set one against the rest.
+        column = column.astype(np.float64) if column.dtype.kind in "iu" else column
         for positive in classes if self.options.positive is not None else ():
             if f"not {positive}" in classes:
-                words = np.where(words == positive, words, f"not {positive}")
-        return np.asarray(words)
+                wanted = float(positive) if is_number(column) else positive
+                found = (column if is_number(column) else column.astype(str)) == wanted
+                return np.where(found, positive, f"not {positive}").astype(object)
+        return column.astype(str).to_numpy(object)
 
     def rows(self, file: Any) -> pd.DataFrame:
         """Give the predictors, the target and any group of the rows that have a target."""
@@ -189,15 +193,15 @@ def training_rows(numbered: tuple[int, Any], reader: Reader, limit: int | None) 
     return frame if limit is None else frame[reader.units(frame, number) > limit]
 
 
-def tested_rows(
+def rows_of_both_sides(
     number: int, file: Any, reader: Reader, limit: int, share: float
-) -> tuple[pd.DataFrame, Array]:
-    """Give a share of a file's held-out rows, and their units."""
+) -> list[tuple[pd.DataFrame, Array]]:
+    """Give some of a file's training rows and some of its held-out rows, with their units."""
     frame = reader.rows(file)
     units = reader.units(frame, number)
-    chosen = np.random.default_rng([number, 1]).random(len(frame)) < share
-    chosen &= units <= limit
-    return frame[chosen], units[chosen]
+    luck = np.random.default_rng([number, 1]).random(len(frame))
+    sides = (units > limit) & (luck < share), (units <= limit) & (luck < share * QUARTERS)
+    return [(frame[chosen], units[chosen]) for chosen in sides]
 
 
 def held_out_limit(tested: Array) -> int:
@@ -211,17 +215,22 @@ def some_units(number: int, file: Any, reader: Reader, most: int) -> Array:
     return units[sample_rows(len(units), most, number)]
 
 
-def scores_of(
-    forest: Any, problem: Problem, parts: list[tuple[pd.DataFrame, Array]]
-) -> dict[str, Estimate]:
-    frame = joined([rows for rows, _ in parts])
+def with_rows(problem: Problem, parts: Sequence[tuple[pd.DataFrame, Array]]) -> Problem:
+    """Pose the same problem on other rows."""
+    frame, units = joined([rows for rows, _ in parts]), np.concatenate([own for _, own in parts])
     X, y = frame[list(problem.X)], frame[problem.target].to_numpy()
-    classes = problem.classes
-    if classes is not None:
-        classes = np.unique(np.concatenate([classes, forest.classes_, pd.unique(y)]))
-    units = np.concatenate([units for _, units in parts])
-    tested = replace(problem, X=X, y=y, classes=classes, groups=None, records=units)
-    measures = measures_for(problem)
+    classes = None if problem.classes is None else np.union1d(problem.classes, pd.unique(y))
+    numbers = pd.factorize(units)[0]
+    groups = None if problem.groups is None else numbers
+    rows = np.arange(len(y))
+    return replace(
+        problem, X=X, y=y, rows=rows, classes=classes, groups=groups, records=numbers, entities={}
+    )
+
+
+def scores_of(forest: Any, tested: Problem, measures: list[str]) -> dict[str, Estimate]:
+    if tested.classes is not None:
+        tested = replace(tested, classes=np.union1d(tested.classes, forest.classes_))
     resampled = Resampled(tested, {"model": predictions_of(forest, tested)}, measures)
     return {measure: resampled.score("model", measure) for measure in measures}
 
@@ -234,7 +243,12 @@ def connected(scheduler: str | None) -> Iterator[Any]:
     with ExitStack() as stack:
         address = scheduler or stack.enter_context(
             # One process shares one copy of the table among all its threads.
-            LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None)
+            LocalCluster(
+                n_workers=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs=ANY_FREE_PORT,
+            )
         )
         try:
             client = Client(address, timeout=CONNECTING_SECONDS, set_as_default=False)
@@ -320,8 +334,9 @@ def fit_on_cluster(
         if problem.groups is not None or n_rows <= SAMPLE_ROWS:
             most = -(-SAMPLE_ROWS // len(files))
             limit = held_out_limit(np.concatenate(for_each_file(some_units, most=most)))
+        sides = for_each_file(rows_of_both_sides, limit=limit, share=SAMPLE_ROWS / n_rows)
+        trained, tested = (with_rows(problem, parts) for parts in zip(*sides, strict=True))
         if "min_samples_leaf" not in settings:
-            settings["min_samples_leaf"] = choose_leaf_size(problem)
-        tested = for_each_file(tested_rows, limit=limit, share=TESTED_ROWS * QUARTERS / n_rows)
-        scores = scores_of(fitted(limit), problem, tested)
+            settings["min_samples_leaf"] = choose_leaf_size(trained)
+        scores = scores_of(fitted(limit), tested, measures_for(problem))
         return ClusterFit(fitted(None).set_params(verbose=0), scores, problem, n_rows, len(files))
