@@ -11,7 +11,7 @@ import pytest
 from sklearn.metrics import accuracy_score, confusion_matrix, roc_auc_score
 
 from clearwood import build_report, read_table
-from clearwood.report import influence
+from clearwood.report import influence, models, trust
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 
@@ -174,8 +174,11 @@ def test_with_time_the_latest_rows_are_held_out_so_a_reversal_shows():
 
 def test_an_analysis_on_a_sample_says_so(monkeypatch):
     monkeypatch.setattr(influence, "MOST_SHUFFLED_ROWS", 50)
+    monkeypatch.setattr(models, "MOST_LOOKAHEAD_CELLS", 700)
+    monkeypatch.setattr(trust, "REFITS", dict.fromkeys([False, True], (5, 700)))
     page = build_report(pl.from_pandas(read_table(PENGUINS)), "species").to_html()
     assert "Columns were shuffled on a random sample of 50 of 86 rows." in page
+    assert "Stability was measured on a random sample of 100 of 258 rows." in page
 
 
 def test_saving_never_overwrites_the_table_even_through_a_link(tmp_path):

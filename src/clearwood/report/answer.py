@@ -19,7 +19,7 @@ from clearwood.report.plain import Data
 FEW_ROWS, FEW_GROUPS, FEW_POSITIVES = 60, 20, 20
 TOO_GOOD = 0.995
 # A model leans on a column if this part of its lead over guessing goes with the column.
-LEANING_PART = 0.25
+LEANING_PART, STAND_IN_PART = 0.25, 0.02
 
 
 def value(findings: Data, model: str, measure: str | None = None) -> float | None:
@@ -83,7 +83,10 @@ def headline(findings: Data) -> str:
     if lead == "accuracy":
         return f"The {model} is right in {ours} of unseen cases, against {guess} by guessing."
     if lead == "balanced accuracy":
-        return f"The {model} gets {ours} of the average class right, against {guess} by guessing."
+        return (
+            f"Counting all classes alike, the {model} is right in {ours} of unseen cases, "
+            f"against {guess} by guessing."
+        )
     if lead == "R²":
         errors = (amount(value(findings, one, "mean absolute error")) for one in (best, "guess"))
         return (
@@ -110,9 +113,9 @@ def rivalry(findings: Data) -> list[str]:
         elif score(findings, model) == forest:
             said.append(f"{subject} does as well as the forest ({lead} {forest}).")
         elif (value(findings, model) or 0) > (value(findings, "forest") or 0):
-            said.append(f"{subject} is ahead of the forest, though that may be luck {figures}.")
+            said.append(f"{subject} is ahead of the forest, though not clearly {figures}.")
         else:
-            said.append(f"{subject} trails the forest, but by no more than luck {figures}.")
+            said.append(f"{subject} is not clearly behind the forest {figures}.")
     if "forest" not in scores["beat_guessing"]:
         said.append("The forest does not clearly beat guessing.")
     return said
@@ -153,9 +156,10 @@ def part_lost(findings: Data, scores: Data) -> float:
 
 def without_top_column(findings: Data) -> str:
     check = findings["trust"]["without_top_column"]
-    column = name(check["column"])
+    column, stand_ins = name(check["column"]), ", as other columns stand in for it"
+    why = stand_ins if part_lost(findings, check["scores"]) < STAND_IN_PART else ""
     return (
-        f"Without {column}, the forest's {change(findings, check['scores'])}. "
+        f"Without {column}, the forest's {change(findings, check['scores'])}{why}. "
         f"Is {column} known when the decision is made? "
         "If not, the score without it is the true one."
     )
@@ -181,10 +185,10 @@ def scarcity(findings: Data) -> list[str]:
         few = f"{counted(gains['positives'], 'case')} of {positive_text(findings)}"
     else:
         return []
-    return [
-        f"Only {few} could be tested. Every figure here is rough, and a real pattern may go "
-        "unnoticed."
-    ]
+    said = f"Only {few} could be tested. Every figure is rough, and a real pattern may not show."
+    best, lead = best_model(findings), findings["scores"]["measures"][0]
+    span = best and interval_text(lead, findings["scores"]["models"][best][lead])
+    return [f"{said} The {lead} could be anywhere from {span}." if span else said]
 
 
 def cautions(findings: Data) -> list[str]:

@@ -23,6 +23,12 @@ from clearwood.table.typed import reading_of
 
 # A smaller table is done before anyone would wonder.
 CELLS_WORTH_PROGRESS = 100_000
+# Left as Python objects, these would pass for text, and so for identifiers.
+CONVERSIONS = {
+    "date": pd.to_datetime,
+    "decimal": pd.to_numeric,
+    "mixed-integer-float": pd.to_numeric,
+}
 
 
 def check_destination(path: str | os.PathLike[str], source: Path | None) -> None:
@@ -90,6 +96,9 @@ def table_of_frame(frame: Any) -> Table:
     remarks: list[str] = []
     frame = frame.set_axis(settle_names(list(map(str, frame.columns)), None, remarks), axis=1)
     frame = frame.reset_index(drop=True).infer_objects()
+    for name in frame.columns[frame.dtypes == "object"]:
+        if convert := CONVERSIONS.get(pd.api.types.infer_dtype(frame[name])):
+            frame[name] = convert(frame[name])
     columns = [reading_of(name, values) for name, values in frame.items()]
     return Table(frame, FileReading("", "frame", columns, remarks))
 

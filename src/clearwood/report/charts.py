@@ -79,6 +79,12 @@ def colour_of(findings: Data, label: str | None) -> str:
     return f"c{[one['class'] for one in findings['classes']].index(label) % 10}"
 
 
+def series_colours(findings: Data, plot: Data) -> list[str]:
+    """Keep each class's colour, unless two in one plot would be the same."""
+    colours = [colour_of(findings, series["class"]) for series in plot["series"]]
+    return colours if len(set(colours)) == len(colours) else [f"c{k}" for k in range(len(colours))]
+
+
 def score_axis(findings: Data) -> Axis:
     lead = findings["scores"]["measures"][0]
     lows = [model[lead]["low"] or 0 for model in findings["scores"]["models"].values()]
@@ -104,16 +110,18 @@ def dependence_axis(findings: Data) -> Axis:
 
 def dependence_chart(findings: Data, plot: Data) -> Chart:
     places = plot["places"]
-    if plot["kind"] == "number":
+    if plot["kind"] == "number" and len(places) <= TICKS + 1 and np.ptp(np.diff(places)) == 0:
+        x = Axis(places[0], places[-1], list(zip(places, plot["values"], strict=True)))
+    elif plot["kind"] == "number":
         x = round_axis(places, outwards=False)
         if x.low >= 1000 and x.high <= 2500:  # Years have no separator.
             x = x._replace(ticks=[(place, text.replace(",", "")) for place, text in x.ticks])
     else:
         x = Axis(places[0], places[-1], [(places[k], plot["values"][k]) for k in (0, -1)])
     chart = Chart(x, dependence_axis(findings))
-    for series in plot["series"]:
+    for series, colour in zip(plot["series"], series_colours(findings, plot), strict=True):
         label = class_text(findings, series["class"]) if len(plot["series"]) > 1 else ""
-        chart.add(colour_of(findings, series["class"]), places, series["values"], label)
+        chart.add(colour, places, series["values"], label)
     return chart
 
 
@@ -162,7 +170,8 @@ def depth_chart(findings: Data) -> Chart:
 def oob_chart(findings: Data) -> Chart:
     curve = findings["trust"]["oob_curve"]
     x, y = round_axis([0, curve["trees"][-1]]), round_axis([0, *curve["error"]])
-    chart = Chart(x, y, "Trees in the forest", "Squared error, out of bag")
+    error = "Brier score" if findings["classes"] else "Root mean squared error"
+    chart = Chart(x, y, "Trees in the forest", f"{error}, out of bag")
     return chart.add("c0", curve["trees"], curve["error"])
 
 

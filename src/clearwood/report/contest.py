@@ -9,6 +9,8 @@ from clearwood.report.scores import by_rank
 from clearwood.report.study import FEWEST_SHOWN_ROWS, FOREST, GUESS, Study, rounded
 from clearwood.runtime.arrays import Array
 
+# A smaller difference between two models, even if real, is no reason to prefer one.
+LEAST_GAIN = 0.01
 GAINS_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75)
 MOST_GAINS_LINES = 6
 RATE_EDGES = (0.01, 0.1, 0.25, 0.5, 0.75, 0.9)
@@ -18,14 +20,18 @@ ROWS_A_BAND, MOST_BANDS = 10, 10
 def scoreboard(study: Study) -> Data:
     scores, problem, others = study.scores, study.problem, (FOREST, "tree", "linear")
     guess = study.predictions[GUESS].verdicts[0]
+    leads = {name: scores.draws[name, study.lead][0] for name in others}
+
+    def is_better(name: str, other: str) -> bool:
+        return leads[name] - leads[other] >= LEAST_GAIN and scores.exceeds(name, other, study.lead)
+
     return {
         "measures": study.measures,
         "models": {name: study.estimates(name) for name in study.predictions},
         "guess": float(guess) if problem.classes is None else str(problem.classes[guess]),
         "beat_guessing": study.winners,
         "clearly_better": {
-            name: [other for other in others if scores.exceeds(name, other, study.lead)]
-            for name in others
+            name: [other for other in others if is_better(name, other)] for name in others
         },
     }
 

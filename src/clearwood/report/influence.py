@@ -204,6 +204,7 @@ def dependence(study: Study, ranked: list[Data], columns: Columns) -> list[Data]
                 "kind": columns.kind(name).name.lower(),
                 "values": texts,
                 "places": places,
+                "is_partial": not places and len(values) < study.training.X[name].nunique(),
                 "series": named_series(study, averages),
             }
         )

@@ -47,8 +47,8 @@ def amount(number: float | None, spread: float = 0.0) -> str:
     if not 1e-6 <= abs(number) < 1e15:
         return f"{number:.3g}"
     decimals = 2 - math.floor(math.log10(scale))
-    # Up to millions, whole numbers read better in full than padded with zeros.
-    number = round(number, decimals) if abs(number) >= 1e6 else number
+    # Short whole numbers, such as years, read better in full than padded with zeros.
+    number = round(number, decimals) if abs(number) >= 1e4 else number
     text = f"{number:z,.{min(max(decimals, 0), 12)}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
 
@@ -90,6 +90,8 @@ def capital(text: str) -> str:
 
 def class_text(findings: Data, label: str) -> str:
     """Write a class, with the target's name where the label is only a code."""
+    if findings["threshold"] is not None:
+        return f"{findings['target'].strip()} {label}"
     is_code = label.lower() in BARE_LABELS or label.replace(".", "").lstrip("-").isdigit()
     return f"{findings['target'].strip()} = {label}" if is_code else label
 
@@ -138,9 +140,7 @@ def held_out_text(findings: Data, rule: Data) -> tuple[str, str]:
         return percent(held_out["rate"]), f"of {rows}; likely {interval_text('recall', held_out)}"
     if "mean" in held_out:
         error = amount(held_out["mean_absolute_error"])
-        return amount(
-            held_out["mean"], target_spread(findings)
-        ), f"in {rows}; off by {error} on average"
+        return amount(held_out["mean"], target_spread(findings)), f"in {rows}; mean error {error}"
     return NO_VALUE, f"{rows}: too few to check"
 
 

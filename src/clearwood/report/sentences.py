@@ -20,8 +20,10 @@ from clearwood.report.plain import Data
 # A curve goes one way if it goes back by less than this part of its whole height.
 MOST_BACKTRACKING = 0.25
 FIRM, SHAKY = 0.75, 0.5
-# Stated chances may be this far from observed rates, on average, and still be called fair.
+# Stated chances may be this far from observed rates, beyond luck, and still be called fair.
 FAIR_CHANCES = 0.05
+# The worst of several bands may be this many standard errors off by luck.
+LUCKY_ERRORS = 2.5
 SAME_SCORE, SETTLED = 0.005, 0.01
 
 SAMPLED = {
@@ -128,7 +130,9 @@ def same_story(findings: Data) -> str:
         return "The small tree asks nothing, so there is no story to compare."
     leading = [one["column"] for one in ranked if one["column"] not in tree["not_offered"]]
     unasked = [name(column) for column in answer.leading_columns(findings) if column not in asked]
-    if leading[0] in asked and asked[0] in leading[:5]:
+    if not answer.leading_columns(findings):
+        said = "So tree and forest may use different columns to the same end."
+    elif leading[0] in asked and asked[0] in leading[:5]:
         said = "Tree and forest tell much the same story"
         said += f", though the tree never asks about {listed(unasked)}." if unasked else "."
     elif leading[0] in asked:
@@ -165,7 +169,8 @@ def direction(findings: Data, plot: Data) -> str:
         f"near {places[end]}" if plot["places"] else f"for {name(places[end])}"
         for end in (high, low)
     )
-    return f"{subject} is highest {highest} ({texts[high]}) and lowest {lowest} ({texts[low]})."
+    said = f"{subject} is highest {highest} ({texts[high]}) and lowest {lowest} ({texts[low]})"
+    return f"{said}, among the commonest values." if plot["is_partial"] else f"{said}."
 
 
 def class_mistakes(findings: Data) -> list[str]:
@@ -206,7 +211,7 @@ def chances(findings: Data) -> str | None:
     rows = np.array([band["rows"] for band in bands])
     stated = np.array([band["predicted"] for band in bands])
     # A gap that luck could explain counts for nothing.
-    beyond_luck = np.abs(gaps) - 2 * np.sqrt(stated * (1 - stated) / rows)
+    beyond_luck = np.abs(gaps) - LUCKY_ERRORS * np.sqrt(stated * (1 - stated) / rows)
     if beyond_luck.max() <= FAIR_CHANCES:
         return "Its stated chances are close to the observed rates, allowing for luck."
     worst = bands[int(beyond_luck.argmax())]
@@ -235,6 +240,8 @@ def depth(findings: Data) -> str | None:
     curve = findings["trust"]["depth_curve"]
     if not curve or None in curve["validation"]:
         return None
+    if answer.best_model(findings) is None:
+        return "Deeper trees fit their own rows ever better. Only the line for new rows counts."
     scores = np.array(curve["validation"])
     best = int(np.argmax(scores >= scores.max() - SAME_SCORE))
     peak = f"{curve['measure']} {score_text(curve['measure'], scores[best])}"

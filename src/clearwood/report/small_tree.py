@@ -1,5 +1,6 @@
 """The small tree as plain data: its nodes, its rules, and the questions for a typed case."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,8 @@ from clearwood.report.scores import wilson
 from clearwood.report.study import FEWEST_SHOWN_ROWS, Study
 from clearwood.runtime.arrays import Array
 from clearwood.schema.schema import Kind
+
+LONG_NUMBER = re.compile(r"(?<![\d.])\d{5,}")
 
 
 def nameable_labels(problem: Problem, name: str) -> set[object]:
@@ -59,7 +62,9 @@ class TreeAccount:
     def words(self, constraint: Constraint) -> str:
         column, allowed = constraint.column, constraint.levels
         if allowed is None:
-            return constraint.words(self.model)
+            words = constraint.words(self.model)
+            is_number = self.schema.kinds[column] == Kind.NUMBER
+            return LONG_NUMBER.sub(lambda n: f"{int(n[0]):,}", words) if is_number else words
         named = self.named_levels(column)
         inside, outside = (unnamed(int((side & ~named).sum())) for side in (allowed, ~allowed))
         labels = [self.schema.levels[column][level] for level in np.flatnonzero(named)]

@@ -12,6 +12,8 @@ QUARTERS = 4
 # too little to judge by, and each quarter takes its turn.
 FEWEST_UNITS_FOR_ONE_TEST = 300
 FEWEST_OF_A_CLASS_FOR_ONE_TEST = 100
+# On this many rows four turns take minutes, and only very few groups are worth that.
+SLOW_ROWS, FEWEST_UNITS_IF_SLOW = 100_000, 60
 
 
 class Split(NamedTuple):
@@ -71,7 +73,8 @@ def folds(problem: Problem, count: int) -> list[Split]:
 
 
 def is_scarce(problem: Problem) -> bool:
-    if problem.units.max() + 1 < FEWEST_UNITS_FOR_ONE_TEST:
+    fewest = FEWEST_UNITS_FOR_ONE_TEST if len(problem.y) < SLOW_ROWS else FEWEST_UNITS_IF_SLOW
+    if problem.units.max() + 1 < fewest:
         return True
     counts = None if problem.positive is None else np.bincount(problem.truth, minlength=2)
     return counts is not None and bool(counts.min() < FEWEST_OF_A_CLASS_FOR_ONE_TEST)

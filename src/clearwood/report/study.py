@@ -11,13 +11,13 @@ from clearwood.report.linear import choose_linear, constant_guess
 from clearwood.report.models import choose_forest, choose_tree, tested_rows, try_recipe
 from clearwood.report.plain import Data
 from clearwood.report.problem import Problem
-from clearwood.report.scores import LOSS, Resampled, measures_for
+from clearwood.report.scores import CONFIDENCE, LOSS, Resampled, measures_for
 from clearwood.report.splits import held_out_splits, sample_of
 
 Announce = Callable[[str], None]
 
 GUESS, LINEAR, TREE, FOREST = "guess", "linear", "tree", "forest"
-# Three models have two chances each to beat guessing, so each must do so beyond this.
+# Three models have two chances each to beat guessing, so one must do so beyond this.
 CONFIDENCE_OF_A_FINDING = 0.995
 # A label, or a point on a chart, that stands for fewer rows than this is not shown.
 FEWEST_SHOWN_ROWS = 3
@@ -52,18 +52,20 @@ class Study:
     def estimates(self, name: str, scores: Resampled | None = None) -> Data:
         return {one: asdict((scores or self.scores).score(name, one)) for one in self.measures}
 
-    def beats_guessing(self, name: str) -> bool:
+    def beats_guessing(self, name: str, confidence: float) -> bool:
         scores = self.scores
         if scores.draws[name, LOSS][0] >= scores.draws[GUESS, LOSS][0]:
             return False
-        return scores.exceeds(GUESS, name, LOSS, CONFIDENCE_OF_A_FINDING) or scores.exceeds(
-            name, GUESS, self.lead, CONFIDENCE_OF_A_FINDING
+        return scores.exceeds(GUESS, name, LOSS, confidence) or scores.exceeds(
+            name, GUESS, self.lead, confidence
         )
 
     @cached_property
     def winners(self) -> list[str]:
         """The models that beat guessing, best first; the forest on a tie."""
-        names = [name for name in (FOREST, TREE, LINEAR) if self.beats_guessing(name)]
+        names = [name for name in (FOREST, TREE, LINEAR) if self.beats_guessing(name, CONFIDENCE)]
+        if not any(self.beats_guessing(name, CONFIDENCE_OF_A_FINDING) for name in names):
+            return []
         return sorted(names, key=lambda name: -np.nan_to_num(self.scores.draws[name, self.lead][0]))
 
     def note_sample(self, analysis: str, used: int, available: int) -> None:

@@ -57,15 +57,12 @@ def depths(study: Study) -> Data | None:
 
 
 def out_of_bag(study: Study) -> Data | None:
-    """Trace the forest's squared error as trees are added."""
+    """Trace the forest's Brier score, or root mean squared error, as trees are added."""
     training = study.training
     scoring = "neg_mean_squared_error" if training.classes is None else "neg_brier_score"
     curve = oob_curve(study.forest, training.X, training.y, scoring, verbose=False).dropna()
-    return (
-        {"trees": curve["trees"].tolist(), "error": (-curve["score"]).tolist()}
-        if len(curve) > 1
-        else None
-    )
+    errors = (-curve["score"]) ** (0.5 if training.classes is None else 1)
+    return {"trees": curve["trees"].tolist(), "error": errors.tolist()} if len(curve) > 1 else None
 
 
 def steadiness(study: Study) -> Data | None:
@@ -84,7 +81,8 @@ def steadiness(study: Study) -> Data | None:
     )
     if getattr(tree, "costs", None) is not None:
         stand_in.set_params(class_weight="balanced")
-    stand_in._adopt(model_of(tree))
+    # With no fingerprint it accepts a sample in place of the very rows that it was fitted on.
+    stand_in._adopt(replace(model_of(tree), fingerprint=None))
     X = columns_of(tree, sample.X)
     found = stability(stand_in, X, sample.y, count, sample.units, random_state=sample.seed)
     names = {"feature": "column", "frequency": "same_question", "feature_frequency": "same_column"}
