@@ -30,7 +30,7 @@ def column(read):
         (["1 234,5", "1\N{NO-BREAK SPACE}000"], [1234.5, 1000]),
         (["1'234.5", "12,34,567"], [1234.5, 1234567]),
         (["$1,200.50", "-$3", "($4.00)"], [1200.5, -3, -4]),
-        (["336.60-", "1.5"], [-336.6, 1.5]),
+        (["336.60-", "1.5", "88-"], [-336.6, 1.5, -88]),
         (["3,5 €", "4 €"], [3.5, 4]),
         (["12%", "7.5 %"], [12, 7.5]),
         (["36.7 mm", "1,040.5 mm"], [36.7, 1040.5]),
@@ -67,6 +67,16 @@ def test_an_ambiguous_comma_is_refused_until_the_mark_is_given(column):
         column(["12", "1,234"])
     assert column(["12", "1,234"], decimal=",")[0][1] == 1.234
     assert column(["12", "1,234"], decimal=".")[0][1] == 1234
+
+
+@pytest.mark.parametrize("copies", [1, 4 * SAMPLE_ROWS])
+def test_points_that_may_mark_thousands_are_never_read_in_silence(column, small_blocks, copies):
+    cells = ["12"] * copies + ["1.787", *map(str, range(980, 990))] + ["12"] * copies
+    with pytest.raises(ValueError, match=r'"x".*point of "1.787".*--decimal'):
+        column(cells)
+    assert column(cells, decimal=",")[0][copies] == 1787
+    assert column(cells, decimal=".")[0][copies] == 1.787
+    assert "If it marks thousands" in column(["1.787"] * copies)[1].remarks[0]
 
 
 def test_an_ambiguous_date_is_refused_until_the_order_is_given(column):

@@ -148,6 +148,11 @@ def test_a_sheet_is_chosen_by_name_or_position(read):
         read(content, sheet="three")
 
 
+def test_a_cover_sheet_is_passed_over(read):
+    cover, table = pd.DataFrame({"Read me": ["Made by us"]}), pd.DataFrame({"a": [1], "b": [2]})
+    assert read(workbook("openpyxl", cover=cover, data=table)).reading.sheet == "data"
+
+
 def test_parquet_values_are_left_as_they_are(read):
     stored = pd.DataFrame(
         {"label": ["a", "A ", "NA"], "size": pd.Categorical([*"sls"], [*"sl"], ordered=True)}

@@ -51,7 +51,7 @@ def test_a_sparse_last_record_is_not_a_footer(read, last):
     assert len(read(HEADER + ROWS + last).frame) == 4
 
 
-@pytest.mark.parametrize("units", ["name,EUR,count\n", ",$,-\n"])
+@pytest.mark.parametrize("units", ["name,EUR,count\n", ",$,-\n", ",-,-\n", "----,-----,---\n"])
 def test_a_row_of_units_is_skipped(read, units):
     assert read(HEADER + units + ROWS).frame.to_dict("list") == EXPECTED
 

@@ -12,6 +12,7 @@ from clearwood.table import dates, numbers
 from clearwood.table.apply import BOOLEAN, convert_encoded, encode
 from clearwood.table.grid import SAMPLE_ROWS, as_mask, matches, trim
 from clearwood.table.labels import merge_spellings
+from clearwood.table.marks import remarks_on_marks
 from clearwood.table.missing import (
     ALWAYS_MISSING,
     blank_out,
@@ -123,19 +124,13 @@ def _as_numbers(name: str, values: pa.Array, options: ReadOptions) -> ColumnRead
         return None
     remarks = numbers.leading_zero_remarks(values)
     decimal = marks[0] if len(marks) == 1 else options.decimal or "."
-    if len(marks) > 1 and len(marked := values.filter(matches(values, ".*[.,].*"))):
-        if options.decimal is None and matches(marked, ".*,.*").any():
-            raise ValueError(
-                f'In column "{name}", the comma of "{marked[0]}" may mark decimals or thousands. '
-                f"Use {how_to_set('decimal', ',')} for decimals, or --decimal . for thousands."
-            )
-        remarks.append(f'Read "{marked[0]}" as {numbers.to_plain(marked[:1], decimal)[0]}.')
+    remarks += remarks_on_marks(name, values, options.decimal)
     if numbers.parse_plain(numbers.to_plain(values, decimal)) is None:
         return None
     if units:
         remarks.append(f'Took "{units[0]}" off the numbers, without scaling them.')
-    if len(bracketed := values.filter(matches(values, r".*\(.*"))):
-        remarks.append(f'Read numbers such as "{bracketed[0]}" as negative.')
+    if len(booked := values.filter(matches(values, r".*\(.*|.*-"))):
+        remarks.append(f'Read numbers such as "{booked[0]}" as negative.')
     unit = units[0] if units else None
     return ColumnReading(name, "number", decimal=decimal, unit=unit, remarks=remarks)
 

@@ -98,7 +98,7 @@ def _may_have_codes(block: bytes, separator: str) -> bool:
     found = content[1:-1] == ord("0")
     found &= (before <= ord('"')) | (before == edge)
     found &= (after >= ord("0")) & (after != edge)
-    return (block.startswith(b"0") and block[1:2].isalnum()) or bool(found.any())
+    return bool(found.any()) or (block.startswith(b"0") and block[1:2].isalnum())
 
 
 def _without_padding(

@@ -19,7 +19,7 @@ from clearwood.table.options import ReadOptions
 from clearwood.table.parquet import read_parquet
 from clearwood.table.plain import choose_shortcut, read_plain
 from clearwood.table.reading import ColumnReading, Table
-from clearwood.table.source import Source
+from clearwood.table.source import Source, check_shape
 from clearwood.table.typed import reading_of
 
 Column = tuple[ColumnReading, pd.Series]
@@ -133,6 +133,7 @@ def _read_undeclared(layout: Layout, options: ReadOptions, remarks: list[str]) -
     options = with_file_habits(options, layout.sample.columns)
     shortcut = choose_shortcut(layout.sample, options) if layout.is_long else None
     grids = list(layout.body(remarks, shortcut))
+    check_shape(sum(map(len, grids)), len(layout.names))
     used = layout.used_columns(grids)
     written = [layout.names[position] for position in used]
     names = dict(zip(used, settle_names(written, options.names, remarks), strict=True))

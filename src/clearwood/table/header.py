@@ -134,6 +134,8 @@ def find_named_header(rows: Sequence[Row], names: Sequence[str], guess: Row | No
 
 def is_subheader(row: Row, profile: Profile) -> bool:
     """Tell whether a row under the header holds units or further names, and no data."""
+    if not "".join(row.filled).strip("-="):
+        return True
     # A single misfit beside a record's name is more likely a typing error.
     return profile.misfits(row) >= (2 if row.cells[0] else 1) and not profile.fits(row)
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clearwood.table.grid import SAMPLE_ROWS, is_text, matches
+from clearwood.table.grid import SAMPLE_ROWS, as_mask, is_text, matches
 from clearwood.table.options import DECIMAL_MARKS
 
 UNIT = r"(?:US|R|A|C)?\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY"
@@ -32,7 +32,7 @@ def is_number(cells: pa.Array, decimal: str) -> np.ndarray:
     sign, before, after = f"[-+{MINUS}]", f"(?:(?:{UNIT}){SPACE}?)?", f"(?:{SPACE}?(?:{UNIT}))?"
     signed = f"(?:{sign}?{before}|{before}{sign})(?:{digits}){after}"
     # Bookkeeping programs put the minus last, or brackets around the number.
-    minus_last = rf"(?:{whole}){mark}\d+-"
+    minus_last = rf"(?:{whole})(?:{mark}\d+)?-"
     accounting = rf"{before}\({before}(?:{digits}){after}\){after}"
     number = f"{signed}|{sign}?(?:{digits}){MEASURE}|{minus_last}|{accounting}"
     return matches(_narrowed(cells), number)
@@ -44,7 +44,7 @@ def _narrowed(cells: pa.Array) -> pa.Array:
     if not pc.any(is_wide).as_py():
         return cells
     narrow = [cell.translate(TO_NARROW) for cell in cells.filter(is_wide).to_pylist()]
-    return pc.replace_with_mask(cells, is_wide, pa.array(narrow, pa.string()))
+    return pc.replace_with_mask(cells, as_mask(is_wide), pa.array(narrow, pa.string()))
 
 
 def possible_marks(cells: pa.Array) -> list[str]:

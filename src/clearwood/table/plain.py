@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from clearwood.table import dates, numbers
 from clearwood.table.grid import Grid, Shortcut, is_text, matches, trim
+from clearwood.table.marks import remarks_on_marks
 from clearwood.table.missing import ALWAYS_MISSING, blank_out, missing_remarks
 from clearwood.table.options import ReadOptions
 from clearwood.table.reading import ColumnReading
@@ -26,9 +27,9 @@ def choose_shortcut(sample: Grid, options: ReadOptions) -> Shortcut | None:
     for position, cells in enumerate(sample.columns):
         is_missing = pc.is_in(cells, missing)
         filled = cells.filter(pc.invert(is_missing)).drop_null()
-        values = _plain_numbers(filled, decimal)
+        values = numbers.parse_plain(filled, decimal)
         if values is not None and len(values) and isinstance(values.dtype, np.dtype):
-            types[position] = pa.int64() if _are_whole(filled) else pa.float64()
+            types[position] = pa.int64() if matches(filled, r"-?\d+").all() else pa.float64()
             gaps[position] = set(pc.unique(cells.filter(is_missing)).to_pylist())
     counts = Counter(gap for found in gaps.values() for gap in found)
     gap = max(sorted(counts), key=counts.__getitem__, default="")
@@ -48,7 +49,7 @@ def read_plain(
     if head.null_count == len(head):
         return None
     decimal = options.decimal or "."
-    is_numeric = _plain_numbers(head.drop_null(), decimal) is not None
+    is_numeric = numbers.parse_plain(head, decimal) is not None
     if not is_numeric and dates.parse_iso([head]) is None:
         return None
     parse = partial(numbers.join_plain, decimal=decimal) if is_numeric else dates.parse_iso
@@ -69,21 +70,22 @@ def read_plain(
     remarks = missing_remarks(pa.chunked_array(gaps, pa.string()), missing)
     if not is_numeric:
         return ColumnReading(name, "date", missing, remarks=remarks), values
-    texts = pa.chunked_array(list(filter(is_text, parts)), pa.string())
-    remarks += numbers.leading_zero_remarks(texts if _are_whole(head.drop_null()) else head)
+    try:
+        remarks = _number_remarks(name, head, blanked, options.decimal) + remarks
+    except ValueError:
+        # The cells that are numbers already may hold the one that settles the mark.
+        return None
     return ColumnReading(name, "number", missing, decimal, remarks=remarks), values
 
 
-def _are_whole(cells: pa.ChunkedArray) -> bool:
-    return bool(matches(cells, r"-?\d+").all())
-
-
-def _plain_numbers(head: pa.ChunkedArray, decimal: str) -> pd.Series | None:
-    marked = head.filter(pc.match_substring(head, ","))
-    # Commas that could all mark thousands deserve a remark, which `decide` makes.
-    if len(marked) and matches(marked, r"[-+]?[1-9]\d{0,2},\d{3}").all():
-        return None
-    return numbers.parse_plain(head, decimal)
+def _number_remarks(
+    name: str, head: pa.ChunkedArray, parts: Sequence[pa.Array], decimal: str | None
+) -> list[str]:
+    """Remark on leading zeros and doubtful marks. Unless the head has decimals, all text counts."""
+    cells = head.drop_null()
+    if len(numbers.possible_marks(cells)) > 1:
+        cells = pa.chunked_array(list(filter(is_text, parts)), pa.string()).drop_null()
+    return numbers.leading_zero_remarks(cells) + remarks_on_marks(name, cells, decimal)
 
 
 def _has_spelled_nan(values: pd.Series, parts: Sequence[pa.Array]) -> bool:

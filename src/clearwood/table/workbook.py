@@ -18,7 +18,7 @@ LARGEST_WHOLE_NUMBER = 1e15
 
 
 def read_sheet(content: bytes, sheet: str | int | None, remarks: list[str]) -> tuple[Grid, str]:
-    """Return the cells and the name of a sheet, by default the first visible one with any."""
+    """Return the cells and the name of a sheet, by default the first visible one with a table."""
     try:
         if content.startswith(ZIP_SIGNATURE):
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -52,9 +52,17 @@ def _choose_sheet(workbook: CalamineWorkbook, sheet: str | int | None) -> Calami
         return workbook.get_sheet_by_name(name, load_merged_cells=False)
 
     if sheet is None:
-        for metadata in workbook.sheets_metadata:
-            if metadata.visible == SheetVisibleEnum.Visible and (found := load(metadata.name)).end:
+        visible = (
+            s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible
+        )
+        filled = []
+        for found in map(load, visible):
+            # A cover sheet holds a few lines of text, and so one row or one column.
+            if min(found.height, found.width) > 1:
                 return found
+            filled += [found] if found.end else []
+        if filled:
+            return max(filled, key=lambda found: found.height)
         raise ValueError("Its visible sheets are all empty. Check that the export finished.")
     names = workbook.sheet_names
     by_position = {str(position): name for position, name in enumerate(names, 1)}
