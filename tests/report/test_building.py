@@ -127,6 +127,7 @@ def test_a_rare_class_that_is_nowhere_the_majority_still_gets_a_tree_that_finds_
     findings = build_report(table, "y").to_dict()
     assert findings["scores"]["measures"][0] == "average precision"
     assert findings["scores"]["models"]["tree"]["recall"]["value"] > 0.7
+    assert findings["dependence"][0]["places"][-1] > 2 > table.a.quantile(0.95)
 
 
 @pytest.fixture(scope="module")
@@ -170,6 +171,12 @@ def test_with_time_the_latest_rows_are_held_out_so_a_reversal_shows():
     report = build_report(table.assign(y=np.where(days < 300, table.a, -table.a)), "y", time="day")
     assert sorted(days[report.held_out_rows]) == list(range(300, 400))
     assert lead_score(report.to_dict()) < 0
+
+
+def test_a_test_period_in_which_nothing_happens_is_refused():
+    table, _ = normal_table(100, "a")
+    with pytest.raises(ValueError, match="the same in all 25 held-out rows"):
+        build_report(table.assign(day=range(100), y=table.index < 30), "y", time="day")
 
 
 def test_an_analysis_on_a_sample_says_so(monkeypatch):

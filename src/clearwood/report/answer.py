@@ -218,7 +218,7 @@ def summary(findings: Data) -> list[str]:
         lead = findings["scores"]["measures"][0]
         return [
             f"{capital(lead)} is {score(findings, 'forest')} for the forest and "
-            f"{score(findings, 'guess')} for guessing, and luck could explain any gain.",
+            f"{score(findings, 'guess')} for guessing, which is no dependable gain.",
             "Either these columns say little about the target, or there are too few rows to tell.",
         ]
     return [what_matters(findings), *rivalry(findings)]

@@ -13,7 +13,7 @@ from clearwood.model.wording import value_text
 from clearwood.report.models import predictions_of
 from clearwood.report.plain import Data
 from clearwood.report.problem import Problem
-from clearwood.report.scores import CONFIDENCE, LOSS, losses
+from clearwood.report.scores import CONFIDENCE, LOSS, RARE_SHARE, losses
 from clearwood.report.small_tree import nameable_labels
 from clearwood.report.splits import sample_of
 from clearwood.report.study import FEWEST_SHOWN_ROWS, FOREST, GUESS, Study, rounded
@@ -129,9 +129,19 @@ class Columns:
     def kind(self, name: str) -> Kind:
         return Kind(self.schema.kinds[self.position(name)])
 
-    def usual(self, name: str, count: int) -> Array:
+    def usual(self, name: str, count: int, rows: Array | slice = slice(None)) -> Array:
         column = self.position(name)
-        return usual_values(self.features.columns(column, column + 1)[0], count)
+        return usual_values(self.features.columns(column, column + 1)[0][rows], count)
+
+    def places(self, name: str) -> Array:
+        """A rare class may lie wholly outside the usual range, so its own range is added."""
+        usual, training = self.usual(name, GRID_POINTS), self.training
+        if training.positive is None or not len(usual):
+            return usual
+        is_positive = training.truth == training.positive_slot
+        if is_positive.mean() >= RARE_SHARE:
+            return usual
+        return np.union1d(usual, self.usual(name, GRID_POINTS, is_positive))
 
     def text(self, name: str, value: float) -> str:
         kind, column = self.kind(name), self.position(name)
@@ -148,7 +158,7 @@ class Columns:
         """Give the values to try, their names, and for a scale their places on it."""
         kind, values = self.kind(name), self.training.X[name]
         if kind == Kind.NUMBER or kind in TIMES:
-            places = self.usual(name, GRID_POINTS).tolist()
+            places = self.places(name).tolist()
             texts = [self.text(name, place) for place in places]
             return as_values(places, kind, values), texts, places if len(places) > 2 else None
         nameable = nameable_labels(self.training, name)

@@ -48,7 +48,7 @@ LEAF_SHARE, LEAF_PART_OF_CLASS = 0.01, 0.1
 # and never for so few that it describes an individual.
 FEWEST_LEAF_ROWS = 3
 # Lookahead tries thousands of subtrees, so it sees no more cells than this.
-MOST_LOOKAHEAD_CELLS = 200_000
+MOST_LOOKAHEAD_CELLS = 120_000
 # Where one standard error prunes every split, the best size is kept if its risk is below this.
 WORTHWHILE_RISK = 0.9
 

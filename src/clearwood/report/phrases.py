@@ -34,7 +34,8 @@ def percent(share: float | None) -> str:
         return NO_VALUE
     if 0 < share < 0.0005 or 0.9995 <= share < 1:
         return "<0.1%" if share < 0.5 else ">99.9%"
-    return f"{share:z.1%}" if 0 < abs(share) < 0.03 or 0.99 < share < 1 else f"{share:z.0%}"
+    decimals = int(0 < abs(share) < 0.03 or 0.99 < share < 1)
+    return f"{share:z.{decimals}%}".replace(".0%", "%")
 
 
 def amount(number: float | None, spread: float = 0.0) -> str:
@@ -45,7 +46,7 @@ def amount(number: float | None, spread: float = 0.0) -> str:
     if not scale:
         return "0"
     if not 1e-6 <= abs(number) < 1e15:
-        return f"{number:.3g}"
+        return f"{number:.{3 + round(math.log10(abs(number) / scale))}g}"
     decimals = 2 - math.floor(math.log10(scale))
     # Short whole numbers, such as years, read better in full than padded with zeros.
     number = round(number, decimals) if abs(number) >= 1e4 else number
@@ -162,5 +163,5 @@ def outcome(findings: Data, leaf: Data) -> str:
     said, rows = f"The tree predicts {verdict_text(findings, leaf)}", counted(leaf["rows"], "row")
     if not findings["classes"]:
         return f"{said}, the mean of {rows} like this."
-    label = positive_text(findings) if findings["positive"] else "that"
+    label = name(class_text(findings, findings["positive"] or leaf["prediction"]))
     return f"{said}. Of {rows} like this, {percent(leaf['rate'])} were {label}."

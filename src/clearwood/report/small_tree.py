@@ -115,7 +115,9 @@ class TreeAccount:
             below = extended(path, condition, bool(right))
             # Labels that an earlier question ruled out are not listed again.
             said = (
-                below if condition.kind == Kind.CATEGORY else extended({}, condition, bool(right))
+                below
+                if condition.column in self.schema.levels
+                else extended({}, condition, bool(right))
             )
             words = self.words(said[condition.column]).removeprefix("is ")
             children.append(self.subtree(child, below, words))

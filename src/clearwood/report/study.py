@@ -30,6 +30,11 @@ class Study:
         self.problem, self.splits = problem, held_out_splits(problem)
         self.training = problem.take(self.splits[0].train)
         self.tested = tested_rows(problem, self.splits)
+        if not np.ptp(self.tested.truth):
+            raise ValueError(
+                f'"{problem.target}" is the same in all {len(self.tested.y):,} held-out rows, so '
+                "no model can be judged on them. Drop --time or --group, or add rows."
+            )
         self.measures = measures_for(problem)
         self.samples: dict[str, dict[str, int]] = {}
         self.predictions = {GUESS: constant_guess(problem, self.splits)}
