@@ -101,6 +101,12 @@ def test_rows_keep_their_targets_through_a_shuffle(client):
     assert (forest.predict(frame) == frame.x).all()
 
 
+def test_persisted_partitions_give_the_local_forest(client, cut, awkward, assert_same_forest):
+    rows = client.persist(cut(awkward.X.assign(y=awkward.y), 700, 700))
+    ours = fit(classifier(), rows.drop(columns="y"), rows["y"], client)
+    assert_same_forest(ours, classifier().fit(awkward.X, awkward.y))
+
+
 def test_a_warm_start_adds_the_local_trees(client, cut, awkward, assert_same_forest, capsys):
     X, y = cut(awkward.X, 1000), cut(awkward.y, 2000)
     ours = fit(classifier(4, warm_start=True, oob_score=True), X, y, client)

@@ -107,8 +107,13 @@ def test_a_table_three_times_a_workers_memory_trains_within_it(client):
     workers = client.scheduler_info()["workers"]
     assert X.nbytes >= 3 * max(worker["memory_limit"] for worker in workers.values())
     forest = RandomForestClassifier(8, max_samples=3000, random_state=0)
+    client.run(lambda dask_worker: dask_worker.transfer_outgoing_log.clear())
     fit(forest, X, y, client)
 
+    logs = client.run(
+        lambda dask_worker: [one["total"] for one in dask_worker.transfer_outgoing_log]
+    )
+    assert sum(map(sum, logs.values())) < rows * width * 8, "less than one partition travels"
     # A worker that neared its limit would have been replaced.
     assert client.scheduler_info()["workers"].keys() == workers.keys()
     whole = np.concatenate([part([k]) for k in range(n_parts)])

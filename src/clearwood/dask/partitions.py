@@ -10,13 +10,38 @@ import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+from dask._task_spec import Alias, DataNode, Task, TaskRef, convert_legacy_graph, cull
+from dask.core import reverse_dict
 from dask.dataframe.dask_expr._expr import are_co_aligned
-from dask.task_spec import Task, TaskRef
 from distributed import Client, Future
 
 from clearwood.runtime.arrays import Array
 
 FRAMES = (dd.DataFrame, dd.Series)
+
+# A task with more inputs than this gathers many partitions, which should be made side by side.
+MOST_FUSED_INPUTS = 4
+# Dask knows tasks of this name to be instant, so it never moves their input to an idle worker.
+SPLITTING = "split-stage"
+
+
+def fused(tasks: dict[Any, Any], ends: list[Any]) -> dict[Any, Any]:
+    """Merge into each of some tasks all those that serve it alone.
+
+    Otherwise an idle worker takes over the second half of a chain, and a whole partition travels.
+    """
+    users = reverse_dict({key: task.dependencies & tasks.keys() for key, task in tasks.items()})
+    for end in ends:
+        group, waiting = {end}, list(tasks[end].dependencies)
+        while waiting:
+            key = waiting.pop()
+            task: Any = tasks.get(key)
+            is_plain = type(task) in (Task, Alias, DataNode) and key not in group
+            if is_plain and users[key] <= group and len(task.dependencies) <= MOST_FUSED_INPUTS:
+                group.add(key)
+                waiting.extend(task.dependencies)
+        tasks[end] = Task.fuse(*[tasks.pop(key) for key in group], key=end)
+    return tasks
 
 
 class Graph:
@@ -32,12 +57,19 @@ class Graph:
 
     def include(self, parts: Sequence[Any]) -> list[TaskRef]:
         """Add the delayed partitions of one collection."""
-        self.tasks.update(parts[0].dask)
+        self.tasks.update(convert_legacy_graph(dict(parts[0].dask)))
         return [TaskRef(part.key) for part in parts]
 
-    def submit(self, client: Client, wanted: list[list[TaskRef]]) -> list[list[Future]]:
-        keys = [[reference.key for reference in references] for references in wanted]
-        return [list(futures) for futures in client.get(self.tasks, keys, sync=False)]
+    def submit(self, client: Client, ends: list[TaskRef], n_results: int) -> list[list[Future]]:
+        """Compute some tasks that each give a list. For each place in it, list their results."""
+        keys = [end.key for end in ends]
+        tasks = fused(cull(self.tasks, keys), keys)
+        name = f"{SPLITTING}-{self.token}"
+        for place in range(n_results):
+            for number, end in enumerate(ends):
+                tasks[name, place, number] = Task((name, place, number), getitem, end, place)
+        wanted = [[(name, place, k) for k in range(len(ends))] for place in range(n_results)]
+        return [list(futures) for futures in client.get(tasks, wanted, sync=False)]
 
 
 def is_partitioned(table: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from operator import getitem
 from typing import Any
 
@@ -17,6 +17,7 @@ from clearwood.dask.partitions import (
     is_partitioned,
     open_partitions,
     realigned,
+    together,
 )
 from clearwood.dask.pieces import Piece, RowBytes, row_bytes
 from clearwood.dask.survey import (
@@ -164,12 +165,17 @@ class Partitioned:
             "y": lambda part, number: graph.add(survey_targets, part, number, classifies),
             "sample_weight": lambda part, number: graph.add(count_rows, part),
         }
-        wanted = [
+        looks = [
             [tasks[name](part, number) for number, part in enumerate(parts)]
             for name, parts in self.parts.items()
         ]
-        found = self.client.gather(graph.submit(self.client, wanted))
-        return dict(zip(self.parts, found, strict=True))
+        # Partitions of the same number may well come from one file.
+        ends = [graph.add(together, *same) for same in zip_longest(*looks)]
+        found = self.client.gather(graph.submit(self.client, ends, len(looks)))
+        return {
+            name: own[: len(parts)]
+            for (name, parts), own in zip(self.parts.items(), found, strict=True)
+        }
 
     def cut_like(self, starts: Array, name: str, sizes: list[int]) -> list[Any]:
         if sum(sizes) != starts[-1]:
@@ -222,7 +228,9 @@ def partitioned_table(
         Partitioned(client, {"X": X, "y": y, "sample_weight": weights}),
         is_classifier(forest),
     )
-    found = source.survey(forest.categorical_features, earlier and earlier.schema, classifies)
+    found = source.survey(
+        forest.categorical_features, earlier.schema if earlier else None, classifies
+    )
     numbers = [number for number, one in enumerate(found["X"]) if one]
     surveys = [found["X"][number] for number in numbers]
     if not surveys:
@@ -249,8 +257,7 @@ def partitioned_table(
                 numbers, starts.tolist(), y_parts, weight_parts, strict=False
             )
         ]
-        results = [[graph.add(getitem, one, k) for one in visits] for k in range(n_results)]
-        return graph.submit(client, results)
+        return graph.submit(client, visits, n_results)
 
     mean = RowBytes(*np.average([one.row_bytes for one in surveys], axis=0, weights=sizes).tolist())
     largest = max(one.n_bytes for one in surveys)

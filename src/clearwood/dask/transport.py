@@ -52,7 +52,8 @@ def pack(tree: Tree) -> PackedTree:
 
 def unpack(packed: PackedTree) -> Tree:
     arrays = []
-    for (length, compressed), dtype in zip(packed, map(np.dtype, DTYPES), strict=True):
+    for (length, compressed), kind in zip(packed, DTYPES, strict=True):
+        dtype: np.dtype[Any] = np.dtype(kind)  # type: ignore[call-overload]
         planes = np.frombuffer(pa.decompress(compressed, length * dtype.itemsize, CODEC), np.uint8)
         arrays.append(planes.reshape(dtype.itemsize, length).T.ravel().view(dtype))
     return Tree(*arrays)

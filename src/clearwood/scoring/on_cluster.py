@@ -312,7 +312,7 @@ def fit_on_cluster(
         n_rows = sum(file.n_rows for file in files) - problem.rows_without_target
         reader = Reader.of(problem)
         kind = RandomForestRegressor if problem.classes is None else RandomForestClassifier
-        settings = {"random_state": problem.seed, **(parameters or {})}
+        settings: dict[str, Any] = {"random_state": problem.seed, **(parameters or {})}
 
         def for_each_file(function: Any, **arguments: Any) -> list[Any]:
             task = partial(function, reader=reader, **arguments)
@@ -328,7 +328,7 @@ def fit_on_cluster(
             except TooLargeError as error:
                 if settings.get("max_samples") is not None or error.max_samples is None:
                     raise
-                return fit(kind(**settings | {"max_samples": error.max_samples}), X, y, client)
+                return fit(kind(**settings).set_params(max_samples=error.max_samples), X, y, client)
 
         limit = 2**64 // QUARTERS
         if problem.groups is not None or n_rows <= SAMPLE_ROWS:
