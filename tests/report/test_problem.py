@@ -43,6 +43,8 @@ def test_columns_that_cannot_predict_are_left_out_with_a_reason():
         "customerID": random.integers(10**6, size=200),
         "name": [f"name {row % 190}" for row in rows],
         "note": [f"the parcel came {row % 50} days later than it was promised" for row in rows],
+        "Sample label": random.integers(10**6, size=200),
+        "weight": ["about 3", *map(str, rows[1:] / 8)],
         "same": 1,
         "gaps": np.nan,
     }
@@ -54,6 +56,8 @@ def test_columns_that_cannot_predict_are_left_out_with_a_reason():
         "customerID": "an identifier",
         "name": "an identifier",
         "note": "free text",
+        "Sample label": "an identifier",
+        "weight": "numbers mixed with text",
         "same": "the same in every row",
         "gaps": "empty",
     }

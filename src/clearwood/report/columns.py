@@ -27,7 +27,8 @@ IDENTIFIER_NAME = re.compile(
     r"|^(customer|client|patient|user|account|member|employee|student|passenger|order|invoice"
     r"|ticket|policy|serial|record|case|row|subject|phone) ?(id|no|nr|number|key)$"
 )
-INDEX_NAME = re.compile(r"^(no|nr|row|index|key|unnamed 0)$")
+# Names that mark an identifier only where the values hardly repeat.
+INDEX_NAME = re.compile(r"^(row|index|unnamed 0)$|(^| )(no|nr|key|code|label|ref|reference)$")
 DEFAULT_NAME = re.compile(r"^(column )?\d{1,3}$")
 ENTITY_NAME = re.compile(
     r"^(name|surname|e ?mail|(first|last|full) ?name|(customer|client|patient|user|member|employee"
@@ -63,11 +64,16 @@ def is_free_text(column: pd.Series) -> bool:
     return bool(wordy and (len(labels) > MOST_READABLE_LABELS or looks_like_names(column)))
 
 
+def is_mostly_numbers(column: pd.Series) -> bool:
+    labels = pd.Series(column.dropna().unique()).astype(str)
+    return bool(NEARLY_UNIQUE <= labels.str.fullmatch(r"[-+]?[\d.,]+").mean() < 1)
+
+
 def is_serial_number(column: pd.Series, distinct: int) -> bool:
     """Tell whole numbers that were handed out one to a row from those that were measured."""
     if distinct < NEARLY_UNIQUE * column.count():
         return False
-    if INDEX_NAME.match(name_words(column)):
+    if INDEX_NAME.search(name_words(column)):
         return True
     if distinct < FEWEST_SERIAL_NUMBERS:
         return False
@@ -93,6 +99,8 @@ def reason_to_leave_out(column: pd.Series) -> str | None:
     distinct = column.nunique()
     if text and is_free_text(column):
         return "free text"
+    if text and looks_like_names(column) and is_mostly_numbers(column):
+        return "numbers mixed with text"
     if text and (looks_like_names(column) or FEWEST_ENTITIES <= distinct == len(column)):
         return IDENTIFIER
     if not text and distinct == len(column) and (np.diff(column.to_numpy(float)) == 1).all():

@@ -138,7 +138,8 @@ def held_out_text(findings: Data, rule: Data) -> tuple[str, str]:
     held_out = rule["held_out"]
     rows = counted(held_out["rows"], "held-out row")
     if "rate" in held_out:
-        return percent(held_out["rate"]), f"of {rows}; likely {interval_text('recall', held_out)}"
+        span = interval_text("accuracy", held_out)
+        return percent(held_out["rate"]), f"of {rows}; likely {span}" if span else f"of {rows}"
     if "mean" in held_out:
         error = amount(held_out["mean_absolute_error"])
         return amount(held_out["mean"], target_spread(findings)), f"in {rows}; mean error {error}"

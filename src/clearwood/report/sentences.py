@@ -264,7 +264,8 @@ def forest_size(findings: Data) -> str | None:
     if gain <= SETTLED:
         said = f"{design['trees']} trees are enough: the second half changed little."
     else:
-        said = f"The second half of the trees cut the error by {percent(gain)}. More would do less."
+        said = f"The second half of the trees cut the error by {percent(gain)}. "
+        said += "Doubling them again would gain about half as much."
     if design["group"] or design["time"] or design["copies"] > SETTLED * design["rows"]:
         said += " Read only the curve's shape: related rows flatter its level."
     return said
