@@ -1,5 +1,6 @@
 """From a folder of Parquet files to a tested forest, on a Dask cluster."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -248,6 +249,7 @@ def connected(scheduler: str | None) -> Iterator[Any]:
                 host="127.0.0.1",
                 dashboard_address=None,
                 scheduler_kwargs=ANY_FREE_PORT,
+                silence_logs=logging.ERROR,
             )
         )
         try:
