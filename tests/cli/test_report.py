@@ -69,7 +69,7 @@ def test_names_are_shown_as_typed_but_without_control_codes(report):
 
 def test_the_output_may_not_be_the_input(report, tmp_path):
     status, _, err = report({"x": ROWS % 9, "y": ROWS % 2}, "y", "--output", tmp_path / "data.csv")
-    assert (status, "the table itself" in err) == (1, True)
+    assert (status, "would overwrite" in err) == (1, True)
     assert (tmp_path / "data.csv").read_text().startswith("x,y")
 
 

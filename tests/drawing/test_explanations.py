@@ -153,3 +153,9 @@ def test_each_plot_says_what_it_expected(penguins, forest):
     with pytest.raises(ValueError, match="one or two columns"):
         cw.plot_dependence(cw.partial_dependence(forest, penguins[0], [0, 5, 6]))
     assert not plt.get_fignums()
+
+
+def test_either_of_two_classes_can_be_drawn():
+    X = np.arange(6.0)[:, None]
+    found = cw.partial_dependence(cw.DecisionTreeClassifier().fit(X, list("aaabbb")), X, 0)
+    assert cw.plot_dependence(found, towards="a").lines[0].get_ydata().tolist() == [1] * 3 + [0] * 3

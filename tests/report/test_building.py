@@ -192,7 +192,7 @@ def test_saving_never_overwrites_the_table_even_through_a_link(tmp_path):
     table, link = Path(shutil.copy(PENGUINS, tmp_path)), tmp_path / "link.html"
     link.symlink_to(table)
     report = build_report(table, "species")
-    with pytest.raises(ValueError, match="the table itself"):
+    with pytest.raises(ValueError, match="would overwrite"):
         report.save(link)
     report.save(tmp_path / "page.html")
     assert table.read_bytes() == PENGUINS.read_bytes()

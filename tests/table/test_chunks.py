@@ -119,8 +119,15 @@ def test_options_overrule_the_readings(chunks_of, trained):
 
 
 def test_absent_columns_are_named(chunks_of, trained):
-    with pytest.raises(ValueError, match=r'lacks the columns "day", "town"\. If "Day" is "day"'):
-        chunks_of("price;Day;region\n1;1/1/2020;EU\n", trained)
+    with pytest.raises(ValueError, match=r'lacks the columns "day", "town"\. If "days" is "day"'):
+        chunks_of("price;days;region\n1;1/1/2020;EU\n", trained)
+
+
+def test_names_match_in_another_letter_case_unless_two_columns_could_be_meant(chunks_of, trained):
+    (chunk,) = chunks_of("PRICE;x\n1;2\n", trained[:1])
+    assert chunk.frame.to_dict("list") == {"price": [1]}
+    with pytest.raises(ValueError, match='lacks the column "price"'):
+        chunks_of("PRICE;Price\n1;2\n", trained[:1])
 
 
 def test_known_names_show_the_header_where_nothing_else_would(chunks_of):

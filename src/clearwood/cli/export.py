@@ -11,8 +11,7 @@ import clearwood
 from clearwood.cli.options import split_names
 from clearwood.cli.rules import ModelFile
 from clearwood.cli.terminal import printable
-from clearwood.runtime.files import replacing
-from clearwood.scoring.outputs import refuse_overwriting
+from clearwood.runtime.files import checked_destination, replacing
 
 
 class Format(StrEnum):
@@ -63,7 +62,7 @@ def export(
         if FORMAT_OF_OPTION[name] != to:
             raise ValueError(f"--{name} goes with --to {FORMAT_OF_OPTION[name]}. Leave it out.")
     if output:
-        refuse_overwriting("--output", output, [model])
+        checked_destination(output, [model])
     elif to == Format.ONNX and sys.stdout.isatty():
         raise ValueError("ONNX is not text. Name a file for it, as in --output model.onnx.")
     write = {Format.SQL: _as_sql, Format.ONNX: _as_onnx, Format.DOT: _as_dot}[to]

@@ -9,8 +9,9 @@ import typer
 
 import clearwood
 from clearwood.cli import options
-from clearwood.cli.predict import USUAL_REASONS, Reasons, read_options, show_remarks
+from clearwood.cli.predict import USUAL_REASONS, Reasons, show_remarks
 from clearwood.cli.terminal import printable
+from clearwood.runtime.files import checked_destination
 
 if TYPE_CHECKING:
     from clearwood.scoring.fitting import Fit
@@ -71,12 +72,12 @@ def fit(
     exact_labels: options.ExactLabels = False,
 ) -> None:
     """Fit the report's forest or small tree on all rows, and save it."""
-    arguments, reading = dict(locals()), read_options(locals())
+    arguments, reading = dict(locals()), options.read_options(locals())
     if reasons is not None and not scores:
         raise ValueError("--reasons says how many reasons --scores writes. Add --scores FILE.")
 
     from clearwood.scoring.fitting import fit_table, write_scores
-    from clearwood.scoring.outputs import refuse_one_name, refuse_overwriting
+    from clearwood.scoring.outputs import refuse_one_name
     from clearwood.scoring.recipes import parse_settings
     from clearwood.scoring.writing import separator_for
 
@@ -84,9 +85,9 @@ def fit(
     if scheduler or file.expanduser().is_dir():
         _save(_fit_folder(file.expanduser(), parameters, arguments), output)
         return
-    refuse_overwriting("--output", output, [file])
+    checked_destination(output, [file])
     if scores:
-        refuse_overwriting("--scores", scores, [file, output])
+        checked_destination(scores, [file, output])
         refuse_one_name(output, scores)
         separator_for(scores)
         if file.expanduser().is_fifo():
@@ -105,14 +106,15 @@ def _fit_folder(folder: Path, parameters: dict[str, Any], arguments: dict[str, A
     import pandas as pd
 
     from clearwood.scoring.fitting import fit_folder
-    from clearwood.scoring.outputs import refuse_overwriting
     from clearwood.table import FileReading, ReadOptions, Table
 
     if not folder.is_dir():
         raise ValueError(f"--scheduler needs a folder of Parquet files, and {folder} is not one.")
     usual = vars(ReadOptions())
     unusable = [
-        name for name, value in vars(read_options(arguments)).items() if value != usual[name]
+        name
+        for name, value in vars(options.read_options(arguments)).items()
+        if value != usual[name]
     ]
     unusable += ["scores"] * bool(arguments["scores"])
     unusable += ["model tree"] * (arguments["model"] == ModelKind.TREE)
@@ -122,7 +124,7 @@ def _fit_folder(folder: Path, parameters: dict[str, Any], arguments: dict[str, A
             "Leave it out, or fit one file."
         )
     tables = (path for path in folder.rglob("*") if path.suffix != ".clearwood")
-    refuse_overwriting("--output", arguments["output"], tables)
+    checked_destination(arguments["output"], tables)
     unread = Table(pd.DataFrame(), FileReading(folder.name, "parquet", [], []))
     posed = options.problem_options(arguments, unread)
     return fit_folder(folder, posed, parameters, arguments["scheduler"], sys.stderr.isatty())

@@ -10,7 +10,7 @@ import typer
 
 if TYPE_CHECKING:
     from clearwood.report.problem import ProblemOptions
-    from clearwood.table import Table
+    from clearwood.table import ReadOptions, Table
 
 File = Annotated[
     Path,
@@ -95,13 +95,20 @@ def split_names(names: str | None) -> list[str] | None:
     )
 
 
-def read_with(arguments: dict[str, Any]) -> "Table":
-    """Read a command's `file` with those of its arguments that are reading options."""
-    from clearwood.table import ReadOptions, read_file
+def read_options(arguments: dict[str, Any]) -> "ReadOptions":
+    """Gather those of a command's arguments that say how to read its file."""
+    from clearwood.table import ReadOptions
 
-    chosen = {field.name: arguments[field.name] for field in dataclasses.fields(ReadOptions)}
-    chosen |= {"names": split_names(chosen["names"]), "missing": chosen["missing"] or ()}
-    return read_file(arguments["file"], ReadOptions(**chosen))
+    given = {name: arguments[name] for name in vars(ReadOptions()) if name in arguments}
+    given |= {"names": split_names(given["names"]), "missing": given["missing"] or ()}
+    return ReadOptions(**given)
+
+
+def read_with(arguments: dict[str, Any]) -> "Table":
+    """Read a command's `file` with its reading options."""
+    from clearwood.table import read_file
+
+    return read_file(arguments["file"], read_options(arguments))
 
 
 def problem_options(arguments: dict[str, Any], table: "Table") -> "ProblemOptions":

@@ -5,16 +5,17 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from clearwood.cli import options
 from clearwood.cli.rules import ModelFile
 from clearwood.cli.terminal import printable
+from clearwood.runtime.files import checked_destination
 
 if TYPE_CHECKING:
-    from clearwood.table import ReadOptions
+    pass
 
 USUAL_REASONS, MOST_REASONS = 3, 100
 
@@ -62,14 +63,14 @@ def predict(
     missing: options.Missing = None,
 ) -> None:
     """Write a file's rows, each with a saved model's prediction."""
-    reading = read_options(locals())
+    reading = options.read_options(locals())
 
-    from clearwood.scoring.outputs import refuse_appending, refuse_overwriting
+    from clearwood.scoring.outputs import refuse_appending
     from clearwood.scoring.predicting import Predictor, Request
 
     output = None if output == Path("-") else output
     if output:
-        refuse_overwriting("--output", output, [model, file])
+        checked_destination(output, [model, file])
     else:
         with suppress(io.UnsupportedOperation):
             refuse_appending(sys.stdout.fileno(), [model, file])
@@ -82,15 +83,6 @@ def predict(
             print(f"{n_rows:,} rows", end="\r", file=sys.stderr, flush=True)
 
     show_remarks(predictor.run(file, reading, output or _write, on_progress))
-
-
-def read_options(arguments: dict[str, Any]) -> "ReadOptions":
-    """Gather those of a command's arguments that say how to read its file."""
-    from clearwood.table import ReadOptions
-
-    given = {name: arguments[name] for name in vars(ReadOptions()) if name in arguments}
-    given |= {"names": options.split_names(given["names"]), "missing": given["missing"] or ()}
-    return ReadOptions(**given)
 
 
 def show_remarks(remarks: Iterable[str]) -> None:

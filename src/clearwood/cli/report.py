@@ -13,6 +13,7 @@ from clearwood.cli import options
 from clearwood.cli.terminal import open_console, plain, printable
 from clearwood.report.phrases import interval_text, model_title, percent, score_text
 from clearwood.report.plain import Data
+from clearwood.runtime.files import checked_destination
 
 BAR_WIDTH, LISTED_COLUMNS = 30, 5
 
@@ -47,12 +48,12 @@ def report(
 ) -> None:
     """Find how well a column can be predicted, by what rules, and whether to trust it."""
     arguments = dict(locals())
+    if output:
+        checked_destination(output, [file])
     table = options.read_with(arguments)
 
-    from clearwood.report.building import check_destination, report_on
+    from clearwood.report.building import report_on
 
-    if output:
-        check_destination(output, file.expanduser())
     for remark in table.reading.all_remarks():
         print(printable(remark), file=sys.stderr)
     built = report_on(table, options.problem_options(arguments, table), file, verbose=True)

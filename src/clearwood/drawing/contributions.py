@@ -130,15 +130,6 @@ def draw_swarms(
     return ax
 
 
-def are_shares(values: Array, bases: Array) -> bool:
-    """What one class gains the others lose."""
-    return bool(
-        ((bases > -1e-9) & (bases < 1 + 1e-9)).all()
-        and bases[0].sum() > 1 - 1e-9
-        and np.allclose(values.sum(axis=2), 0)
-    )
-
-
 def usual_slot(values: Array, bases: Array, is_share: bool) -> int:
     if not is_share:
         return 0
@@ -198,7 +189,7 @@ def plot_contributions(
         raise ValueError("The contributions have no rows to draw.")
     values = contributions.values.reshape(len(data), schema.width, -1)
     bases = contributions.base_values.reshape(len(data), -1)
-    is_share = names is not None and are_shares(values, bases)
+    is_share = contributions.are_shares
     groups = column_groups(schema, feature_groups)
     most = checked_count(max_columns, "max_columns")
     slot = (

@@ -172,7 +172,7 @@ def plot_dependence(
         As `partial_dependence` returns it.
     ax : matplotlib axes, optional
         By default a new figure's.
-    towards : one of ``dependence.output_names``, optional
+    towards : class or output, optional
         The class or output to draw. By default all, or in a heat map the one that varies most.
     max_rows : int, default=50
         The most single rows, taken evenly from all.
@@ -206,7 +206,11 @@ def plot_dependence(
     individual = individual[
         :, evenly_spread(individual.shape[1], checked_count(max_rows, "max_rows"))
     ]
-    is_share = names is not None and (len(names) == 1 or np.allclose(averages.sum(axis=0), 1))
+    is_share = dependence.classes is not None
+    if towards is not None and is_share and len(dependence.classes) > len(names):
+        # Of two classes, the result holds only the second.
+        averages, individual = (np.concatenate([1 - one, one]) for one in (averages, individual))
+        names = dependence.classes
     slots = list(range(len(averages)))
     if towards is not None:
         slots = [class_position(names, towards)]

@@ -70,7 +70,8 @@ def model_of(estimator: Any) -> Model:
     if not isinstance(estimator, TreeEstimator):
         raise TypeError(
             f"Expected a clearwood tree or forest, not {type(estimator).__name__}. "
-            "clearwood.from_sklearn converts scikit-learn's."
+            "clearwood.from_sklearn converts scikit-learn's. Of a pipeline pass the last step, "
+            "and of a search its best_estimator_."
         )
     return estimator._fitted_model()
 

@@ -47,6 +47,8 @@ class Contributions:
     output_names: list[Any] | None
     """The classes, or the outputs' numbers; None for one number."""
     schema: Schema
+    are_shares: bool
+    """Whether the outputs are the probabilities of classes."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -152,7 +154,9 @@ def contributions(
     names, outputs = [model.schema.name(column) for column in range(width)], slot_names(model)
     if outputs is None:
         values, bases = values[:, :, 0], bases[:, 0]
-    return Contributions(values, bases, data, names, outputs, model.schema)
+    return Contributions(
+        values, bases, data, names, outputs, model.schema, bool(model.outputs.classes)
+    )
 
 
 def shap_values(model: Any, X: Any, *, verbose: bool | None = None) -> Contributions:

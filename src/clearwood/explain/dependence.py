@@ -130,7 +130,7 @@ def partial_dependence(
     -------
     Bunch
         `grid_values` for each column; `average` by output and grid point; `individual` by output,
-        row and grid point; `feature_names`, `is_categorical` and `output_names`.
+        row and grid point; `feature_names`, `is_categorical`, `output_names` and `classes`.
         Of two classes only the second is given.
 
     Examples
@@ -176,6 +176,7 @@ def partial_dependence(
         feature_names=[schema.name(column) for column in columns],
         is_categorical=discrete[columns].tolist(),
         output_names=outputs and outputs[shown],
+        classes=outputs if model.outputs.classes else None,
     )
     if kind != "individual":
         result.average = found[:, 0] if kind == "average" else np.average(found, 1, weights)

@@ -58,4 +58,5 @@ def by_scikit_learn(options: dict[str, Any]) -> Any:
     result.is_categorical = discrete[columns].tolist()
     classes = getattr(options["estimator"], "classes_", None)
     result.output_names = None if classes is None else classes[len(classes) == 2 :].tolist()
+    result.classes = None if classes is None else classes.tolist()
     return result

@@ -16,7 +16,7 @@ from clearwood.report.plain import Data
 from clearwood.report.problem import ProblemOptions, pose
 from clearwood.report.sentences import sentences
 from clearwood.report.study import Study
-from clearwood.runtime.files import replacing
+from clearwood.runtime.files import checked_destination, replacing
 from clearwood.table import FileReading, ReadOptions, Table, read_file
 from clearwood.table.names import settle_names
 from clearwood.table.typed import reading_of
@@ -29,15 +29,6 @@ CONVERSIONS = {
     "decimal": pd.to_numeric,
     "mixed-integer-float": pd.to_numeric,
 }
-
-
-def check_destination(path: str | os.PathLike[str], source: Path | None) -> None:
-    """Refuse a path that the page cannot go to, which is best known before the work is done."""
-    target = Path(path).expanduser()
-    if target.is_dir() or not target.parent.is_dir():
-        raise ValueError(f"Cannot write to {path}. Name a file in a folder that exists.")
-    if source and source.exists() and target.exists() and target.samefile(source):
-        raise ValueError(f"{path} is the table itself. Write the report to another file.")
 
 
 class Report:
@@ -68,7 +59,7 @@ class Report:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page to a file, which may not be the one that the table was read from."""
-        check_destination(path, self._source)
+        checked_destination(path, [self._source] if self._source else [])
         with replacing(path) as draft:
             draft.write_text(self.to_html(), "utf-8", errors="xmlcharrefreplace")
 

@@ -2,20 +2,31 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
 
 
+def checked_destination(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Path:
+    """Refuse a path that cannot be written, or that is an input under any name or link."""
+    given = Path(path).expanduser()
+    target = given.resolve()
+    for source in inputs if target.exists() else ():
+        if source.expanduser().exists() and target.samefile(source.expanduser()):
+            raise ValueError(f"Writing {path} would overwrite {source}. Give it another name.")
+    if not target.parent.is_dir():
+        raise ValueError(f"There is no folder {target.parent}. Make it, or write elsewhere.")
+    if given.exists() and not target.is_file():
+        what = "a folder" if target.is_dir() else "not an ordinary file"
+        raise ValueError(f"{path} is {what}. Give the name of a file to write.")
+    return target
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path, which takes the place of `path` if the block ends well."""
-    target = Path(path).expanduser().resolve()
-    if target.exists() and not target.is_file():
-        raise ValueError(f"{path} is not an ordinary file. Give the name of a file to write.")
-    if not target.parent.is_dir():
-        raise ValueError(f"There is no folder {target.parent}. Make it, or write elsewhere.")
+    target = checked_destination(path)
     draft = target.with_name(f".{token_hex(8)}.partial")
     try:
         draft.touch()

@@ -6,19 +6,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 
-def refuse_overwriting(option: str, output: Path, inputs: Iterable[Path]) -> None:
-    """The file system says what is one file, so links and letter case cannot hide it."""
-    target = output.expanduser().resolve()
-    for source in inputs if target.exists() else ():
-        if source.expanduser().exists() and target.samefile(source.expanduser()):
-            raise ValueError(f"{option} {output} would overwrite {source}. Give it another name.")
-    if not target.parent.is_dir():
-        raise ValueError(f"There is no folder {target.parent}. Make it, or write elsewhere.")
-    if output.expanduser().exists() and not target.is_file():
-        what = "a folder" if target.is_dir() else "not an ordinary file"
-        raise ValueError(f"{output} is {what}. Give {option} the name of a file.")
-
-
 def refuse_one_name(model: Path, scores: Path) -> None:
     """Neither file need exist yet, so case is ignored as many file systems ignore it."""
     if len({str(path.expanduser().resolve()).casefold() for path in (model, scores)}) == 1:

@@ -72,6 +72,13 @@ def find_column(frame: pd.DataFrame, name: str, source: str) -> str:
 def find_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
     """Return the position of each wanted name, or name all those that are absent."""
     positions = {bare(name): position for position, name in enumerate(names)}
+    # Letter case may differ too, where only one column can be meant.
+    keys = [label_key(name) for name in names]
+    taken = {positions[name] for name in map(bare, wanted) if name in positions}
+    for name in [name for name in map(bare, wanted) if name not in positions]:
+        if keys.count(label_key(name)) == 1 and keys.index(label_key(name)) not in taken:
+            positions[name] = keys.index(label_key(name))
+            taken.add(positions[name])
     absent = [name for name in map(bare, wanted) if name not in positions]
     if not absent:
         return [positions[bare(name)] for name in wanted]
