@@ -68,7 +68,7 @@ def measure(
 
 def run(settings: Namespace) -> None:
     """Write each table as CSV, and read it with both, each in a process of its own."""
-    title = f"Reading {N_ROWS:,} rows of CSV on {settings.threads} threads (pandas uses one)"
+    title = f"Reading {N_ROWS:,} rows of CSV on {settings.threads} threads"
     columns = ("file MB", "our seconds", "pandas's", "our speed ratio", "our peak MB", "pandas's")
     print_header(title, "table", *columns)
     ratios = {}

@@ -25,11 +25,12 @@ from clearwood.estimators.state import (
     restore,
 )
 from clearwood.model.model import Model
-from clearwood.model.predicting import predict_slots
+from clearwood.model.predicting import predict_block, predict_slots
 from clearwood.model.statistics import impurity_importances
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import thread_count
 from clearwood.schema.features import Features
+from clearwood.schema.few_rows import read_few_rows
 from clearwood.schema.fingerprint import Fingerprint, fingerprint_of
 from clearwood.schema.reading import Source, conform, describe, open_table
 from clearwood.schema.schema import Schema
@@ -201,7 +202,11 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
         raise NotImplementedError
 
     def _slots(self, X: Any, check_names: bool = True) -> Array:
-        return predict_slots(self._fitted_model(), self._features(X, check_names), self.n_jobs)
+        model = self._fitted_model()
+        block = read_few_rows(X, model.schema)
+        if block is None:
+            return predict_slots(model, self._features(X, check_names), self.n_jobs)
+        return predict_block(model, block, self.n_jobs)
 
     @property
     def feature_importances_(self) -> Array:
@@ -241,9 +246,10 @@ class Classifier(ClassifierMixin, TreeEstimator):
 
     def _labels(self, slots: Array) -> Array:
         verdicts = self._model.outputs.verdicts(slots)
-        classes = [self.classes_] if len(verdicts) == 1 else self.classes_
-        labels = [known.take(chosen) for known, chosen in zip(classes, verdicts, strict=True)]
-        return labels[0] if len(labels) == 1 else np.column_stack(labels)
+        if len(verdicts) == 1:
+            return np.asarray(self.classes_.take(verdicts[0]))
+        pairs = zip(self.classes_, verdicts, strict=True)
+        return np.column_stack([known.take(chosen) for known, chosen in pairs])
 
     def predict(self, X: Any) -> Array:
         """Give each row's most probable class, the first of `classes_` on a tie."""

@@ -240,12 +240,6 @@ class Forest(TreeEstimator):
                 self._members_in_model = members
         return model
 
-    def __getstate__(self) -> dict[str, Any]:
-        if self.__sklearn_is_fitted__():
-            self._fitted_model()
-        state = super().__getstate__()
-        return {name: value for name, value in state.items() if not name.startswith("_members")}
-
     @property
     def estimators_samples_(self) -> list[Array]:
         """For each tree the rows that it drew, ascending, each as often as it was drawn."""

@@ -16,7 +16,7 @@ import numpy as np
 from clearwood.estimators.weights import balancing_weights
 from clearwood.growing.planting import Nursery, Recipe
 from clearwood.growing.sample import rows_of
-from clearwood.model.bagging import Bag, Lottery
+from clearwood.model.bagging import MOST_DRAWS, Bag, Lottery
 from clearwood.model.model import Model
 from clearwood.model.trees import Joiner, Tree
 from clearwood.runtime.arrays import Array
@@ -26,8 +26,6 @@ from clearwood.schema.features import Features
 from clearwood.schema.schema import Schema
 from clearwood.schema.targets import Targets
 
-# Drawing is not interruptible; this many draws a tree take several seconds.
-MOST_DRAWS = 1 << 31
 FEW_DRAWS = 10
 
 

@@ -10,8 +10,9 @@ import numpy as np
 from clearwood.estimators.base import model_of
 from clearwood.explain.kernels.shapley import Path, explain_block, make_path, point_count
 from clearwood.explain.kernels.survey import Survey, survey_of
+from clearwood.model.blocks import NO_SKIPS
 from clearwood.model.model import Model
-from clearwood.model.predicting import NO_SKIPS, batches_of_bags
+from clearwood.model.predicting import batches_of_bags
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.lanes import WIDTH
 from clearwood.runtime.progress import Advance, progress_if_slow

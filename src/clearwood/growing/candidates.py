@@ -21,13 +21,13 @@ class Candidate(NamedTuple):
 
 @kernel
 def examined(grower: Grower, sample: Sample, node: Node) -> tuple[float, Split]:
-    splitter, criterion, rules, _, columns, work = grower
+    splitter, criterion, rules, _, columns, work, _ = grower
     start_task(grower, sample, node)
     totals = criterion.prepare(sample.rows[node.start : node.end], sample.weights, work.tallies)
     if totals.impurity <= 0 or totals.rows < rules.min_rows_to_split:
         return totals.impurity, NO_SPLIT
     return totals.impurity, find_split(
-        splitter, criterion, rules, sample, node, totals, columns, work
+        splitter, criterion, rules, sample, node, totals, columns, work, NO_SPLIT, node.constants
     )[0]
 
 

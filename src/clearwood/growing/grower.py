@@ -6,8 +6,9 @@ import numpy as np
 
 from clearwood.growing.criteria.protocol import Criterion
 from clearwood.growing.partition import carry_out
+from clearwood.growing.presorting import Presorting
 from clearwood.growing.sample import LEAF, Node, Sample, child_bounds, store, stored
-from clearwood.growing.search import TIE, Rules, Split, Workspace
+from clearwood.growing.search import NO_SPLIT, TIE, Rules, Split, Workspace, search_of
 from clearwood.growing.splitter import Columns, Splitter, find_split
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry, kernel
@@ -30,6 +31,7 @@ class Grower(NamedTuple):
     """Whether a split's neighbours are recorded as rows or as codes."""
     columns: Columns
     work: Workspace
+    lists: Presorting
 
 
 class Outcome(NamedTuple):
@@ -45,6 +47,7 @@ def start_task(grower: Grower, sample: Sample, root: Node) -> None:
     """Forget the thread's earlier work, so that it does not matter which thread this is."""
     for column in range(len(grower.columns.order)):
         grower.columns.order[column] = column
+    grower.lists.forget()
     place = np.uint64((root.start << 32) | root.depth)
     grower.work.random[0] = scramble(scramble(np.uint64(sample.seed)) ^ place)
 
@@ -54,7 +57,7 @@ def make_split(
     grower: Grower, sample: Sample, node: Node, split: Split, constants: int, number: int
 ) -> Outcome:
     """Part the node's rows, and write the record with that `number`."""
-    splitter, _, rules, by_row, _, work = grower
+    splitter, _, rules, by_row, _, work, lists = grower
     rows = sample.rows[node.start : node.end]
     lowest, _ = splitter.gather(split.column, sample, node, work)
     column = splitter.table.columns[split.column]
@@ -62,6 +65,7 @@ def make_split(
     if not 0 < parted.left_rows < len(rows):
         raise RuntimeError("A split left one side empty.")
     splitter.note_places(sample, node)
+    lists.part(node, parted.left_rows, split.cut, work)
     middle = node.start + parted.left_rows
     if number == AT_MIDDLE:
         number = middle - 1
@@ -82,7 +86,7 @@ def make_split(
 @kernel
 def split_node(grower: Grower, sample: Sample, node: Node, number: int) -> Outcome:
     """Find the node's best split and make it, unless the rules say that it is a leaf."""
-    splitter, criterion, rules, _, columns, work = grower
+    splitter, criterion, rules, _, columns, work, lists = grower
     leaf = Outcome(LEAF, 0.0, node, node)
     rows = sample.rows[node.start : node.end]
     if len(rows) < rules.min_rows_to_split or node.depth >= rules.max_depth:
@@ -90,7 +94,13 @@ def split_node(grower: Grower, sample: Sample, node: Node, number: int) -> Outco
     totals = criterion.prepare(rows, sample.weights, work.tallies)
     if totals.impurity <= rules.least_impurity:
         return leaf
-    split, constants = find_split(splitter, criterion, rules, sample, node, totals, columns, work)
+    split, constants = NO_SPLIT, node.constants
+    if lists.covers(splitter.table, sample, node, rules, work):
+        split = lists.best_plain(node, search_of(0, totals, node, rules, sample), work)
+        columns, constants = Columns(lists.others, columns.splits), 0
+    split, constants = find_split(
+        splitter, criterion, rules, sample, node, totals, columns, work, split, constants
+    )
     least = rules.min_gain_per_weight * sample.total_weight - TIE * totals.impurity
     if split.column < 0 or (rules.min_gain_per_weight > 0 and split.gain < least):
         return leaf

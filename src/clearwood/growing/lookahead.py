@@ -22,6 +22,7 @@ from clearwood.growing.candidates import (
 from clearwood.growing.criteria.errors import GINI_SHARE, Errors
 from clearwood.growing.grower import Grower
 from clearwood.growing.planting import Nursery
+from clearwood.growing.presorting import UNSORTED
 from clearwood.growing.sample import Node, Sample, root_of
 from clearwood.growing.search import TIE
 from clearwood.model.model import Impurity
@@ -70,7 +71,8 @@ class Lookahead:
         if worker not in self.judges:
             judge = self.nursery.grower(worker)
             if self.counts_errors:
-                judge = judge._replace(criterion=self.nursery.criteria.with_slots(Errors))
+                errors = self.nursery.criteria.with_slots(Errors)
+                judge = judge._replace(criterion=errors, lists=UNSORTED)
             self.judges[worker] = judge
         return self.judges[worker]
 

@@ -37,6 +37,7 @@ from clearwood.runtime.instructions import larger, smaller
 from clearwood.schema.codes import MISSING
 
 SORT = 64
+"""In place of a shift: no histogram, but a sort."""
 
 # These three balance the cost of a bin against that of sorting a row, as measured.
 MOST_SORTED_ROWS = 64

@@ -12,6 +12,7 @@ from clearwood.growing.grower import STACK_HEIGHT, Grower, grow_depth_first
 from clearwood.growing.layout import lay_out, set_levels
 from clearwood.growing.leaves import with_leaves
 from clearwood.growing.monotonic import constrain
+from clearwood.growing.presorting import UNSORTED, Presorting, sorted_lists
 from clearwood.growing.pruning import prune
 from clearwood.growing.sample import WAITING, Node, Sample, make_sample, root_of
 from clearwood.growing.search import Rules, make_workspace
@@ -77,6 +78,13 @@ class Nursery:
             return RandomSplitter(codes, values)
         return (BestSplitter if self.has_categories else BestNumbersSplitter)(codes, values)
 
+    def lists(self) -> Presorting:
+        recipe, is_dense = self.recipe, isinstance(self.encoded.codes, DenseCodes)
+        if not self.criteria.is_scalar or not is_dense or recipe.random_cuts:
+            return UNSORTED
+        depth_first = recipe.max_leaves is None
+        return sorted_lists(self.columns, self.rules, self.encoded.n_rows, depth_first)
+
     def grower(self, worker: int) -> Grower:
         if worker not in self.growers:
             n_rows, columns = self.encoded.n_rows, self.columns
@@ -87,6 +95,7 @@ class Nursery:
                 self.encoded.matrix is not None,
                 make_columns(len(columns), self.rules.gain_ratio),
                 make_workspace(n_rows, columns),
+                self.lists(),
             )
         return self.growers[worker]
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from clearwood.growing.criteria.protocol import TALLY, Totals
+from clearwood.growing.sample import Node, Sample
 from clearwood.growing.sorting import Sorter, make_sorter
-from clearwood.runtime.arrays import Array, aligned_zeros
+from clearwood.runtime.arrays import Array, aligned_zeros, signed
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import LANES
 
@@ -65,6 +66,21 @@ class Search(NamedTuple):
     tie: float
     widest_gap: bool
     """Whether ties go to the widest gap, then to the first column."""
+
+
+@kernel
+def search_of(column: int, totals: Totals, node: Node, rules: Rules, sample: Sample) -> Search:
+    return Search(
+        totals,
+        column,
+        signed(rules.directions[column]),
+        node.lower,
+        node.upper,
+        rules.min_rows,
+        rules.min_weight_share * sample.total_weight,
+        TIE * totals.impurity,
+        not rules.shuffles,
+    )
 
 
 class Split(NamedTuple):

@@ -7,9 +7,9 @@ import numpy as np
 
 from clearwood.growing.criteria.protocol import Criterion, Totals
 from clearwood.growing.sample import Node, Sample
-from clearwood.growing.search import NO_SPLIT, TIE, Rules, Search, Split, Workspace
+from clearwood.growing.search import NO_SPLIT, TIE, Rules, Search, Split, Workspace, search_of
 from clearwood.growing.sorting import index_of
-from clearwood.runtime.arrays import Array, at, signed
+from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import larger, smaller
 from clearwood.runtime.randomness import random_below
@@ -110,35 +110,26 @@ def find_split(
     totals: Totals,
     columns: Columns,
     work: Workspace,
+    best: Split,
+    known: int,
 ) -> tuple[Split, int]:
     """Search `max_features` columns that vary in the node, drawn without replacement.
 
-    Return the best split, and how many columns are now known to be constant.
+    The first `known` columns are constant. Return the best split, which may still be `best`,
+    and how many columns are now known to be constant.
     """
     tie = TIE * totals.impurity
-    min_weight = rules.min_weight_share * sample.total_weight
-    order, constants = columns.order, node.constants
+    order, constants = columns.order, known
     most_draws = larger(rules.max_features, MOST_FREE_DRAWS)
-    best, kept = NO_SPLIT, 0
+    kept = 0
     shuffled = constants if rules.shuffles else len(order)
-    for drawn in range(node.constants, len(order)):
+    for drawn in range(known, len(order)):
         # Drawing ahead lets the processor fetch one column while it searches another.
         while shuffled < smaller(drawn + 3, len(order)):
             swap(order, shuffled, shuffled + random_below(work.random, len(order) - shuffled))
             shuffled += 1
         splitter.expect(column_at(order, drawn + 1), column_at(order, drawn + 2))
-        column = column_at(order, drawn)
-        search = Search(
-            totals,
-            column,
-            signed(rules.directions[column]),
-            node.lower,
-            node.upper,
-            rules.min_rows,
-            min_weight,
-            tie,
-            not rules.shuffles,
-        )
+        search = search_of(column_at(order, drawn), totals, node, rules, sample)
         best, varies = splitter.improve(best, criterion, sample, node, rules, search, work)
         if not varies:
             swap(order, drawn, constants)
@@ -149,7 +140,7 @@ def find_split(
         # No later column can beat a split that leaves both sides pure.
         perfect = rules.shuffles and best.merit >= totals.impurity - tie
         varying = drawn + 1 - constants
-        tired = varying > 0 and drawn + 1 - node.constants >= most_draws
+        tired = varying > 0 and drawn + 1 - known >= most_draws
         if perfect or tired or varying == rules.max_features or sample.stop[0]:
             break
     if rules.gain_ratio:

@@ -9,6 +9,9 @@ from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.randomness import random_fraction, scramble
 
+# Drawing is not interruptible; this many draws a tree take several seconds.
+MOST_DRAWS = 1 << 31
+
 
 class Lottery(NamedTuple):
     """Draws rows with replacement, evenly or in proportion to their weights."""
@@ -25,7 +28,11 @@ def make_lottery(n_rows: int, n_draws: int, weights: Array | None) -> Lottery:
     if weights is None:
         return Lottery(n_rows, n_draws, np.empty(0), np.empty(0, np.int32))
     cumulative = np.cumsum(weights)
-    cumulative /= cumulative[-1]
+    return lottery_by_shares(n_draws, cumulative / cumulative[-1])
+
+
+def lottery_by_shares(n_draws: int, cumulative: Array) -> Lottery:
+    n_rows = len(cumulative)
     guide = np.searchsorted(cumulative, np.arange(n_rows) / n_rows, side="right")
     return Lottery(n_rows, n_draws, cumulative, guide.astype(np.int32))
 

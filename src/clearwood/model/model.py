@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from clearwood.model.bagging import Bag
-from clearwood.model.routing import Routes
+from clearwood.model.routing import GAPS, LEVELS, Routes
 from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array
 from clearwood.schema.fingerprint import Fingerprint
@@ -41,8 +41,8 @@ class Model:
     @cached_property
     def routes(self) -> Routes:
         joined = self.trees.joined
-        by_levels = bool(np.any(self.schema.kinds == Kind.CATEGORY))
-        return Routes(joined.nodes, joined.terms, joined.levels, self.trees.roots, by_levels)
+        cases = LEVELS if np.any(self.schema.kinds == Kind.CATEGORY) else GAPS
+        return Routes(joined.nodes, joined.terms, joined.levels, self.trees.roots, cases)
 
     def member(self, number: int) -> "Model":
         """Make a model of one of the trees."""

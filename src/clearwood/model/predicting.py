@@ -5,15 +5,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from clearwood.model.bagging import Bag
+from clearwood.model.blocks import NO_LEAVES, NO_SKIPS, NO_SUMS, route_block
 from clearwood.model.model import Model
-from clearwood.model.routing import route_block
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import run_tasks, thread_count
-from clearwood.schema.features import Features
-
-NO_SKIPS = np.empty((0, 0), np.bool_)
-NO_SUMS = np.empty((0, 0))
-NO_LEAVES = np.empty((0, 0), np.intp)
+from clearwood.schema.features import Features, MatrixFeatures
 
 # Fewer pairs of a row and a tree than this are done before another thread wakes up.
 WALKS_A_THREAD = 4000
@@ -53,6 +49,17 @@ def predict_slots(model: Model, features: Features, n_jobs: int | None = None) -
 
     for_each_block(features, len(model.trees), n_jobs, add_block)
     sums /= len(model.trees)
+    return sums
+
+
+def predict_block(model: Model, block: Array, n_jobs: int | None = None) -> Array:
+    """Do as `predict_slots` for a C-ordered block, with no ado if one thread is enough."""
+    routes = model.routes
+    if len(block) * len(routes.roots) >= 2 * WALKS_A_THREAD:
+        return predict_slots(model, MatrixFeatures(block), n_jobs)
+    sums = np.zeros((len(block), model.outputs.n_slots))
+    route_block(routes, block, NO_SKIPS, sums, NO_LEAVES)
+    sums /= float(len(routes.roots))
     return sums
 
 

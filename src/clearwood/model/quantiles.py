@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clearwood.model.blocks import NO_SKIPS, NO_SUMS, route_block
 from clearwood.model.model import Model
-from clearwood.model.predicting import NO_SKIPS, NO_SUMS, for_each_block
-from clearwood.model.routing import route_block
+from clearwood.model.predicting import for_each_block
 from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.instructions import choose, prefetch, trailing_zeros

@@ -13,14 +13,17 @@ from clearwood.model.nodes import (
     UNSEEN_RIGHT,
 )
 from clearwood.runtime.arrays import Array, at
-from clearwood.runtime.compiling import entry, kernel, kernel_methods
-from clearwood.runtime.instructions import choose, larger, smaller
+from clearwood.runtime.compiling import entry, kernel, kernel_methods, long_loop
+from clearwood.runtime.instructions import choose, larger
 from clearwood.schema.schema import UNSEEN
 
 # Walks taken in step do not wait for one another's memory. This many hide the wait.
 WALKS = 256
 # Dropping the walks that have arrived costs more than a step, so it is done only this often.
-STEPS = 4
+STEPS = 6
+
+# What a walk must be ready for. Each step costs less the less that is.
+NUMBERS, GAPS, LEVELS = 0, 1, 2
 
 
 class Routes(NamedTuple):
@@ -28,8 +31,8 @@ class Routes(NamedTuple):
     terms: Array
     levels: Array
     roots: Array
-    by_levels: bool
-    """Whether any column is a category."""
+    cases: int
+    """`LEVELS` if any column is a category, or else `GAPS`; `NUMBERS` for rows without any."""
 
 
 class Walks(NamedTuple):
@@ -68,11 +71,11 @@ def is_listed(levels: Array, start: int, level: float) -> bool:
 
 
 @kernel
-def goes_right(code: int, number: float, value: float, levels: Array, by_levels: bool) -> bool:
+def goes_right(code: int, number: float, value: float, levels: Array, cases: int) -> bool:
     """Decide a row's side at a node, from its value in the node's column."""
-    if not value < UNSEEN:
+    if cases != NUMBERS and not value < UNSEEN:
         return (code & (UNSEEN_RIGHT if value == UNSEEN else MISSING_RIGHT)) != 0
-    if not by_levels:
+    if cases != LEVELS:
         return value > number
     if code & BY_LIST:
         return is_listed(levels, int(number), value) != ((code & UNSEEN_RIGHT) != 0)
@@ -81,25 +84,33 @@ def goes_right(code: int, number: float, value: float, levels: Array, by_levels:
 
 
 @kernel
-def step_down(routes: Routes, cells: Cells, walks: Walks, count: int, by_levels: bool) -> None:
+def step_down(routes: Routes, cells: Cells, walks: Walks, count: int, cases: int) -> None:
     for walk in range(count):
         node = routes.nodes[at(walks.nodes[walk])]
         # A leaf is looked at as a split on column 0, and then stepped from by nothing.
         is_branch, code = node.code >= 0, larger(node.code, 0)
         value = cells.cell(walks.rows[walk], code >> FLAG_BITS)
-        right = goes_right(code, node.number, value, routes.levels, by_levels)
+        right = goes_right(code, node.number, value, routes.levels, cases)
         walks.nodes[walk] += choose(is_branch, choose(right, node.link, 1), 0)
+
+
+@long_loop
+def take_steps(routes: Routes, cells: Cells, walks: Walks, count: int) -> None:
+    # Each call is compiled apart, with the cases that cannot arise folded away.
+    for _ in range(STEPS):
+        if routes.cases == NUMBERS:
+            step_down(routes, cells, walks, count, NUMBERS)
+        elif routes.cases == GAPS:
+            step_down(routes, cells, walks, count, GAPS)
+        else:
+            step_down(routes, cells, walks, count, LEVELS)
 
 
 @kernel
 def descend(routes: Routes, cells: Cells, walks: Walks, count: int) -> None:
     """Take the first `count` walks to their leaves, all of them one level at a time."""
     while count:
-        for _ in range(STEPS):
-            if routes.by_levels:
-                step_down(routes, cells, walks, count, True)
-            else:
-                step_down(routes, cells, walks, count, False)
+        take_steps(routes, cells, walks, count)
         going = 0
         for walk in range(count):
             node, row, number = walks.nodes[walk], walks.rows[walk], walks.numbers[walk]
@@ -108,6 +119,16 @@ def descend(routes: Routes, cells: Cells, walks: Walks, count: int) -> None:
             walks.rows[at(going)], walks.numbers[at(going)] = row, number
             going += is_branch
         count = going
+
+
+@entry
+def for_cells(routes: Routes, cells: Array) -> Routes:
+    """Spare the walks through some cells the look for gaps, if they have none."""
+    gaps = 0
+    for cell in range(len(cells)):
+        gaps += not cells[cell] < UNSEEN
+    cases = NUMBERS if routes.cases == GAPS and not gaps else routes.cases
+    return Routes(routes.nodes, routes.terms, routes.levels, routes.roots, cases)
 
 
 @kernel
@@ -119,51 +140,10 @@ def add_leaf(routes: Routes, leaf: int, row: int, sums: Array, times: float = 1.
         sums[row, at(~term.code)] += times * term.number
 
 
-def route_block(routes: Routes, block: Array, skipped: Array, sums: Array, leaves: Array) -> None:
-    """Send a C-ordered block of rows through every tree, in the trees' order.
-
-    Leaf values are added to `sums`, or if that is empty the leaves' numbers are put in
-    `leaves`. Unless it is empty, ``skipped[tree, row]`` leaves a pair out of the sums.
-    """
-    room = np.empty((6, WALKS), np.int64)
-    route_cells(routes, block.ravel(), block.shape, skipped, sums, leaves, room)
-
-
-@entry
-def route_cells(
-    routes: Routes,
-    cells: Array,
-    shape: tuple[int, ...],
-    skipped: Array,
-    sums: Array,
-    leaves: Array,
-    room: Array,
-) -> None:
-    walks, rows, trees = Walks(room[0], room[1], room[2], room[3]), room[4], room[5]
-    n_rows, width = shape
-    tree = row = 0
-    while tree < len(routes.roots):
-        count = 0
-        while count < WALKS and tree < len(routes.roots):
-            stop = smaller(n_rows, row + WALKS - count)
-            for each in range(row, stop):
-                walks.nodes[at(count)], walks.numbers[at(count)] = routes.roots[tree], count
-                walks.rows[at(count)] = each * width
-                rows[at(count)], trees[at(count)] = each, tree
-                count += len(skipped) == 0 or not skipped[tree, each]
-            tree, row = (tree, stop) if stop < n_rows else (tree + 1, 0)
-        descend(routes, Block(cells), walks, count)
-        for walk in range(count):
-            if len(sums):
-                add_leaf(routes, walks.leaves[walk], at(rows[walk]), sums)
-            else:
-                leaves[rows[walk], trees[walk]] = walks.leaves[walk] - routes.roots[trees[walk]]
-
-
 @entry
 def sides_of_values(code: int, number: float, values: Array, levels: Array) -> Array:
     """Tell for each of some values whether a node sends it right."""
     sides = np.empty(len(values), np.bool_)
     for place in range(len(values)):
-        sides[place] = goes_right(code, number, values[place], levels, True)
+        sides[place] = goes_right(code, number, values[place], levels, LEVELS)
     return sides

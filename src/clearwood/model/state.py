@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from clearwood.model.bagging import Bag, Lottery, make_lottery
+from clearwood.model.bagging import MOST_DRAWS, Bag, Lottery, lottery_by_shares, make_lottery
 from clearwood.model.model import Impurity, Model
 from clearwood.model.packing import narrowed, pack, unpack
 from clearwood.model.trees import Tree
@@ -28,7 +28,6 @@ from clearwood.schema.targets import Outputs
 State = dict[str, Any]
 
 OF_CLASSES = (Impurity.GINI, Impurity.ENTROPY)
-MOST_DRAWS = 1 << 31
 NOT_NEGATIVE = (0, LARGEST)
 
 
@@ -148,8 +147,7 @@ def restored_lottery(state: State, n_rows: int) -> Lottery | None:
     # A draw walks along these until it meets a larger one, so they must end at 1.
     is_rising = (cumulative[:-1] <= cumulative[1:]).all() and cumulative[-1] == 1
     require(len(cumulative) == n_rows and is_rising, "the rows' chances do not add up")
-    guide = np.searchsorted(cumulative, np.arange(n_rows) / n_rows, side="right")
-    return Lottery(n_rows, n_draws, cumulative, guide.astype(np.int32))
+    return lottery_by_shares(n_draws, cumulative)
 
 
 def restored_bags(state: State, n_trees: int) -> tuple[Bag, ...]:

@@ -8,7 +8,7 @@ from scipy.special import xlogy
 
 from clearwood.model.model import Impurity, Model
 from clearwood.model.nodes import FLAG_BITS, NO_TERM, NODE
-from clearwood.model.routing import Routes, add_leaf
+from clearwood.model.routing import LEVELS, Routes, add_leaf
 from clearwood.model.trees import Tree
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry, kernel
@@ -72,7 +72,7 @@ def node_statistics(tree: Tree, impurity: Impurity, n_slots: int, n_outputs: int
         np.zeros(count, np.intp), np.zeros(count), np.zeros((count, n_slots)), np.zeros(count)
     )
     found.rows[is_leaf], found.weights[is_leaf] = tree.leaf_rows, tree.leaf_weights
-    sum_upwards(Routes(tree.nodes, tree.terms, tree.levels, np.zeros(1, np.int64), False), found)
+    sum_upwards(Routes(tree.nodes, tree.terms, tree.levels, np.zeros(1, np.int64), LEVELS), found)
     shares = found.values
     if len(tree.summaries):
         summaries = tree.summaries.reshape(count, -1)

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
@@ -52,6 +53,44 @@ def store(typing_context: Any, array: Any, start: Any, lanes: Any) -> Any:
         builder.store(as_vector(builder, arguments[2]), place, align=8)
 
     return types.void(array, types.intp, lanes), generate
+
+
+@intrinsic
+def lanes_of(typing_context: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = VECTOR(None)
+        for lane, number in enumerate(arguments):
+            lanes = builder.insert_element(lanes, number, ir.IntType(32)(lane))
+        return lanes
+
+    return LanesType()(*[types.float64] * WIDTH), generate
+
+
+@intrinsic
+def upper(typing_context: Any, lanes: Any, other: Any) -> Any:
+    """Take the greater number in each lane, or the other where either is NaN."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first, second = (as_vector(builder, argument) for argument in arguments)
+        return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
+    return LanesType()(lanes, other), generate
+
+
+@intrinsic
+def barred_if_alike(typing_context: Any, lanes: Any, words: Any, start: Any) -> Any:
+    """Give minus infinity where a 64-bit word has the same upper half as the one `WIDTH` later."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.VectorType(ir.IntType(64), WIDTH)
+        place = vector_at(context, builder, words, arguments[1], arguments[2], kind)
+        halves = (
+            builder.lshr(builder.load(builder.gep(place, [kind.element(k)]), align=8), kind(32))
+            for k in (0, 1)
+        )
+        return builder.select(builder.icmp_signed("==", *halves), VECTOR(-np.inf), arguments[0])
+
+    return LanesType()(lanes, words, types.intp), generate
 
 
 def define(operation: Callable[..., Any], instruction: str) -> None:

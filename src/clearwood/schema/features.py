@@ -11,9 +11,8 @@ import numpy as np
 
 from clearwood.runtime.arrays import Array
 
-# A block of rows is walked once for every tree, so it should stay in the cache;
-# but each block also reads every tree anew.
-BLOCK_CELLS = 1 << 18
+# Each block reads every tree anew, and the more rows it has the more of them are alike.
+BLOCK_CELLS = 1 << 20
 FEWEST_BLOCK_ROWS = 256
 MOST_BLOCK_CELLS = 1 << 22
 

@@ -60,7 +60,10 @@ def target_columns(y: Any, n_rows: int) -> Array:
     except ValueError as error:
         raise ValueError(f"The rows of y differ in length: {error}") from None
     if columns.ndim not in (1, 2) or (columns.ndim == 2 and columns.shape[1] == 0):
-        raise ValueError(f"y should be a 1d array or have a column an output, not {columns.shape}.")
+        raise ValueError(
+            f"y should be a 1d array, or a matrix with one column for each output. "
+            f"Its shape is {columns.shape}."
+        )
     if len(columns) != n_rows:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: X has {n_rows} rows, "

@@ -9,7 +9,16 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from clearwood.model.nodes import FLAG_BITS, NO_TERM
-from clearwood.model.routing import WALKS, Block, Routes, Walks, add_leaf, descend, goes_right
+from clearwood.model.routing import (
+    WALKS,
+    Block,
+    Routes,
+    Walks,
+    add_leaf,
+    descend,
+    for_cells,
+    goes_right,
+)
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel, kernel_methods
 from clearwood.runtime.instructions import choose, smaller, trailing_zeros
@@ -107,9 +116,7 @@ def start_detours(
         dissenters = 0
         for donor in range(n_donors if group < mixture.n_groups else 0):
             value = mixture.cells[at(mixture.donors[at(pair), donor] * width + (code >> FLAG_BITS))]
-            dissents = (
-                goes_right(code, number, value, routes.levels, routes.by_levels) != went_right
-            )
+            dissents = goes_right(code, number, value, routes.levels, routes.cases) != went_right
             dissenters |= dissents << donor
         dissenters &= ~detours.diverted[at(group)]
         while dissenters:
@@ -159,5 +166,6 @@ def tally_detours(routes: Routes, mixture: Mixture, tally: Tally) -> None:
         Walks(room[4], room[5], room[6], room[7]),
     )
     detours = Detours(others, room[8], room[9], room[10], np.zeros(mixture.n_groups + 1, np.int64))
+    routes = for_cells(routes, mixture.cells)
     for root in routes.roots:
         tally_tree(routes, root, mixture, walks, detours, tally)

@@ -10,7 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from clearwood.model.nodes import FLAG_BITS
-from clearwood.model.routing import WALKS, Block, Routes, Walks, add_leaf, descend, goes_right
+from clearwood.model.routing import (
+    WALKS,
+    Block,
+    Routes,
+    Walks,
+    add_leaf,
+    descend,
+    for_cells,
+    goes_right,
+)
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.instructions import choose, smaller, trailing_zeros
@@ -49,7 +58,7 @@ def points_going_right(routes: Routes, node: int, points: Array, tile: int) -> i
     code, number, bits = routes.nodes[node].code, routes.nodes[node].number, 0
     for bit in range(smaller(TILE, len(points) - tile * TILE)):
         value = points[at(tile * TILE + bit)]
-        bits |= goes_right(code, number, value, routes.levels, routes.by_levels) << bit
+        bits |= goes_right(code, number, value, routes.levels, routes.cases) << bit
     return bits
 
 
@@ -147,4 +156,5 @@ def add_tile(routes: Routes, block: Array, grid: Grid) -> None:
     room = np.empty((4, WALKS), np.int64)
     walks = Walks(room[0], room[1], room[2], room[3])
     stack = Stack(np.empty(STACK_HEIGHT, WALK), np.empty(WALKS, WALK), walks)
-    walk_tile(routes, Block(block.reshape(block.size)), block.shape[1], grid, stack)
+    cells = block.reshape(block.size)
+    walk_tile(for_cells(routes, cells), Block(cells), block.shape[1], grid, stack)

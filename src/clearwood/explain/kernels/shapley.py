@@ -110,7 +110,7 @@ def enter(
     branch.share, branch.cover = share, path.branches[at(earlier)].cover_below
     for row in range(count):
         value = block[at(path.rows[row]), at(column)]
-        right = goes_right(code, number, value, routes.levels, routes.by_levels)
+        right = goes_right(code, number, value, routes.levels, routes.cases)
         on_path = sign * path.leans[at(earlier), row] > 0
         path.leans[at(level), row] = (right - share) * on_path
 
