@@ -77,6 +77,7 @@ def test_several_outputs_give_the_same_tree(name, y):
 
 @both_kinds
 @pytest.mark.parametrize("table", [X_GAPS, X_SPARSE], ids=["missing", "sparse"])
+@pytest.mark.usefixtures("kept_sparse")
 def test_missing_values_and_sparse_tables_give_the_same_tree(name, y, table):
     assert_same_tree(name, table, y)
 

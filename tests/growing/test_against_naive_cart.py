@@ -9,6 +9,7 @@ from naive import Cart, median
 from scipy.sparse import csr_array
 
 from clearwood import DecisionTreeClassifier, DecisionTreeRegressor
+from clearwood.growing import presorting
 
 TASKS = {
     "two classes": ("gini", 2, 1),
@@ -132,6 +133,7 @@ def test_nodes_large_enough_for_coarse_histograms_are_cart(task, seed):
 
 @pytest.mark.parametrize("name", ["two classes", "five classes"])
 @pytest.mark.parametrize("seed", range(9))
+@pytest.mark.usefixtures("kept_sparse")
 def test_sparse_tables_give_cart(name, seed):
     problem = random_problem(seed, TASKS[name], 70, ["zeros", "few", "many", "zeros"], gaps=False)
     check(TASKS[name], problem, csr_array(np.array(problem[0]).T), min_rows=[1, 3][seed % 2])
@@ -142,3 +144,13 @@ def test_gain_ratio_chooses_as_c45_does(seed):
     task = ("gain_ratio", 3, 1)
     problem = random_problem(seed, task, 50, ["many", "few", "zeros", "many", "few"])
     check(task, problem, frame_of(problem[0]))
+
+
+@pytest.mark.parametrize("name", ["two classes", "squared error"])
+@pytest.mark.parametrize("seed", range(9))
+def test_subtrees_that_are_sorted_once_are_cart(name, seed, monkeypatch):
+    monkeypatch.setattr(presorting, "MOST_ROWS", [20, 100][seed % 2])
+    kinds = ["many", "few", "zeros", "category", "many", "few", "many"]
+    table, y, weights = random_problem(seed, TASKS[name], 70, kinds, gaps=False)
+    table[-1][5::9] = [None] * 8
+    check(TASKS[name], (table, y, weights), frame_of(table), min_rows=[1, 1, 1, 3][seed % 4])

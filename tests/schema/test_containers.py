@@ -176,6 +176,7 @@ def test_enough_bins_give_the_exact_tree():
     assert text_of(MIXED, max_bins=10) == text_of(MIXED)
 
 
+@pytest.mark.usefixtures("kept_sparse")
 @pytest.mark.parametrize("max_bins", [2, 4, 16])
 def test_few_bins_limit_the_cuts_alike_for_dense_and_sparse(max_bins):
     random = np.random.default_rng(1)

@@ -255,6 +255,18 @@ class Classifier(ClassifierMixin, TreeEstimator):
         """Give each row's most probable class, the first of `classes_` on a tie."""
         return self._labels(self._slots(X))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the share of rows whose labels are all predicted rightly."""
+        from sklearn.metrics import accuracy_score
+
+        predicted = self.predict(X)
+        # On a small table, scikit-learn's checks of plain labels take longer than a fit.
+        is_plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"
+        is_alike = is_plain and (y.shape, y.dtype.kind) == (predicted.shape, predicted.dtype.kind)
+        if is_alike and sample_weight is None:
+            return float(np.count_nonzero(predicted == y) / len(y))
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
     def predict_proba(self, X: Any) -> Any:
         """Give each row's class probabilities; for several outputs, a list of such arrays."""
         return self._shares(self._slots(X))

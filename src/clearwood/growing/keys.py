@@ -7,6 +7,8 @@ from clearwood.runtime.compiling import kernel, long_loop
 from clearwood.runtime.instructions import BLOCK, choose, key_range, larger, smaller, word_at
 from clearwood.schema.codes import MISSING, DenseCodes
 
+LAST_KEY = (1 << 31) - 1
+
 # For fewer rows, a second pass with vector instructions costs more than it saves.
 FEWEST_FOR_VECTORS = 4 * BLOCK
 
@@ -43,6 +45,17 @@ def gather_codes(table: DenseCodes, column: Any, rows: Array, keys: Array) -> tu
             lowest, highest = smaller(lowest, key), larger(highest, key)
         return lowest, highest
     return gather_many(codes, step, column.width, rows, keys)
+
+
+@kernel
+def keys_around(keys: Array, count: int, cut: int) -> tuple[int, int]:
+    """Find the highest key up to `cut`, or -1, and the lowest above it, or `LAST_KEY`."""
+    below, above = -1, LAST_KEY
+    for position in range(count):
+        key = keys[position]
+        below = larger(below, choose(key <= cut, key, -1))
+        above = smaller(above, choose(key <= cut, LAST_KEY, key))
+    return below, above
 
 
 @kernel

@@ -13,6 +13,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from clearwood.growing.criteria.protocol import LEAST_SHARE, TALLY
+from clearwood.growing.keys import keys_around
 from clearwood.growing.search import Search, Split, Workspace, bar_to_beat, better_of
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import (
@@ -84,14 +85,6 @@ def block_gains(typing_context: Any, arrays: Any, sizes: Any, total_weight: Any)
 
 
 @kernel
-def gap_above(work: Workspace, rows: int, cut: int, highest: int) -> int:
-    above = highest
-    for position in range(rows):
-        above = smaller(above, choose(work.keys[position] > cut, work.keys[position], highest))
-    return above - cut
-
-
-@kernel
 def best_by_pairs(work: Workspace, highest: int, search: Search, best: Split) -> Split:
     """Improve on `best`, in a node with no limits on its children."""
     rows, top = search.node.rows, -np.inf
@@ -104,7 +97,7 @@ def best_by_pairs(work: Workspace, highest: int, search: Search, best: Split) ->
     standing = highest
     for position in range(rows):
         ties, cut = work.gains[position] >= top - search.tie, work.keys[position]
-        gap = gap_above(work, rows, cut, highest) if search.widest_gap and ties else 0
+        gap = keys_around(work.keys, rows, cut)[1] - cut if search.widest_gap and ties else 0
         standing = smaller(standing, choose(ties, cut - (gap << 32), highest))
     cut, gap = standing & 0xFFFFFFFF, -(standing >> 32)
     return better_of(best, Split(top, top, search.column, cut, gap, False, 0.0, 0.0), search)

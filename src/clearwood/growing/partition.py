@@ -2,15 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from clearwood.growing.keys import replace_key
+from clearwood.growing.keys import LAST_KEY, replace_key
 from clearwood.growing.sample import MISSING_UNMET, MISSING_WENT_LEFT, MISSING_WENT_RIGHT
 from clearwood.growing.search import Split, Workspace
 from clearwood.growing.sorting import index_of, item_of, key_of
 from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import kernel, long_loop
 from clearwood.schema.codes import MISSING
-
-LAST_KEY = (1 << 31) - 1
 
 # The search for a cut's neighbours ends once it has met the two adjacent keys.
 ROWS_BETWEEN_LOOKS = 64

@@ -31,6 +31,8 @@ from clearwood.schema.targets import Targets
 INTERRUPTIBLE_CELLS, INTERRUPTIBLE_ROWS = 500_000, 20_000
 # Work on fewer cells than this ends before a second thread could help.
 QUICK_CELLS = 20_000
+# Trees on fewer cells than this are mostly Python, where threads only wait for one another.
+FEWEST_SHARED_CELLS = 1500
 # A lone tree is cut into about this many subtrees, however many threads there are.
 SUBTREES = 48
 # A tree that sheds a few rows a level is not worth cutting any deeper.
@@ -135,7 +137,8 @@ class Nursery:
         """Run tasks that work on up to `rows` rows each, so that Ctrl-C can stop them."""
         cells = rows * self.rules.max_features
         if cells < INTERRUPTIBLE_CELLS and rows < INTERRUPTIBLE_ROWS:
-            run_tasks(task, count, self.threads if cells * count >= QUICK_CELLS else 1, collect)
+            is_quick = cells * count < QUICK_CELLS or cells < FEWEST_SHARED_CELLS
+            run_tasks(task, count, 1 if is_quick else self.threads, collect)
             return
         # Compiling happens here, on one row, where Ctrl-C can reach it.
         trial = self.sample(np.zeros(1, np.uint32), np.ones(1), 0)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from clearwood.growing.criteria.protocol import Criterion
-from clearwood.growing.keys import lowest_present
+from clearwood.growing.keys import keys_around, lowest_present
 from clearwood.growing.search import Search, Split, Workspace
 from clearwood.growing.sweep import Cut, split_by_keys
 from clearwood.runtime.arrays import Array, at, signed
@@ -18,6 +18,8 @@ from clearwood.schema.codes import MISSING
 PROBES = 7
 # For no more keys than this, it is quicker to look at every one.
 MOST_KEYS_LOOKED_AT = 32
+# With this many codes for each key, few keys lie between a guess and the true cut.
+SPARSE_KEYS = 16
 
 
 @kernel
@@ -28,6 +30,12 @@ def random_cut(values: Array, work: Workspace, count: int, lowest: int, highest:
     """
     share = random_fraction(work.random)
     threshold = (1 - share) * values[at(lowest)] + share * values[at(highest)]
+    if highest - lowest > SPARSE_KEYS * count:
+        # Values rise about evenly with their codes, so the keys around a guess often settle it.
+        below, above = keys_around(work.keys, count, lowest + int(share * (highest - lowest)))
+        below = larger(below, lowest)
+        if values[at(below)] <= threshold < values[at(smaller(above, highest))]:
+            return below
     cut, remaining, last = lowest, highest - lowest, larger(highest - 1, lowest)
     if count <= MOST_KEYS_LOOKED_AT and remaining > 1:
         for position in range(count):

@@ -24,6 +24,8 @@ STEPS = 6
 
 # What a walk must be ready for. Each step costs less the less that is.
 NUMBERS, GAPS, LEVELS = 0, 1, 2
+# Looking through more cells than this for gaps costs more than a walk could save.
+MOST_CELLS_A_WALK = 8
 
 
 class Routes(NamedTuple):
@@ -122,12 +124,14 @@ def descend(routes: Routes, cells: Cells, walks: Walks, count: int) -> None:
 
 
 @entry
-def for_cells(routes: Routes, cells: Array) -> Routes:
+def for_cells(routes: Routes, cells: Array, n_walks: int) -> Routes:
     """Spare the walks through some cells the look for gaps, if they have none."""
+    if routes.cases != GAPS or len(cells) > MOST_CELLS_A_WALK * n_walks:
+        return routes
     gaps = 0
     for cell in range(len(cells)):
         gaps += not cells[cell] < UNSEEN
-    cases = NUMBERS if routes.cases == GAPS and not gaps else routes.cases
+    cases = GAPS if gaps else NUMBERS
     return Routes(routes.nodes, routes.terms, routes.levels, routes.roots, cases)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from clearwood.runtime.arrays import CACHE_LINE, Array, GrowingArray, at
 from clearwood.runtime.compiling import entry
 from clearwood.runtime.threads import run_tasks
-from clearwood.schema.features import ColumnFeatures, Features, MatrixFeatures, SparseFeatures
+from clearwood.schema.features import Features, MatrixFeatures, SparseFeatures
 from clearwood.schema.ranks import Ranked, bins_of_ranks, narrowed, rank
 from clearwood.schema.schema import TIMES, Kind, Ranges, Schema
 
@@ -38,6 +38,10 @@ COLUMN = np.dtype(
 COLUMNS_A_TASK = 8
 BAND_CELLS = 1 << 19
 CELLS_A_THREAD = 20_000
+# A shorter column is mostly Python, where threads only wait for one another.
+FEWEST_SHARED_ROWS = 4000
+# A sparse table that is this full takes no more room as dense codes, and those are quicker.
+FILLED_SHARE = 0.1
 
 # A node with one row in this many takes a cache line for nearly every code that it reads.
 # If the table is wide and outgrows the cache, a row-major copy serves such nodes better.
@@ -95,6 +99,16 @@ class EncodedColumn(NamedTuple):
     """The column's entry in `Ranges`."""
 
 
+@entry
+def range_of(values: Array) -> tuple[float, float, bool, bool]:
+    """Describe a column from its distinct values, which ascend after any NaN."""
+    has_missing, fractions = values[0] != values[0], 0
+    for place in range(has_missing, len(values)):
+        fractions += values[place] != np.floor(values[place])
+    lowest = values[1] if has_missing and len(values) > 1 else values[0]
+    return lowest, values[-1], has_missing, fractions == 0
+
+
 def encode_column(values: Array, n_levels: int | None, max_bins: int | None) -> EncodedColumn:
     """Encode one column. A category's code is its level plus one."""
     if n_levels is not None:
@@ -103,12 +117,9 @@ def encode_column(values: Array, n_levels: int | None, max_bins: int | None) -> 
         levels = np.arange(-1.0, n_levels)
         return EncodedColumn(codes, levels, levels, (0, n_levels - 1, bool(missing.any()), True))
     ranked = rank(values)
-    has_missing = bool(np.isnan(ranked.values[0]))
-    present = ranked.values[has_missing:]
-    whole = bool((present == np.floor(present)).all())
-    lowest = present[0] if len(present) else np.nan
-    seen = (lowest, ranked.values[-1], has_missing, whole)
-    if max_bins is not None and len(present) > max_bins:
+    seen = range_of(ranked.values)
+    has_missing = seen[2]
+    if max_bins is not None and len(ranked.values) - has_missing > max_bins:
         return EncodedColumn(*coarsen(ranked, has_missing, max_bins), seen)
     codes = narrowed(ranked.ranks, len(ranked.values))
     return EncodedColumn(codes, ranked.values, ranked.values, seen)
@@ -169,7 +180,7 @@ class DenseEncoder:
 
     def add(self, columns: list[EncodedColumn]) -> None:
         for column in columns:
-            kind = self.schema.kinds[len(self.records)]
+            kind = int(self.schema.kinds[len(self.records)])
             to_come = self.schema.width - len(self.records) - 1
             width = column.codes.shape[1]
             place = (self.bytes.length, width, 0, len(column.tops), self.bottoms.length, 0)
@@ -203,7 +214,7 @@ class DenseEncoder:
 
 
 def encode_dense(
-    features: MatrixFeatures | ColumnFeatures,
+    features: Features,
     schema: Schema,
     counted: Array | None,
     max_bins: int | None,
@@ -213,14 +224,16 @@ def encode_dense(
     n_rows, width = features.shape
     by_row = isinstance(features, MatrixFeatures) and not keeps_values and max_bins is None
     encoder = DenseEncoder(schema, not by_row, max_bins is not None)
-    threads = min(threads, 1 + n_rows * width // CELLS_A_THREAD)
+    threads = min(
+        threads, 1 + n_rows * width // CELLS_A_THREAD if n_rows >= FEWEST_SHARED_ROWS else 1
+    )
     step = max(1, min(COLUMNS_A_TASK, BAND_CELLS // n_rows, width // threads))
 
     def encode_band(band: int, worker: int) -> list[EncodedColumn]:
         encoded = []
         for column, values in enumerate(features.columns(band * step, (band + 1) * step)):
             column += band * step
-            is_category = schema.kinds[column] == Kind.CATEGORY
+            is_category = int(schema.kinds[column]) == Kind.CATEGORY
             n_levels = len(schema.levels[column]) if is_category else None
             part = encode_column(values if counted is None else values[counted], n_levels, max_bins)
             if counted is not None:
@@ -311,6 +324,7 @@ def encode(
     With `keeps_values` the result holds each code's value and does not refer to the input.
     """
     counted = None if weights is None or weights.all() else weights > 0
-    if isinstance(features, SparseFeatures):
+    n_cells = features.shape[0] * features.shape[1]
+    if isinstance(features, SparseFeatures) and features.matrix.nnz < FILLED_SHARE * n_cells:
         return encode_sparse(features, counted, max_bins)
     return encode_dense(features, schema, counted, max_bins, keeps_values, threads)

@@ -5,6 +5,7 @@ None of the three forms copies the whole table.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -96,7 +97,11 @@ class SparseFeatures:
         return SparseFeatures(self.matrix[rows])
 
     def columns(self, start: int, stop: int) -> Array:
-        return np.ascontiguousarray(self.matrix[:, start:stop].toarray().T)
+        return np.asarray(self.by_column[:, start:stop].toarray(order="F").T)
+
+    @cached_property
+    def by_column(self) -> Any:
+        return self.matrix.tocsc()
 
     def blocks(self, start: int, stop: int) -> Iterator[tuple[int, Array]]:
         """Write the stored cells into one reused block, and wipe only those afterwards."""

@@ -15,16 +15,23 @@ MOST_ARRAY_CELLS = 4096
 # These are read one at a time, in Python.
 MOST_OBJECT_CELLS = 1024
 
-NUMBER_TYPES = {bool, int, float}
-LABEL_TYPES = {str, int}
+# pandas takes out single rows quicker than a whole frame, up to this many.
+MOST_SINGLE_ROWS = 4
+
+WHOLE_TYPES = {int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])}
+NUMBER_TYPES = {bool, float, np.bool_, np.float32, np.float64, *WHOLE_TYPES}
+LABEL_TYPES = {str, *WHOLE_TYPES}
 
 
 def few_numbers(X: Array, schema: Schema) -> Array | None:
     if X.ndim != 2 or X.shape[1] != schema.width or not 0 < X.size <= MOST_ARRAY_CELLS:
         return None
     block = X.astype(np.float64, order="C")
-    # The sum is finite unless a cell is missing or infinite, or they are huge.
-    return block if math.isfinite(block.sum()) or not np.isinf(block).any() else None
+    return None if np.count_nonzero(np.isinf(block)) else block
+
+
+def is_finite(number: Any) -> bool:
+    return abs(number) < 2**1023 if type(number) is int else math.isfinite(number)
 
 
 def few_cells(rows: list[Any], schema: Schema) -> Array | None:
@@ -39,9 +46,9 @@ def few_cells(rows: list[Any], schema: Schema) -> Array | None:
         if type(row) not in (list, tuple) or len(row) != schema.width:
             return None
         for cell, known in zip(row, levels, strict=True):
-            if cell is None or (type(cell) is float and math.isnan(cell)):
+            if cell is None or (isinstance(cell, float) and math.isnan(cell)):
                 numbers.append(math.nan)
-            elif known is None and type(cell) in NUMBER_TYPES and abs(cell) < 1e300:
+            elif known is None and type(cell) in NUMBER_TYPES and is_finite(cell):
                 numbers.append(cell)
             elif known is not None and type(cell) in LABEL_TYPES and cell in known:
                 numbers.append(known[cell])
@@ -64,6 +71,8 @@ def read_few_rows(X: Any, schema: Schema) -> Array | None:
     if type(X) is list and schema.names is None:
         return few_cells(X, schema)
     if library == "pandas" and tuple(X.columns.tolist()) == schema.names:
+        if shape[0] <= MOST_SINGLE_ROWS:
+            return few_cells([X.iloc[row].tolist() for row in range(shape[0])], schema)
         return few_cells(X.to_numpy(object).tolist(), schema)
     if library == "polars" and tuple(X.columns) == schema.names:
         return few_cells(X.rows(), schema)

@@ -73,7 +73,7 @@ class Schema:
 
     @cached_property
     def is_all_numbers(self) -> bool:
-        return bool(np.isin(self.kinds, (Kind.NUMBER, Kind.BOOLEAN)).all())
+        return set(self.kinds.tolist()) <= {Kind.NUMBER, Kind.BOOLEAN}
 
     def positions_of_levels(self, column: int) -> dict[Any, int]:
         if column not in self.known_positions:

@@ -166,6 +166,7 @@ def tally_detours(routes: Routes, mixture: Mixture, tally: Tally) -> None:
         Walks(room[4], room[5], room[6], room[7]),
     )
     detours = Detours(others, room[8], room[9], room[10], np.zeros(mixture.n_groups + 1, np.int64))
-    routes = for_cells(routes, mixture.cells)
+    # A row and a donor make a few walks.
+    routes = for_cells(routes, mixture.cells, 4 * mixture.donors.size * len(routes.roots))
     for root in routes.roots:
         tally_tree(routes, root, mixture, walks, detours, tally)

@@ -157,4 +157,5 @@ def add_tile(routes: Routes, block: Array, grid: Grid) -> None:
     walks = Walks(room[0], room[1], room[2], room[3])
     stack = Stack(np.empty(STACK_HEIGHT, WALK), np.empty(WALKS, WALK), walks)
     cells = block.reshape(block.size)
-    walk_tile(for_cells(routes, cells), Block(cells), block.shape[1], grid, stack)
+    routes = for_cells(routes, cells, len(block) * len(routes.roots))
+    walk_tile(routes, Block(cells), block.shape[1], grid, stack)
