@@ -40,6 +40,7 @@ def examine(grower: Grower, sample: Sample, node: Node) -> tuple[float, Split]:
 
 @entry
 def carry_split(grower: Grower, sample: Sample, node: Node, split: Split) -> Outcome:
+    grower.lists.forget()
     return make_split(grower, sample, node, split, 0, AT_MIDDLE)
 
 

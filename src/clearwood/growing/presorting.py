@@ -80,6 +80,7 @@ class SortedLists(NamedTuple):
     plain: Array
     others: Array
     others_in_order: Array
+    """Searching shuffles `others`, and each task starts from this order."""
     room: int
     """The places in one column's lists."""
     span: Array
@@ -91,10 +92,11 @@ class SortedLists(NamedTuple):
     weights: Array
     deviations: Array
     goes_left: Array
-    """These three are by a row's number."""
+    """These three are by a row's number. The last is `WIDTH`, the step between items, or 0."""
     gains: Array
     """Laid out as the items are: the gain of cutting after each."""
     tops: Array
+    """By lane: the greatest gain."""
     tied: Array
 
     def forget(self) -> None:
@@ -139,7 +141,7 @@ class SortedLists(NamedTuple):
 
     def part(self, node: Node, left_rows: int, cut: int, work: Workspace) -> None:
         first, rows, parity = node.start - self.span[0], node.end - node.start, node.depth & 1
-        if not 0 <= first < self.span[1] - self.span[0] or rows <= 2:
+        if not self.span[0] <= node.start < self.span[1] or rows <= 2:
             return
         left = 0
         for position in range(rows):

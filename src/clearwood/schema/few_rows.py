@@ -62,7 +62,7 @@ def read_few_rows(X: Any, schema: Schema) -> Array | None:
     if type(X) is np.ndarray:
         is_plain = X.dtype.kind in "fiu" and schema.names is None and schema.is_all_numbers
         return few_numbers(X, schema) if is_plain else None
-    shape = (len(X), schema.width) if type(X) is list else getattr(X, "shape", ())
+    shape: Any = (len(X), schema.width) if type(X) is list else getattr(X, "shape", ())
     if len(shape) != 2 or type(shape[0]) is not int:
         return None
     if not 0 < shape[0] * shape[1] <= MOST_OBJECT_CELLS:

@@ -4,7 +4,7 @@ They are sums over rows, modulo 2**64, so a table's parts can be digested separa
 They are part of the model file: the arithmetic here must never change.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,15 +51,19 @@ def digest_block(block: Array, factors: Array, digests: Array) -> None:
         digests[row] = scramble(total)
 
 
+def scrambled(words: Any) -> Array:
+    return np.asarray(scramble(words))
+
+
 def row_digests(features: Features, threads: int = 1) -> Array:
     """Give each row 64 bits that depend on its values alone."""
     n_rows, width = features.shape
-    factors = scramble(np.arange(1, width + 1, dtype=np.uint64) * STEP) | np.uint64(1)
+    factors = scrambled(np.arange(1, width + 1, dtype=np.uint64) * STEP) | np.uint64(1)
     if isinstance(features, SparseFeatures):
         matrix = features.matrix
         cells = weighed((matrix.data + 0.0).view(np.uint64), factors[matrix.indices])
         running = np.append(np.uint64(0), np.cumsum(cells))
-        return np.asarray(scramble(np.diff(running[matrix.indptr])))
+        return scrambled(np.diff(running[matrix.indptr]))
     digests = np.empty(n_rows, np.uint64)
     shares = min(threads, 1 + n_rows * width // CELLS_A_THREAD)
 
@@ -78,5 +82,5 @@ def fingerprint_of(
     """Digest a table, or the part of one that starts at `first_row`."""
     rows, answers = row_digests(features, threads), row_digests(MatrixFeatures(targets.values))
     places = np.arange(first_row, first_row + len(rows), dtype=np.uint64) * STEP
-    digests = rows, scramble(rows + places), scramble(answers + places)
+    digests = rows, scrambled(rows + places), scrambled(answers + places)
     return Fingerprint(len(rows), *(int(each.sum()) for each in digests))

@@ -91,7 +91,7 @@ def _read_distinct_words(
 
 
 def _fewest_distinct(cells: pa.ChunkedArray) -> int:
-    """Count the cells that differ in a few of their bytes: ten times as quick as counting all."""
+    """Count the cells that differ in a few of their bytes: several times as quick as counting all."""
     digests = [np.empty(0, np.uint64)]
     for chunk in cells.drop_null().chunks:
         bounds = np.frombuffer(chunk.buffers()[1], np.int32)[chunk.offset :][: len(chunk) + 1]
@@ -100,7 +100,8 @@ def _fewest_distinct(cells: pa.ChunkedArray) -> int:
         if is_long.any():
             words = np.ndarray(len(content) - WORD_BYTES + 1, np.uint64, content, strides=(1,))
             starts, room = bounds[:-1][is_long], np.diff(bounds)[is_long] - WORD_BYTES
-            digests.append(sum(words[starts + room * k // 3] * (2 * k + 1) for k in range(4)))
+            samples = [words[starts + room * k // 3] * (2 * k + 1) for k in range(4)]
+            digests.append(np.add.reduce(samples))
     ordered = np.sort(np.concatenate(digests))
     return int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
