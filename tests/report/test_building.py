@@ -11,7 +11,7 @@ import pytest
 from sklearn.metrics import accuracy_score, confusion_matrix, roc_auc_score
 
 from clearwood import build_report, read_table
-from clearwood.report import influence, models, trust
+from clearwood.report import importance, models, trust
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 
@@ -164,6 +164,13 @@ def test_the_page_shows_no_individuals_label_or_extreme_value(tmp_path):
     assert not re.search(r"secret|987,?654", shown, re.IGNORECASE)
 
 
+def test_individuals_are_not_named_even_if_they_are_ordered_and_the_only_column():
+    patients = pd.Categorical([f"Secret{row % 6}" for row in range(60)], ordered=True)
+    report = build_report(pd.DataFrame({"patient": patients, "y": patients.codes * 1.5}), "y")
+    assert report.tree.get_n_leaves() > 1
+    assert "Secret" not in report.to_html() + json.dumps(report.to_dict())
+
+
 def test_with_time_the_latest_rows_are_held_out_so_a_reversal_shows():
     table, random = normal_table(400, "a")
     days = random.permutation(400)
@@ -180,7 +187,7 @@ def test_a_test_period_in_which_nothing_happens_is_refused():
 
 
 def test_an_analysis_on_a_sample_says_so(monkeypatch):
-    monkeypatch.setattr(influence, "MOST_SHUFFLED_ROWS", 50)
+    monkeypatch.setattr(importance, "MOST_SHUFFLED_ROWS", 50)
     monkeypatch.setattr(models, "MOST_LOOKAHEAD_CELLS", 700)
     monkeypatch.setattr(trust, "REFITS", dict.fromkeys([False, True], (5, 700)))
     page = build_report(pl.from_pandas(read_table(PENGUINS)), "species").to_html()

@@ -70,6 +70,12 @@ def test_options_name_columns_regardless_of_outer_spaces():
     assert problem.X["code"].dtype == "category"
 
 
+def test_a_repeated_entity_is_still_noticed_when_its_column_is_ignored():
+    columns = {"x": draws(40), "patient": ROWS // 4, "colour": ROWS % 8, "lists": [[1]] * 40}
+    problem = posed(ROWS % 2, columns, ignore=["patient", "colour", "lists"])
+    assert list(problem.entities) == ["patient"]
+
+
 def test_rows_without_a_target_are_counted_and_left_out():
     problem = posed(["a", "b", None, "a"] * 10)
     assert (problem.rows_without_target, len(problem.X)) == (10, 30)
@@ -114,6 +120,8 @@ def test_the_positive_class_is_the_named_one_the_yes_or_the_rarer(y, options, po
         (ROWS % 2, None, {"group": "y"}, "is the target"),
         (ROWS % 2, {"x": ROWS % 7, "g": ROWS % 3}, {"group": "g"}, "only 3 different"),
         (ROWS % 2, {"x": ROWS % 7, "t": ["a", "b"] * 20}, {"time": "t"}, "holds text"),
+        (ROWS % 2, {"x": ROWS % 7, "t": ROWS}, {"time": "t", "categorical": ["t"]}, "Drop one"),
+        (ROWS % 5, None, {"above": "2", "categorical": ["y"]}, "--above needs numbers"),
     ],
 )
 def test_a_table_that_poses_no_problem_is_refused_with_the_cause(y, columns, options, cause):

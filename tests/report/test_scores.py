@@ -76,3 +76,18 @@ def test_a_few_right_answers_do_not_promise_perfection():
 )
 def test_the_rarer_the_class_the_less_accuracy_counts(every, lead):
     assert measures_for(posed(np.arange(500) % every == 0))[0] == lead
+
+
+def test_copies_of_a_few_right_answers_promise_no_more():
+    once = pd.DataFrame({"x": np.arange(10) ** 2.5, "y": np.arange(10) % 2})
+    problem = pose(pd.concat([once] * 3, ignore_index=True), ProblemOptions("y"))
+    scores = Resampled(problem, {"model": chances(problem.y * 1.0)}, ["accuracy"])
+    assert scores.score("model", "accuracy").low == pytest.approx(wilson(1, 10)[0])
+
+
+def test_resamples_that_lack_a_rare_class_do_not_flatter_balanced_accuracy():
+    y = np.array([0] * 30 + [1] * 30 + [2])
+    verdicts = np.where(np.arange(61) % 10 == 0, 1 - y % 2, y)
+    predicted = {"model": Predictions(np.eye(3)[verdicts], verdicts)}
+    scores = Resampled(posed(y), predicted, ["balanced accuracy"])
+    assert scores.score("model", "balanced accuracy").high < 0.7

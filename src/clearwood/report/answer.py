@@ -1,5 +1,7 @@
 """The sentences that open a report: the answer, and what could make it wrong."""
 
+from itertools import takewhile
+
 from clearwood.model.wording import number_text
 from clearwood.report.phrases import (
     amount,
@@ -36,9 +38,10 @@ def best_model(findings: Data) -> str | None:
     """Name the model to speak of: the forest, unless another is clearly better."""
     scores = findings["scores"]
     winners = scores["beat_guessing"]
-    if "forest" in winners and "forest" not in scores["clearly_better"][winners[0]]:
-        return "forest"
-    return winners[0] if winners else None
+    better = [model for model in winners if "forest" in scores["clearly_better"][model]]
+    if better:
+        return better[0]
+    return "forest" if "forest" in winners else next(iter(winners), None)
 
 
 def title(findings: Data) -> str:
@@ -80,6 +83,16 @@ def headline(findings: Data) -> str:
     if best is None:
         return "Nothing was found: no model predicts clearly better than guessing."
     model, ours, guess = model_name(findings, best), score(findings, best), score(findings, "guess")
+    if lead == "R²" and (value(findings, best) or 0) <= 0:
+        return (
+            f"The {model} beats the mean of the rows it was fitted on, but accounts for none of "
+            f"the variation among the held-out ones (R² {ours})."
+        )
+    if (value(findings, best) or 0) <= (value(findings, "guess") or 0):
+        return (
+            f"The {model} states chances better than guessing does, but gains nothing in {lead} "
+            f"({ours} against {guess})."
+        )
     if lead == "accuracy":
         return f"The {model} is right in {ours} of unseen cases, against {guess} by guessing."
     if lead == "balanced accuracy":
@@ -125,15 +138,14 @@ def leading_columns(findings: Data) -> list[str]:
     """Name up to three columns whose importance stands out from luck and from the rest."""
     ranked = findings["importance"]
     least = ranked[0]["permutation"] / 10
-    return [
-        one["column"] for one in ranked[:3] if (one["low"] or 0) > 0 and one["permutation"] > least
-    ]
+    clear = takewhile(lambda one: (one["low"] or 0) > 0 and one["permutation"] > least, ranked[:3])
+    return [one["column"] for one in clear]
 
 
 def what_matters(findings: Data) -> str:
     leading = [name(column) for column in leading_columns(findings)]
     if not leading:
-        return "No single column clearly matters by itself."
+        return "No single column clearly matters most."
     rest = f", then {listed(leading[1:])}" if leading[1:] else ""
     return f"The forest relies most on {leading[0]}{rest}."
 
@@ -156,12 +168,14 @@ def part_lost(findings: Data, scores: Data) -> float:
 
 def without_top_column(findings: Data) -> str:
     check = findings["trust"]["without_top_column"]
-    column, stand_ins = name(check["column"]), ", as other columns stand in for it"
-    why = stand_ins if part_lost(findings, check["scores"]) < STAND_IN_PART else ""
+    column = name(check["column"])
+    matters = leading_columns(findings) and "forest" in findings["scores"]["beat_guessing"]
+    is_replaced = matters and part_lost(findings, check["scores"]) < STAND_IN_PART
+    why = ", as other columns stand in for it" if is_replaced else ""
     return (
         f"Without {column}, the forest's {change(findings, check['scores'])}{why}. "
         f"Is {column} known when the decision is made? "
-        "If not, the score without it is the true one."
+        "If not, go by the score without it."
     )
 
 
@@ -179,8 +193,8 @@ def scarcity(findings: Data) -> list[str]:
     design, gains = findings["design"], findings["gains"]
     if design["held_out_rows"] < FEW_ROWS:
         few = counted(design["held_out_rows"], "row")
-    elif design["group"] and design["held_out_units"] < FEW_GROUPS:
-        few = counted(design["held_out_units"], "group")
+    elif design["held_out_units"] < (FEW_GROUPS if design["group"] else FEW_ROWS):
+        few = counted(design["held_out_units"], "group" if design["group"] else "distinct row")
     elif gains and gains["positives"] < FEW_POSITIVES:
         few = f"{counted(gains['positives'], 'case')} of {positive_text(findings)}"
     else:

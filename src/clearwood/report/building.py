@@ -73,7 +73,7 @@ class Report:
 
     def __repr__(self) -> str:
         said = self._findings["sentences"]
-        return "\n".join([said["title"], said["headline"], *said["summary"]])
+        return "\n".join([said["title"], said["headline"], *said["summary"], *said["cautions"]])
 
 
 def table_of_frame(frame: Any) -> Table:

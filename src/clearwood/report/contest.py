@@ -6,7 +6,7 @@ import numpy as np
 
 from clearwood.report.plain import Data
 from clearwood.report.scores import by_rank
-from clearwood.report.study import FEWEST_SHOWN_ROWS, FOREST, GUESS, Study, rounded
+from clearwood.report.study import FEWEST_SHOWN_ROWS, FOREST, GUESS, LINEAR, TREE, Study, rounded
 from clearwood.runtime.arrays import Array
 
 # A smaller difference between two models, even if real, is no reason to prefer one.
@@ -18,7 +18,7 @@ ROWS_A_BAND, MOST_BANDS = 10, 10
 
 
 def scoreboard(study: Study) -> Data:
-    scores, problem, others = study.scores, study.problem, (FOREST, "tree", "linear")
+    scores, problem, others = study.scores, study.problem, (FOREST, TREE, LINEAR)
     guess = study.predictions[GUESS].verdicts[0]
     leads = {name: scores.draws[name, study.lead][0] for name in others}
 
@@ -34,6 +34,14 @@ def scoreboard(study: Study) -> Data:
             name: [other for other in others if is_better(name, other)] for name in others
         },
     }
+
+
+def agreement(study: Study) -> float | None:
+    """Compare tree and forest on the held-out rows: equal verdicts, or the correlation."""
+    tree, forest = (study.predictions[name].verdicts for name in (TREE, FOREST))
+    if study.problem.classes is not None:
+        return float(np.mean(tree == forest))
+    return float(np.corrcoef(tree, forest)[0, 1]) if tree.std() and forest.std() else None
 
 
 def gains(study: Study) -> Data | None:

@@ -1,23 +1,18 @@
 """The whole analysis, as data that can be written as JSON."""
 
-import re
-
 import numpy as np
 
-from clearwood.estimators.base import model_of
-from clearwood.report import contest, influence, trust
+from clearwood.report import contest, trust
+from clearwood.report.dependence import Columns, dependence
+from clearwood.report.importance import importance
 from clearwood.report.linear import MOST_LINEAR_ROWS
 from clearwood.report.models import MOST_TRIAL_ROWS
 from clearwood.report.plain import Data, plain
 from clearwood.report.problem import Problem
+from clearwood.report.reading import columns_read, file_read
 from clearwood.report.small_tree import small_tree
 from clearwood.report.study import Announce, Study
-from clearwood.schema.schema import Kind
-from clearwood.table import FileReading, Table
-
-# A reader's remark may quote the cells of a line that it skipped, or one cell as an example.
-QUOTED_LINE = re.compile(r' \(".*"\)')
-QUOTED_CELL = re.compile(r'such as "|^Read ".*" as [-\d]|^Merged labels')
+from clearwood.table import Table
 
 
 def question(problem: Problem, source: str | None) -> Data:
@@ -48,37 +43,6 @@ def design(study: Study) -> Data:
     }
 
 
-def without_cells(remark: str) -> str:
-    if not QUOTED_CELL.search(remark):
-        return QUOTED_LINE.sub("", remark)
-    if remark.startswith("Merged"):
-        return "Merged labels that differ only in case or spacing."
-    return "Read numbers that are written with separators or brackets."
-
-
-def columns_read(study: Study, table: Table) -> list[Data]:
-    problem, schema, frame = study.problem, model_of(study.forest).schema, table.frame
-    kinds = dict(zip(problem.X, (Kind(kind).name.lower() for kind in schema.kinds), strict=True))
-    missing = frame.isna().sum()
-    return [
-        {
-            "column": column.name,
-            "kind": kinds.get(column.name, column.kind),
-            "missing": missing[column.name],
-            "distinct": None if column.kind == "other" else frame[column.name].nunique(),
-            "left_out": problem.left_out.get(column.name),
-            "remarks": list(dict.fromkeys(map(without_cells, column.remarks))),
-        }
-        for column in table.reading.columns
-    ]
-
-
-def file_read(reading: FileReading) -> Data:
-    settings = ("format", "sheet", "encoding", "separator", "header_line")
-    remarks = [without_cells(remark) for remark in reading.remarks]
-    return {name: getattr(reading, name) for name in settings} | {"remarks": remarks}
-
-
 def analyse(study: Study, table: Table, announce: Announce) -> Data:
     n_rows = len(study.training.y)
     study.note_sample("linear model", MOST_LINEAR_ROWS, n_rows)
@@ -88,10 +52,10 @@ def analyse(study: Study, table: Table, announce: Announce) -> Data:
     found |= {"tree": small_tree(study), "mistakes": contest.mistakes(study)}
 
     announce("Shuffling each column")
-    ranked, columns = influence.importance(study), influence.Columns(study)
+    ranked, columns = importance(study), Columns(study)
     found["importance"] = ranked
-    found["dependence"] = influence.dependence(study, ranked, columns) if study.winners else []
-    found["agreement"] = influence.agreement(study)
+    found["dependence"] = dependence(study, ranked, columns) if study.winners else []
+    found["agreement"] = contest.agreement(study)
 
     announce("Checking depth, forest size and stability")
     checks = found["trust"] = {

@@ -111,7 +111,7 @@ def model_title(findings: Data, model: str) -> str:
     if model != "guess":
         return capital(model_name(findings, model))
     return (
-        f"Always guess {name(findings['scores']['guess'])}"
+        f"Always guess {name(class_text(findings, findings['scores']['guess']))}"
         if findings["classes"]
         else "Always guess the mean"
     )

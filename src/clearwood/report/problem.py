@@ -23,6 +23,8 @@ from clearwood.report.target import CLASSIFICATION, REGRESSION, read_target
 from clearwood.runtime.arrays import Array
 from clearwood.table import find_column
 
+IGNORED = "ignored on request"
+
 FEWEST_ROWS = 8
 FEWEST_GROUPS = 4
 # Repeats are natural, not entered twice, where under this share of the rows are distinct,
@@ -153,7 +155,11 @@ def resolved(options: ProblemOptions, frame: pd.DataFrame, source: str) -> Probl
             raise ValueError(f'"{found.target}" is the target, so {option} cannot name it too.')
         if both := set(found.keep).intersection(names):
             raise ValueError(f'"{both.pop()}" is given to both --keep and {option}. Drop one.')
+    if found.time in found.categorical:
+        raise ValueError(f'"{found.time}" is given to both --categorical and --time. Drop one.')
     if found.target in found.categorical:
+        if found.above is not None:
+            raise ValueError(f'--above needs numbers, but --categorical names "{found.target}".')
         if found.task == REGRESSION:
             raise ValueError(f'--categorical names the target "{found.target}" of a regression.')
         return replace(found, task=CLASSIFICATION)
@@ -162,7 +168,7 @@ def resolved(options: ProblemOptions, frame: pd.DataFrame, source: str) -> Probl
 
 def exclusions(frame: pd.DataFrame, options: ProblemOptions, known: Array) -> dict[str, str]:
     """Give the reason for each column that is neither the target nor a predictor."""
-    reasons: dict[Any, str] = dict.fromkeys(options.ignore, "ignored on request")
+    reasons: dict[Any, str] = dict.fromkeys(options.ignore, IGNORED)
     reasons |= {options.group: "used to group the rows", options.time: "used to order the rows"}
     wanted = {*options.keep, *options.categorical}
 
@@ -260,7 +266,12 @@ def pose(frame: pd.DataFrame, options: ProblemOptions, source: str = "the table"
         if name in options.categorical or (not is_number(X[name]) and X[name].dtype == "str"):
             X[name] = as_categories(X[name])
     private = [name for name in predictors if names_individuals(X[name])]
-    suspects = private + [name for name, reason in left_out.items() if reason == IDENTIFIER]
+    # Dropping an entity's column does not stop the other columns from giving the entity away.
+    suspects = private + [
+        name
+        for name, reason in left_out.items()
+        if reason == IDENTIFIER or (reason == IGNORED and not reason_unusable(kept[name]))
+    ]
     columns = {name: X[name] if name in X else kept[name] for name in suspects}
     return Problem(
         options,

@@ -57,9 +57,14 @@ def accuracy(problem: Problem, predicted: Predictions, weights: Array) -> Array:
 
 
 def balanced_accuracy(problem: Problem, predicted: Predictions, weights: Array) -> Array:
-    truth, count = problem.truth, problem.truth.max() + 1
-    right = summed_by(weights, truth, predicted.verdicts == truth, count)
-    return np.nanmean(right / summed_by(weights, truth, np.ones(len(truth)), count), axis=1)
+    """A class that a resample lacks keeps its recall: dropping a hard one would flatter."""
+    is_right = predicted.verdicts == problem.truth
+    _, members, sizes = np.unique(problem.truth, return_inverse=True, return_counts=True)
+    right, drawn = (
+        summed_by(weights, members, one, len(sizes)) for one in (is_right, np.ones(len(members)))
+    )
+    recalls = np.tile(np.bincount(members, is_right) / sizes, (len(weights), 1))
+    return np.divide(right, drawn, out=recalls, where=drawn > 0).mean(axis=1)
 
 
 def by_rank(problem: Problem, predicted: Predictions, weights: Array) -> tuple[Array, Array]:
@@ -155,6 +160,7 @@ class Resampled:
     ) -> None:
         units, random = tested.units, np.random.default_rng(tested.seed)
         self.n_rows, self.n_units = len(units), int(units.max()) + 1
+        self.n_records = len(np.unique(tested.records))
         count = 1 + (RESAMPLES if self.n_rows < MANY_ROWS else RESAMPLES_OF_MANY_ROWS)
         self.draws = {(name, one): np.empty(count) for name in predictions for one in measures}
         step = max(WEIGHTS_AT_ONCE // self.n_rows, 1)
@@ -189,7 +195,7 @@ class Resampled:
         low, high = found.low, found.high
         if measure == "accuracy":
             # Resampling rows that are all right would promise that no row is ever wrong.
-            least, most = wilson(found.value, self.n_rows)
+            least, most = wilson(found.value, self.n_records)
             low, high = min(low, least), max(high, most)
         if measure not in ("mean absolute error", LOSS):
             high = min(high, 1.0)

@@ -66,8 +66,8 @@ def testing(findings: Data) -> list[str]:
         ]
     if design["group"]:
         said.append(
-            f"No {name(design['group'])} was both fitted and tested on, and the ranges count "
-            f"{counted(design['held_out_units'], 'group')}, not rows."
+            f"No model was tested on a {name(design['group'])} that it had seen, and the ranges "
+            f"count {counted(design['held_out_units'], 'group')}, not rows."
         )
     if design["copies"]:
         said.append(
@@ -80,23 +80,24 @@ def testing(findings: Data) -> list[str]:
 def rules(findings: Data) -> list[str]:
     tree = findings["tree"]
     if tree["root"]["leaves"] == 1:
-        return ["No question did better than none in cross-validation, so there are no rules."]
+        return ["No question clearly helped in cross-validation, so there are no rules."]
     first = name(tree["root"]["column"])
     said = [
         f"The tree sorts every case into one of {tree['root']['leaves']} groups, asking first "
         f"about {first}."
     ]
     if findings["positive"]:
-        top, rate = tree["rules"][0], tree["root"]["rate"]
+        top, overall = tree["rules"][0], tree["held_out_overall"]
         if "rate" in top["held_out"]:
             said.append(
                 f"In its top group, {percent(top['held_out']['rate'])} of held-out cases are "
-                f"{positive_text(findings)}, against {percent(rate)} of all cases."
+                f"{positive_text(findings)}, against {percent(overall['rate'])} of all held-out "
+                "cases."
             )
     if tree["evens_costs"]:
         said.append(
-            f"No group is mostly {positive_text(findings)}, so the tree flags those in which "
-            "that is more common than overall."
+            f"An ordinary tree would never say {positive_text(findings)}, so this one flags the "
+            "groups in which that is more common than overall."
         )
     if findings["classes"] and not findings["positive"]:
         unreached = len(findings["classes"]) - len({rule["prediction"] for rule in tree["rules"]})
@@ -136,7 +137,7 @@ def same_story(findings: Data) -> str:
         said = "Tree and forest tell much the same story"
         said += f", though the tree never asks about {listed(unasked)}." if unasked else "."
     elif leading[0] in asked:
-        said = f"Tree and forest differ: the forest hardly needs {name(asked[0])}."
+        said = f"Tree and forest differ: {name(asked[0])} is not among the forest's top five."
     else:
         said = f"Tree and forest differ: the tree never asks about {name(leading[0])}."
     if findings["classes"]:
@@ -161,9 +162,13 @@ def direction(findings: Data, plot: Data) -> str:
         return f"{subject} stays near {texts[low]}."
     backtracking = (np.abs(np.diff(heights)).sum() - abs(net)) / 2
     if plot["places"] and backtracking < MOST_BACKTRACKING * np.ptp(heights):
+        steps = np.diff(heights) / net
+        at = steps.argmax()
+        is_sudden = len(steps) > 2 and steps[at] > 0.5
+        where = f", mostly between {places[at]} and {places[at + 1]}" if is_sudden else ""
         return (
             f"{subject} {'rises' if net > 0 else 'falls'} from {texts[0]} to {texts[-1]} as this "
-            f"goes from {places[0]} to {places[-1]}."
+            f"goes from {places[0]} to {places[-1]}{where}."
         )
     highest, lowest = (
         f"near {places[end]}" if plot["places"] else f"for {name(places[end])}"
@@ -213,7 +218,9 @@ def chances(findings: Data) -> str | None:
     # A gap that luck could explain counts for nothing.
     beyond_luck = np.abs(gaps) - LUCKY_ERRORS * np.sqrt(stated * (1 - stated) / rows)
     if beyond_luck.max() <= FAIR_CHANCES:
-        return "Its stated chances are close to the observed rates, allowing for luck."
+        if np.average(np.abs(gaps), weights=rows) <= FAIR_CHANCES:
+            return "Its stated chances are close to the observed rates, allowing for luck."
+        return "Its stated chances stray from the observed rates, but that may be luck."
     worst = bands[int(beyond_luck.argmax())]
     return (
         f"Do not take its chances at face value: where it says about "
@@ -245,13 +252,13 @@ def depth(findings: Data) -> str | None:
     scores = np.array(curve["validation"])
     best = int(np.argmax(scores >= scores.max() - SAME_SCORE))
     peak = f"{curve['measure']} {score_text(curve['measure'], scores[best])}"
-    if best >= len(scores) - 3:
+    if 0 < best == len(scores) - 1:
         return (
             f"A single tree keeps improving down to {curve['depth'][best]} questions deep ({peak})."
         )
     return (
-        f"A single tree peaks at {counted(curve['depth'][best], 'question')} deep ({peak}). "
-        "Deeper ones do no better on new rows."
+        f"A single tree needs to be {counted(curve['depth'][best], 'question')} deep ({peak}). "
+        "The deeper ones tried do little or no better on new rows."
     )
 
 
@@ -262,11 +269,12 @@ def forest_size(findings: Data) -> str | None:
     halfway = np.interp(design["trees"] / 2, curve["trees"], curve["error"])
     gain = 1 - curve["error"][-1] / halfway if halfway else 0.0
     if gain <= SETTLED:
-        said = f"{design['trees']} trees are enough: the second half changed little."
+        said = f"{design['trees']} trees are enough: the second half gained little or nothing."
     else:
         said = f"The second half of the trees cut the error by {percent(gain)}. "
-        said += "Doubling them again would gain about half as much."
-    if design["group"] or design["time"] or design["copies"] > SETTLED * design["rows"]:
+        said += "Doubling them again might gain about half as much."
+    related = design["group"] or design["time"] or findings["trust"]["unseen_entities"]
+    if related or design["copies"] > SETTLED * design["rows"]:
         said += " Read only the curve's shape: related rows flatter its level."
     return said
 
@@ -285,7 +293,7 @@ def steadiness(findings: Data) -> str | None:
     if share < FIRM <= first["same_column"]:
         said += f", though {percent(first['same_column'])} asked something about that column"
     if min(one["same_question"] for one in found["questions"]) < SHAKY:
-        said += ". A question that seldom comes back is one of several that would do as well"
+        said += ". A question that seldom comes back may be chance, or one of several as good"
     return f"{said}."
 
 

@@ -56,7 +56,8 @@ class TreeAccount:
 
     def named_levels(self, column: int) -> Array:
         nameable = nameable_labels(self.problem, self.schema.name(column))
-        is_scale = self.schema.kinds[column] == Kind.ORDERED
+        is_private = self.schema.name(column) in self.problem.private
+        is_scale = self.schema.kinds[column] == Kind.ORDERED and not is_private
         return np.array([is_scale or level in nameable for level in self.schema.levels[column]])
 
     def words(self, constraint: Constraint) -> str:
@@ -172,6 +173,7 @@ def small_tree(study: Study) -> Data:
         "rules": account.rules(),
         "questions": account.questions(),
         "held_out_rows": len(account.leaves),
+        "held_out_overall": account.checked(0),
         "lookahead": study.tree.lookahead,
         "evens_costs": getattr(study.tree, "costs", None) is not None,
         "not_offered": [name for name in study.problem.X if name not in used],

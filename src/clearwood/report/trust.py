@@ -10,7 +10,8 @@ from clearwood.estimators.base import model_of
 from clearwood.explain.depth_curve import depth_curve
 from clearwood.explain.oob_curve import oob_curve
 from clearwood.explain.stability import stability
-from clearwood.report.influence import LEADING_COLUMNS, Columns
+from clearwood.report.dependence import Columns
+from clearwood.report.importance import LEADING_COLUMNS
 from clearwood.report.models import (
     MOST_LEAVES,
     choose_forest,

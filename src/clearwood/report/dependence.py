@@ -1,103 +1,25 @@
-"""What matters, and which way."""
-
-from typing import Any
+"""Which way each leading column moves the prediction, over its usual values."""
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from clearwood.estimators.base import model_of
 from clearwood.explain.dependence import partial_dependence
-from clearwood.explain.importance import permutation_importance
 from clearwood.model.wording import value_text
-from clearwood.report.models import predictions_of
+from clearwood.report.importance import LEADING_COLUMNS
 from clearwood.report.plain import Data
-from clearwood.report.problem import Problem
-from clearwood.report.scores import CONFIDENCE, LOSS, RARE_SHARE, losses
+from clearwood.report.scores import RARE_SHARE
 from clearwood.report.small_tree import nameable_labels
-from clearwood.report.splits import sample_of
-from clearwood.report.study import FEWEST_SHOWN_ROWS, FOREST, GUESS, Study, rounded
+from clearwood.report.study import FEWEST_SHOWN_ROWS, Study, rounded
 from clearwood.runtime.arrays import Array
 from clearwood.schema.schema import TIMES, Kind
 
-MOST_SHUFFLED_ROWS, SHUFFLES = 10_000, 3
-# A sample for shuffling grows until it may be expected to hold this many of a rare class.
-ENOUGH_POSITIVES = 300
-LEADING_COLUMNS = 10
 # A column is worth a plot if it has at least this part of the first column's importance.
 LEAST_PLOTTED_PART = 0.02
 
 PLOTTED_COLUMNS, PLOTTED_CLASSES, PLOTTED_LABELS = 6, 4, 12
 MOST_DEPENDENCE_ROWS, GRID_POINTS = 2000, 15
 USUAL_RANGE = (0.05, 0.95)
-
-
-def shuffled_parts(study: Study) -> list[Problem]:
-    """Take each split's held-out rows, or a sample of them."""
-    tested, most = study.tested, MOST_SHUFFLED_ROWS
-    if tested.positive is not None:
-        positives = int(np.sum(tested.truth == tested.positive_slot)) or 1
-        most = max(most, ENOUGH_POSITIVES * len(tested.y) // positives)
-    parts = [
-        sample_of(study.problem.take(split.test), most // len(study.splits))
-        for split in study.splits
-    ]
-    study.note_sample("importance", sum(len(part.y) for part in parts), len(tested.y))
-    return parts
-
-
-def rises_in_loss(forest: Any, part: Problem) -> Array:
-    """Give for each column the rise in the rows' total loss when it is shuffled."""
-    if part.classes is not None:
-        # A class that training never met is missed whatever is shuffled.
-        part = part.take(np.flatnonzero(pd.Index(forest.classes_).get_indexer(part.y) >= 0))
-    if not len(part.y):
-        return np.zeros(part.X.shape[1])
-    found = permutation_importance(
-        forest,
-        part.X,
-        part.y,
-        scoring="neg_mean_squared_error" if part.classes is None else "neg_brier_score",
-        n_repeats=SHUFFLES,
-        random_state=part.seed,
-        verbose=False,
-    )
-    # The scorer counts one class of two, where the report's loss counts both.
-    counted = 2 if len(getattr(forest, "classes_", ())) == 2 else 1
-    return found.importances_mean * counted * len(part.y)
-
-
-def margins(study: Study, parts: list[Problem], names: list[str]) -> Array:
-    """Give half the width of each column's interval, from how much its rise varies among units."""
-    random, rises = np.random.default_rng(study.problem.seed), []
-    for forest, part in zip(study.models[FOREST], parts, strict=True):
-        plain, order = losses(part, predictions_of(forest, part)), random.permutation(len(part.y))
-        shuffled = (part.with_column(name, part.X[name].array.take(order)) for name in names)
-        rises.append([losses(part, predictions_of(forest, one)) - plain for one in shuffled])
-    labels = [part.records if part.groups is None else part.groups for part in parts]
-    units, distinct = pd.factorize(np.concatenate(labels))
-    freedom = max(len(distinct) - 1, 1)
-    totals = np.array([np.bincount(units, rise - rise.mean()) for rise in np.hstack(rises)])
-    errors = np.sqrt((totals**2).sum(axis=1) * len(distinct) / freedom) / len(units)
-    return stdtrit(freedom, (1 + CONFIDENCE) / 2) * errors
-
-
-def importance(study: Study) -> list[Data]:
-    """Rank the columns by the rise in held-out loss, as a share of the loss of guessing."""
-    parts, forests = shuffled_parts(study), study.models[FOREST]
-    rises = np.sum(list(map(rises_in_loss, forests, parts)), axis=0)
-    rises /= sum(len(part.y) for part in parts)
-    scale = study.scores.draws[GUESS, LOSS][0] or 1.0
-    impurity = np.mean([forest.feature_importances_ for forest in forests], axis=0)
-    names, order = study.problem.X.columns, np.lexsort((-impurity, -rises))
-    found = [
-        {"column": names[k], "permutation": rises[k] / scale, "impurity": impurity[k]}
-        for k in order
-    ]
-    leading = names[order[:LEADING_COLUMNS]].tolist()
-    for column, margin in zip(found, margins(study, parts, leading) / scale, strict=False):
-        column |= {"low": column["permutation"] - margin, "high": column["permutation"] + margin}
-    return found
 
 
 def usual_values(values: Array, count: int) -> Array:
@@ -219,11 +141,3 @@ def dependence(study: Study, ranked: list[Data], columns: Columns) -> list[Data]
             }
         )
     return plots
-
-
-def agreement(study: Study) -> float | None:
-    """Compare tree and forest on the held-out rows: equal verdicts, or the correlation."""
-    tree, forest = (study.predictions[name].verdicts for name in ("tree", FOREST))
-    if study.problem.classes is not None:
-        return float(np.mean(tree == forest))
-    return float(np.corrcoef(tree, forest)[0, 1]) if tree.std() and forest.std() else None
