@@ -1,6 +1,13 @@
 import pytest
 
+from clearwood.runtime.cache import announce_compiling
 from clearwood.schema import codes
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiling_announced():
+    """The notice comes once a process, and must not land in whichever test compiles first."""
+    announce_compiling()
 
 
 @pytest.fixture
