@@ -123,3 +123,17 @@ def test_only_fitted_trees_and_forests_are_converted():
         cw.from_sklearn(their_class("RandomForestRegressor")())
     with pytest.raises(NotFittedError):
         cw.to_sklearn(cw.RandomForestRegressor())
+
+
+def test_a_poisson_tree_that_drew_only_zeros_has_no_impurity():
+    theirs = their_class("RandomForestRegressor")(10, criterion="poisson", random_state=0)
+    theirs.fit(X[:20], np.arange(20) == 0)
+    marked = [np.isinf(tree.tree_.impurity).any() for tree in theirs.estimators_]
+    tree = cw.from_sklearn(theirs).estimators_[marked.index(True)]
+    assert [(rule.prediction, rule.spread) for rule in cw.extract_rules(tree)] == [(0, 0)]
+
+
+def test_an_impurity_that_was_rounded_below_zero_is_zero():
+    theirs = their_class("DecisionTreeRegressor")(random_state=0).fit(X, COUNTS * 1234.567 + 0.1)
+    assert theirs.tree_.impurity.min() < 0
+    assert min(rule.spread for rule in cw.extract_rules(cw.from_sklearn(theirs))) == 0

@@ -39,8 +39,8 @@ def percent(share: float) -> str:
 
 def quantity(number: float, spread: float = 0.0) -> str:
     """Write a few digits, enough of them to show differences the size of `spread`."""
-    if number == 0:
-        return "0"
+    if number == 0 or not np.isfinite(number):
+        return f"{number + 0.0:g}"
     scale = min(abs(number), 100 * spread or abs(number))
     decimals = max(SIGNIFICANT_DIGITS - 1 - int(np.floor(np.log10(scale))), 0)
     text = f"{number:,.{decimals}f}"

@@ -98,6 +98,11 @@ def set_levels(theirs: Any, order: Array, nodes: Array, schema: Schema) -> Array
     return np.array(lists, np.int32)
 
 
+def impurities_of(theirs: Any) -> Array:
+    """Give 0 where scikit-learn has rounded below it, or marks counts of all 0 with infinity."""
+    return np.where(np.isfinite(theirs.impurity), np.maximum(theirs.impurity, 0.0), 0.0)
+
+
 def converted_tree(theirs: Any, schema: Schema, outputs: Outputs, summarised: bool) -> Tree:
     order = preorder(theirs.children_left.copy(), theirs.children_right.copy())
     is_branch, columns = theirs.children_left[order] >= 0, theirs.feature[order]
@@ -118,7 +123,7 @@ def converted_tree(theirs: Any, schema: Schema, outputs: Outputs, summarised: bo
     values = theirs.value[order]
     slots = [values[:, output, : run.stop - run.start] for output, run in enumerate(outputs.slots)]
     weights = theirs.weighted_n_node_samples[order]
-    statistics = Statistics(rows[order], weights, np.hstack(slots), theirs.impurity[order])
+    statistics = Statistics(rows[order], weights, np.hstack(slots), impurities_of(theirs)[order])
     return with_statistics(nodes, levels, statistics, outputs.classes is not None, summarised)
 
 
