@@ -90,7 +90,7 @@ def test_rules_are_one_to_a_line_with_the_positive_class_first(run):
     ("line", "advice"),
     [
         ("rules forest", "clearwood fit --model tree"),
-        ("rules tree --positive maybe", 'Choose "nö" or "yes"'),
+        ("rules tree --positive maybe", "but the classes are"),
         ("rules absent", "absent"),
         ("export forest --to dot", "--tree N, from 1 to 3"),
         ("export forest --to dot --tree 4", "--tree N, from 1 to 3"),

@@ -35,7 +35,7 @@ def test_a_folder_gives_the_local_forest_of_its_usable_rows_and_columns(
         "code": "an identifier",
         "fixed": "the same in every row",
     }
-    assert (found.n_rows, found.problem.rows_without_target, found.n_files) == (2970, 30, 4)
+    assert (found.n_rows, found.problem.rows_without_target) == (2970, 30)
     assert 0.5 < found.scores["accuracy"].value < 0.99
     local = RandomForestClassifier(random_state=0, **SMALL)
     assert_same_forest(found.forest, local.fit(X[y.notna()], y.dropna()))

@@ -8,7 +8,14 @@ import pandas as pd
 import psycopg
 import pytest
 
-from clearwood import DecisionTreeClassifier, DecisionTreeRegressor, RandomForestClassifier, to_sql
+from clearwood import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    RandomForestClassifier,
+    load,
+    to_sql,
+)
+from clearwood.cli import main
 from clearwood.export.sql_dialects import DIALECTS
 
 
@@ -79,6 +86,39 @@ def test_duckdb_reads_a_frames_enums_and_nanoseconds(database):
     for name in X:
         tree = tree_on(**{name: X[name]})
         assert database.run(tree)[0].tolist() == tree.predict(X[[name]]).tolist()
+
+
+@only("duckdb", "postgresql")
+@pytest.mark.parametrize("labels", [("Yes", "No"), ("True", "False"), ("t", "f")])
+def test_labels_imported_as_booleans_keep_their_meaning(database, labels):
+    tree = tree_on(partner=[*labels, "true enough", None])
+    database.load(pd.DataFrame({"partner": [True, False, None]}))
+    assert database.run(tree)[0].tolist() == [0, 1, 3]
+
+
+def test_labels_that_are_text_are_not_taken_for_booleans(database, assert_agrees):
+    tree = tree_on(partner=["Yes", "No", *["maybe"] * 5])
+    X = pd.DataFrame({"partner": ["true", "false", "Yes", "No"]})
+    assert_agrees(database.predict(tree, X), tree, X)
+
+
+@pytest.mark.parametrize("exact", [[], ["--exact-labels"]])
+def test_a_files_model_reads_that_files_cells_as_predict_does(database, tmp_path, exact):
+    towns = ["Évry", " Évry", "York", "york ", "NA", "?", "it's", "none given"]
+    effects = np.array([0, 0, 10, 20, 40, 40, 80, 40])
+    town, size = np.random.default_rng(0).integers([8, 4], size=(300, 2)).T
+    X = pd.DataFrame({"town": np.take(towns, town), "size": np.take([1, 2, 3, -999.0], size)})
+    table, model, answers = (str(tmp_path / name) for name in ("t.csv", "model", "out.parquet"))
+    X.assign(y=effects[town] + size * 1.5).to_csv(table, index=False)
+    fit = ["fit", table, "--target=y", f"--output={model}", "--set=n_estimators=3"]
+    reading = ["--missing=-999", "--missing=-999.0", "--missing=none given", *exact]
+    for command in [*fit, *reading], ["predict", model, table, f"--output={answers}"]:
+        with pytest.raises(SystemExit, match="0"):
+            main(command)
+    expected = pd.read_parquet(answers)["prediction"].tolist()
+    assert database.predict(load(model), X)[0].tolist() == expected
+    database.load(X.assign(size=X["size"].astype(str).replace("-999.0", "NA")))
+    assert database.run(load(model))[0].tolist() == expected
 
 
 @only("duckdb", "sqlite")

@@ -9,9 +9,11 @@ from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
 import clearwood
+from clearwood.report import models
 from clearwood.report.models import choose_forest, choose_tree
 from clearwood.report.phrases import score_text
 from clearwood.report.problem import ProblemOptions, pose
+from clearwood.runtime import threads
 
 FIT = "fit data.csv --target left --output m.clearwood"
 QUICK = "--set n_estimators=30 --set min_samples_leaf=1"
@@ -219,3 +221,27 @@ def test_a_folder_is_fitted_on_a_cluster_and_predicts_like_any_model(run, custom
     outcome = run("predict m.clearwood data.csv")
     assert (outcome.rows["prediction"] == table["left"]).mean() > 0.95
     assert "is the model's training table" in outcome.err
+
+
+@pytest.mark.parametrize("kind", ["forest", "tree"])
+def test_n_jobs_limits_every_model_that_is_tried(run, customers, monkeypatch, kind):
+    customers().to_csv("data.csv", index=False)
+    monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
+    monkeypatch.setattr(threads, "usable_cores", lambda: 8)
+    allowed, predict = [], models.predictions_of
+
+    def watched(model, problem):
+        allowed.append(threads.thread_count(model.n_jobs))
+        return predict(model, problem)
+
+    monkeypatch.setattr(models, "predictions_of", watched)
+    assert run(FIT, f"--model {kind} --set n_jobs=1").status == 0
+    assert set(allowed) == {1}
+    assert threads.thread_count(None) == 8
+
+
+def test_rules_go_by_the_class_that_fit_looked_for(run, customers):
+    customers().to_csv("data.csv", index=False)
+    run(FIT, "--model tree --positive no")
+    assert "% are no against" in run("rules m.clearwood").out
+    assert "% are yes against" in run("rules m.clearwood --positive YES").out

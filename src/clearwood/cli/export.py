@@ -75,11 +75,7 @@ def _as_sql(model: Any, keep: list[str] | None = None, **options: str) -> bytes:
 
 
 def _as_onnx(model: Any) -> bytes:
-    try:
-        to_onnx = clearwood.to_onnx
-    except ModuleNotFoundError as missing:
-        raise ValueError(str(missing)) from None
-    return bytes(to_onnx(model).SerializeToString())
+    return bytes(clearwood.to_onnx(model).SerializeToString())
 
 
 def _as_dot(model: Any, tree: int | None = None) -> bytes:

@@ -72,19 +72,26 @@ def fit(
     exact_labels: options.ExactLabels = False,
 ) -> None:
     """Fit the report's forest or small tree on all rows, and save it."""
-    arguments, reading = dict(locals()), options.read_options(locals())
+    arguments = dict(locals())
     if reasons is not None and not scores:
         raise ValueError("--reasons says how many reasons --scores writes. Add --scores FILE.")
 
-    from clearwood.scoring.fitting import fit_table, write_scores
-    from clearwood.scoring.outputs import refuse_one_name
-    from clearwood.scoring.recipes import parse_settings
-    from clearwood.scoring.writing import separator_for
+    from clearwood.scoring.recipes import parse_settings, threads_limited
 
     parameters = parse_settings(settings or ())
-    if scheduler or file.expanduser().is_dir():
-        _save(_fit_folder(file.expanduser(), parameters, arguments), output)
-        return
+    with threads_limited(parameters.get("n_jobs")):
+        if scheduler or file.expanduser().is_dir():
+            _save(_fit_folder(file.expanduser(), parameters, arguments), output)
+        else:
+            _fit_file(file, parameters, arguments)
+
+
+def _fit_file(file: Path, parameters: dict[str, Any], arguments: dict[str, Any]) -> None:
+    from clearwood.scoring.fitting import fit_table, write_scores
+    from clearwood.scoring.outputs import refuse_one_name
+    from clearwood.scoring.writing import separator_for
+
+    output, scores, reasons = arguments["output"], arguments["scores"], arguments["reasons"]
     checked_destination(output, [file])
     if scores:
         checked_destination(scores, [file, output])
@@ -95,10 +102,11 @@ def fit(
     table = options.read_with(arguments)
     show_remarks(table.reading.all_remarks())
     posed = options.problem_options(arguments, table)
-    fitted = fit_table(table, posed, model, parameters, sys.stderr.isatty())
+    fitted = fit_table(table, posed, arguments["model"], parameters, sys.stderr.isatty())
     _save(fitted, output)
     if scores:
         count = USUAL_REASONS if reasons is None else reasons
+        reading = options.read_options(arguments)
         show_remarks(write_scores(fitted, file, reading, len(table.frame), count, scores))
 
 

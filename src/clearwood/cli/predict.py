@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,9 +13,6 @@ from clearwood.cli import options
 from clearwood.cli.rules import ModelFile
 from clearwood.cli.terminal import printable
 from clearwood.runtime.files import checked_destination
-
-if TYPE_CHECKING:
-    pass
 
 USUAL_REASONS, MOST_REASONS = 3, 100
 
@@ -67,10 +64,12 @@ def predict(
 
     from clearwood.scoring.outputs import refuse_appending
     from clearwood.scoring.predicting import Predictor, Request
+    from clearwood.scoring.writing import separator_for
 
     output = None if output == Path("-") else output
     if output:
         checked_destination(output, [model, file])
+        separator_for(output)
     else:
         with suppress(io.UnsupportedOperation):
             refuse_appending(sys.stdout.fileno(), [model, file])

@@ -13,7 +13,7 @@ ModelFile = Annotated[
 ]
 Positive = Annotated[
     str | None,
-    typer.Option(metavar="CLASS", help="Of two classes, the one to sort by. By default the rarer."),
+    typer.Option(metavar="CLASS", help="Of two classes, the one to sort by. By default, fit's."),
 ]
 
 
@@ -26,17 +26,17 @@ def rules(model: ModelFile, positive: Positive = None) -> None:
             "with `clearwood fit --model tree`. For the reasons behind each of the forest's "
             "predictions, run `clearwood predict --why`."
         )
-    for rule in clearwood.extract_rules(tree, positive=_class_spelt(positive, tree)):
+    for rule in clearwood.extract_rules(tree, positive=_positive_class(positive, tree, model)):
         print(printable(str(rule)))
 
 
-def _class_spelt(text: str | None, tree: Any) -> Any:
-    """Find the class that is written so, which may be a number or a boolean."""
+def _positive_class(text: str | None, tree: Any, path: Path) -> Any:
+    """Find the class that is written so, or else the one that ``fit`` looked for."""
+    from clearwood.report.target import find_class
+    from clearwood.scoring.origin import read_origin
+
     if text is None:
-        return None
+        return read_origin(tree, str(path)).positive
     if tree.n_outputs_ > 1 or len(getattr(tree, "classes_", ())) != 2:
         raise ValueError("--positive needs a tree that tells two classes apart. Leave it out.")
-    classes = {str(label): label for label in tree.classes_.tolist()}
-    if text not in classes:
-        raise ValueError('There is no class "{}". Choose "{}" or "{}".'.format(text, *classes))
-    return classes[text]
+    return find_class(tree.classes_, text)

@@ -1,6 +1,6 @@
 """Levels and class labels, for formats that know only text and numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from clearwood.model.nodes import BY_LIST, FLAG_BITS, UNSEEN_RIGHT
 from clearwood.model.routing import sides_of_values
 from clearwood.runtime.arrays import Array
 from clearwood.schema.schema import Schema
+from clearwood.schema.targets import Outputs
 
 # A float64 tells whole numbers apart from their neighbours below this.
 EXACT_WHOLE = 2**53
@@ -76,6 +77,14 @@ def class_labels(classes: Array) -> Labels:
         Form.TEXT,
         [x.decode(errors="backslashreplace") if isinstance(x, bytes) else str(x) for x in classes],
     )
+
+
+def answer_names(outputs: Outputs, classes: Sequence[Iterable[Any]]) -> list[str]:
+    """Name the predictions, then the probabilities, given what to call each output's classes."""
+    tags = [""] if outputs.count == 1 else [f"_{output}" for output in range(outputs.count)]
+    named = zip(tags, classes, strict=False)
+    shares = [f"probability{tag}_{label}" for tag, labels in named for label in labels]
+    return [f"prediction{tag}" for tag in tags] + shares
 
 
 class ListedLevels:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from clearwood.estimators.base import model_of
-from clearwood.export.levels import class_labels
+from clearwood.export.levels import answer_names, class_labels
+from clearwood.export.sql_columns import Columns
 from clearwood.export.sql_dialects import Dialect, dialect_named
-from clearwood.export.sql_trees import INDENT, CaseWriter, reading
-from clearwood.model.model import Model
+from clearwood.export.sql_trees import INDENT, CaseWriter, Questions
 from clearwood.model.nodes import FLAG_BITS
 from clearwood.schema.targets import Outputs
 
@@ -48,13 +48,11 @@ def first_clash(names: Iterable[str], dialect: Dialect) -> tuple[str, str] | Non
 
 def result_names(outputs: Outputs, dialect: Dialect) -> list[str]:
     """Name the predictions, then the probabilities: by label, or if that fails by position."""
-    tags = [""] if outputs.count == 1 else [f"_{output}" for output in range(outputs.count)]
-    by_label, by_position = [], []
-    for tag, classes in zip(tags, outputs.classes or (), strict=False):
-        by_label += [f"probability{tag}_{label}" for label in class_labels(classes).values]
-        by_position += [f"probability{tag}_{place}" for place in range(len(classes))]
-    usable = not first_clash(by_label, dialect) and all(map(str.isprintable, by_label))
-    return [f"prediction{tag}" for tag in tags] + (by_label if usable else by_position)
+    classes = outputs.classes or ()
+    by_label = answer_names(outputs, [class_labels(own).values for own in classes])
+    if not first_clash(by_label, dialect) and all(map(str.isprintable, by_label)):
+        return by_label
+    return answer_names(outputs, [range(len(own)) for own in classes])
 
 
 def greatest(values: Sequence[str], dialect: Dialect) -> str:
@@ -104,8 +102,12 @@ class Query:
 
 
 class QueryWriter:
-    def __init__(self, model: Model, table: str, kind: type[Dialect], keep: Sequence[str]) -> None:
+    def __init__(
+        self, estimator: Any, table: str, kind: type[Dialect], keep: Sequence[str]
+    ) -> None:
+        model = model_of(estimator)
         self.model, self.keep = model, keep
+        self.columns = Columns(model.schema, getattr(estimator, "origin_", {}))
         codes = model.trees.joined.nodes["code"]
         columns = codes[codes >= 0] >> FLAG_BITS
         is_large = len(columns) > MOST_READABLE_BRANCHES
@@ -118,7 +120,8 @@ class QueryWriter:
         self.note = kind.large_query_note if is_large else ""
         self.query = Query(table, self.dialect, is_large or len(model.trees) > 1)
         self.tree_dialect = kind(next(iter(self.inputs.values())) if is_large else None)
-        self.writer = CaseWriter(model, self.tree_dialect, self.inputs, indent=not is_large)
+        questions = Questions(model, self.columns, self.tree_dialect, self.inputs)
+        self.writer = CaseWriter(model, questions, indent=not is_large)
 
     def readable_name(self, column: int) -> str:
         words = re.findall("[a-z0-9]+", self.model.schema.name(column).lower())
@@ -141,11 +144,11 @@ class QueryWriter:
             )
 
     def read_columns(self) -> None:
-        schema, dialect = self.model.schema, self.dialect
+        read, dialect = self.columns.read, self.dialect
         kept = zip(map(dialect.name, self.keep), self.kept, strict=True)
         self.query.add_step(
             [f"source.{name} AS {alias}" for name, alias in kept]
-            + [f"{reading(schema, one, dialect)} AS {alias}" for one, alias in self.inputs.items()]
+            + [f"{read(one, dialect)} AS {alias}" for one, alias in self.inputs.items()]
         )
 
     def class_constants(self) -> list[list[str]]:
@@ -215,6 +218,8 @@ def to_sql(
 
     The query routes rows as the model does, missing values and unseen labels included.
     It finds columns by their names in training, or as ``feature_0``, ``feature_1`` and so on.
+    For a model from ``clearwood fit``, it also knows that file's spellings of a missing value,
+    and ignores the letter case of labels and the spaces around them.
 
     Parameters
     ----------
@@ -251,4 +256,4 @@ def to_sql(
     >>> database.close()
     """
     kept = [keep] if isinstance(keep, str) else list(keep)
-    return QueryWriter(model_of(model), table, dialect_named(dialect), kept).write()
+    return QueryWriter(model, table, dialect_named(dialect), kept).write()

@@ -78,6 +78,13 @@ class Dialect:
             return f"{column} {'<>' if negated else '='} {labels[0]}"
         return f"{column} {'NOT IN' if negated else 'IN'} ({', '.join(labels)})"
 
+    def lower(self, text: str) -> str:
+        return f"lower({text})"
+
+    def is_boolean(self, column: str, truth: str) -> str | None:
+        """Test that a column has the boolean type, if there is one, and is "true" or "false"."""
+        return None
+
     def read_number(self, column: str) -> str:
         raise NotImplementedError
 
@@ -110,6 +117,9 @@ class DuckDB(Dialect):
         if len(labels) <= self.LONGEST_IN:
             return super().among(column, labels, negated)
         return f"{'NOT ' * negated}list_contains([{', '.join(labels)}], {column})"
+
+    def is_boolean(self, column: str, truth: str) -> str:
+        return f"typeof({column}) = 'BOOLEAN' AND {column}::VARCHAR = '{truth}'"
 
     def read_number(self, column: str) -> str:
         """A wide DECIMAL is rounded to the nearest DOUBLE only by way of its digits."""
@@ -153,6 +163,12 @@ class PostgreSQL(Dialect):
 
     def number(self, number: float) -> str:
         return f"{number!r}::float8"
+
+    def lower(self, text: str) -> str:
+        return f'lower({text} COLLATE "C")'
+
+    def is_boolean(self, column: str, truth: str) -> str:
+        return f"pg_typeof({column}) = 'boolean'::regtype AND {column}::text = '{truth}'"
 
     def read_number(self, column: str) -> str:
         return f"NULLIF({column}::float8, 'NaN')"

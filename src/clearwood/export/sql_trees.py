@@ -11,51 +11,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clearwood.export.leaves import Leaves
-from clearwood.export.levels import Form, ListedLevels, column_labels
+from clearwood.export.levels import ListedLevels
+from clearwood.export.sql_columns import Columns
 from clearwood.export.sql_dialects import Dialect
 from clearwood.model.model import Model
 from clearwood.model.nodes import FLAG_BITS, MISSING_RIGHT, UNSEEN_RIGHT
 from clearwood.runtime.arrays import Array
-from clearwood.schema.schema import Kind, Schema
 
 INDENT = "    "
-
-
-def reading(schema: Schema, column: int, dialect: Dialect) -> str:
-    """Read a column of the user's table into the form that the questions compare."""
-    # Qualified, because SQLite reads an unknown name in quotes as a string.
-    source = f"source.{dialect.name(schema.name(column))}"
-    if column in schema.levels:
-        by_form: dict[Form, Callable[[str], str]] = {
-            Form.TEXT: dialect.read_text,
-            Form.BOOLEAN: dialect.read_boolean,
-            Form.NUMBER: dialect.read_number,
-            Form.LONG_INTEGER: str,
-        }
-        return by_form[column_labels(schema, column).form](source)
-    by_kind = {
-        Kind.NUMBER: dialect.read_number,
-        Kind.BOOLEAN: dialect.read_boolean,
-        Kind.DATE: dialect.read_date,
-        Kind.DURATION: dialect.read_duration,
-    }
-    return by_kind[Kind(schema.kinds[column])](source)
-
-
-def level_constants(schema: Schema, column: int, dialect: Dialect) -> list[str]:
-    form, levels = column_labels(schema, column)
-    if form in (Form.TEXT, Form.LONG_INTEGER):
-        return [dialect.label(form, level) for level in levels]
-    return [dialect.number(float(level)) for level in levels]
 
 
 class Questions:
     """Words what sends a row to one side of a branch. For other rows it is false or NULL."""
 
-    def __init__(self, model: Model, dialect: Dialect, names: dict[int, str]) -> None:
+    def __init__(
+        self, model: Model, columns: Columns, dialect: Dialect, names: dict[int, str]
+    ) -> None:
         self.dialect, self.names, self.listed = dialect, names, ListedLevels(model)
         self.levels = {
-            column: level_constants(model.schema, column, dialect)
+            column: columns.constants(column, dialect)
             for column in names
             if column in model.schema.levels
         }
@@ -89,10 +63,11 @@ class Step(NamedTuple):
 class CaseWriter:
     """Writes the trees once for each value that their leaves are to give."""
 
-    def __init__(self, model: Model, dialect: Dialect, names: dict[int, str], indent: bool) -> None:
-        self.roots, self.most_nesting, self.indent = model.trees.roots, dialect.most_nesting, indent
+    def __init__(self, model: Model, questions: Questions, indent: bool) -> None:
+        self.roots, self.indent = model.trees.roots, indent
+        self.most_nesting = questions.dialect.most_nesting
         self.leaves = Leaves(model)
-        self.question = cache(Questions(model, dialect, names))
+        self.question = cache(questions)
 
     def cases(self, values: Array, write: Callable[[Any], str]) -> list[str]:
         """Give each tree's expression for the value, by leaf, that a row reaches."""

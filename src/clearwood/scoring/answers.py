@@ -9,6 +9,7 @@ import pyarrow as pa
 from clearwood.estimators.base import model_of
 from clearwood.explain.contributions import contributions
 from clearwood.explain.reasons import top_reasons
+from clearwood.export.levels import answer_names
 from clearwood.runtime.arrays import Array
 from clearwood.schema.features import Features
 from clearwood.schema.targets import Outputs
@@ -33,21 +34,15 @@ class Cutoff:
 
 def prediction_columns(outputs: Outputs, slots: Array, verdicts: list[Array]) -> Columns:
     """Name the columns as `to_sql` does. A row whose slots are NaN is left blank."""
-    tags = [""] if outputs.count == 1 else [f"_{output}" for output in range(outputs.count)]
     blank = np.isnan(slots[:, 0])
     numbers = [pa.array(column, mask=blank) for column in np.ascontiguousarray(slots.T)]
-    if outputs.classes is None:
-        return {f"prediction{tag}": column for tag, column in zip(tags, numbers, strict=True)}
-    predictions = {
-        f"prediction{tag}": pa.array(labels).take(pa.array(chosen, mask=blank))
-        for tag, labels, chosen in zip(tags, outputs.classes, verdicts, strict=True)
-    }
-    names = [
-        f"probability{tag}_{label}"
-        for tag, labels in zip(tags, outputs.classes, strict=True)
-        for label in labels.tolist()
+    classes = outputs.classes or ()
+    predictions = [
+        pa.array(labels).take(pa.array(chosen, mask=blank))
+        for labels, chosen in zip(classes, verdicts, strict=False)
     ]
-    return predictions | dict(zip(names, numbers, strict=True))
+    names = answer_names(outputs, [labels.tolist() for labels in classes])
+    return dict(zip(names, predictions + numbers, strict=True))
 
 
 def reason_columns(reasons: Array) -> Columns:

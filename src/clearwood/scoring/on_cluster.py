@@ -19,6 +19,7 @@ from clearwood.report.problem import Problem, ProblemOptions, as_categories, pos
 from clearwood.report.scores import Estimate, Resampled, measures_for
 from clearwood.report.splits import QUARTERS, sample_rows
 from clearwood.runtime.arrays import Array
+from clearwood.runtime.threads import thread_count
 
 # The client holds this many rows to decide on the columns, and about as many to test on.
 SAMPLE_ROWS = 50_000
@@ -46,15 +47,12 @@ class ClusterFit:
         `left_out`, `rows_without_target` and the columns of `X` hold for the whole folder.
     n_rows : int
         How many rows the forest was fitted on.
-    n_files : int
-        How many files have rows.
     """
 
     forest: Any
     scores: dict[str, Estimate]
     problem: Problem
     n_rows: int
-    n_files: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -246,6 +244,7 @@ def connected(scheduler: str | None) -> Iterator[Any]:
             # One process shares one copy of the table among all its threads.
             LocalCluster(
                 n_workers=1,
+                threads_per_worker=thread_count(None),
                 host="127.0.0.1",
                 dashboard_address=None,
                 scheduler_kwargs=ANY_FREE_PORT,
@@ -341,4 +340,4 @@ def fit_on_cluster(
         if "min_samples_leaf" not in settings:
             settings["min_samples_leaf"] = choose_leaf_size(trained)
         scores = scores_of(fitted(limit), tested, measures_for(problem))
-        return ClusterFit(fitted(None).set_params(verbose=0), scores, problem, n_rows, len(files))
+        return ClusterFit(fitted(None).set_params(verbose=0), scores, problem, n_rows)

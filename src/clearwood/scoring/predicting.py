@@ -52,7 +52,7 @@ class Predictor:
     def __init__(self, path: Path, request: Request) -> None:
         self.estimator, self.request = load(path), request
         self.model = model = model_of(self.estimator)
-        self.origin = read_origin(getattr(self.estimator, "origin_", None), model, str(path))
+        self.origin = read_origin(self.estimator, str(path))
         self._check_request()
         self.positive = self._positive_class()
         self.slot = 0 if self.positive is None else self.classes.tolist().index(self.positive)

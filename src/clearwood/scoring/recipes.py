@@ -1,7 +1,9 @@
 """The report's forest and small tree, with any parameters that the user sets."""
 
 import ast
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import partial
 from typing import Any
@@ -13,6 +15,7 @@ from clearwood.report import models
 from clearwood.report.models import Recipe
 from clearwood.report.problem import Problem
 from clearwood.report.splits import folds
+from clearwood.runtime.threads import thread_count
 
 FOREST, TREE = "forest", "tree"
 ESTIMATORS = {
@@ -27,6 +30,7 @@ SET_OTHERWISE = {
     "verbose": "Progress is shown whenever standard error is a terminal.",
     "warm_start": "Each run fits from the start.",
 }
+THREADS_VARIABLE = "NUMBA_NUM_THREADS"
 SIZE_LIMITS = {"max_depth", "max_leaf_nodes"}
 
 
@@ -68,6 +72,23 @@ def unfitted(kind: str, classifies: bool, parameters: dict[str, Any]) -> Any:
         raise ValueError("--set cv takes a number of folds, such as cv=10.")
     check_parameters(estimator.set_params(**parameters), estimator._allowed)
     return estimator
+
+
+@contextmanager
+def threads_limited(n_jobs: Any) -> Iterator[None]:
+    """Hold to `n_jobs` every model that a recipe tries, and not only the one that it returns."""
+    if n_jobs is None:
+        yield
+        return
+    unfitted(FOREST, True, {"n_jobs": n_jobs})
+    earlier = os.environ.get(THREADS_VARIABLE)
+    os.environ[THREADS_VARIABLE] = str(thread_count(n_jobs))
+    try:
+        yield
+    finally:
+        del os.environ[THREADS_VARIABLE]
+        if earlier is not None:
+            os.environ[THREADS_VARIABLE] = earlier
 
 
 def forest_with(parameters: dict[str, Any], verbose: bool, problem: Problem) -> Any:

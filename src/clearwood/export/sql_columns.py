@@ -1,0 +1,95 @@
+"""Reading the user's table into the values that the trees' questions compare."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from clearwood.estimators.state import refusing_damage
+from clearwood.export.levels import Form, column_labels
+from clearwood.export.readings import noted_readings
+from clearwood.export.sql_dialects import Dialect
+from clearwood.schema.schema import Kind, Schema
+
+# A database that imports a column of these words may make it a boolean one.
+TRUTH_WORDS = {"true": ("true", "t", "yes", "y", "1"), "false": ("false", "f", "no", "n", "0")}
+NUMBER_CODE = re.compile(r"-?\d{1,15}\.?\d*")
+
+
+class Columns:
+    """With an `origin`, from ``clearwood fit``, cells are tidied as that file's were."""
+
+    def __init__(self, schema: Schema, origin: Any) -> None:
+        self.schema = schema
+        with refusing_damage("The model's origin_"):
+            self.readings = noted_readings(origin, schema) if "columns" in origin else []
+
+    def missing(self, column: int) -> Sequence[str]:
+        return self.readings[column].missing if self.readings else ()
+
+    def was_text(self, column: int) -> bool:
+        return bool(self.readings) and self.readings[column].from_text
+
+    def ignores_case(self, column: int) -> bool:
+        if not self.was_text(column):
+            return False
+        return self.readings[column].kind == "category" and not self.readings[column].exact_labels
+
+    def constants(self, column: int, dialect: Dialect) -> list[str]:
+        """Spell a column's levels as `read` gives them."""
+        form, levels = column_labels(self.schema, column)
+        if form == Form.TEXT:
+            return [self.label(column, level, dialect) for level in levels]
+        if form == Form.LONG_INTEGER:
+            return [dialect.label(form, level) for level in levels]
+        return [dialect.number(float(level)) for level in levels]
+
+    def label(self, column: int, level: str, dialect: Dialect) -> str:
+        if not self.ignores_case(column):
+            return dialect.text(level)
+        # Databases differ in which letters beyond ASCII they lower.
+        return (
+            dialect.text(level.lower()) if level.isascii() else dialect.lower(dialect.text(level))
+        )
+
+    def read(self, column: int, dialect: Dialect) -> str:
+        # Qualified, because SQLite reads an unknown name in quotes as a string.
+        source = f"source.{dialect.name(self.schema.name(column))}"
+        form = column_labels(self.schema, column).form if column in self.schema.levels else None
+        text = dialect.read_text(source)
+        text = f"trim({text})" if self.was_text(column) else text
+        clauses = []
+        if form == Form.TEXT:
+            value = dialect.lower(text) if self.ignores_case(column) else text
+            clauses += self.boolean_clauses(column, source, dialect)
+        else:
+            value = self.typed_reader(column, form, dialect)(source)
+        if self.was_text(column) and (missing := self.missing(column)):
+            spellings = [dialect.text(spelling) for spelling in missing]
+            clauses.append(f"WHEN {dialect.among(text, spellings, False)} THEN NULL")
+        if self.readings and self.readings[column].kind == "number":
+            codes = filter(NUMBER_CODE.fullmatch, self.missing(column))
+            clauses += [f"WHEN {value} = {dialect.number(float(code))} THEN NULL" for code in codes]
+        return f"CASE {' '.join(clauses)} ELSE {value} END" if clauses else value
+
+    def typed_reader(
+        self, column: int, form: Form | None, dialect: Dialect
+    ) -> Callable[[str], str]:
+        readers: dict[Form | Kind, Callable[[str], str]] = {
+            Form.BOOLEAN: dialect.read_boolean,
+            Form.NUMBER: dialect.read_number,
+            Form.LONG_INTEGER: str,
+            Kind.NUMBER: dialect.read_number,
+            Kind.BOOLEAN: dialect.read_boolean,
+            Kind.DATE: dialect.read_date,
+            Kind.DURATION: dialect.read_duration,
+        }
+        return readers[form or Kind(self.schema.kinds[column])]
+
+    def boolean_clauses(self, column: int, source: str, dialect: Dialect) -> list[str]:
+        """Read TRUE as the label that says yes, and FALSE as the one that says no."""
+        clauses = []
+        for truth, words in TRUTH_WORDS.items():
+            meant = [level for level in self.schema.levels[column] if level.lower() in words]
+            if len(meant) == 1 and (test := dialect.is_boolean(source, truth)):
+                clauses.append(f"WHEN {test} THEN {self.label(column, str(meant[0]), dialect)}")
+        return clauses
