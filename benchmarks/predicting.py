@@ -10,7 +10,7 @@ import data_sets
 import numpy as np
 from contenders import OURS, installed, make_forest
 from forests import FEWEST_ROWS
-from measuring import fastest_when_warm, in_fresh_process
+from measuring import fastest, fastest_when_warm, in_fresh_process
 from tables import print_header, print_row, summarise
 
 import clearwood
@@ -41,7 +41,9 @@ def batch_times(
     for size in BATCHES:
         size = min(size, MOST_CELLS // X.shape[1])
         rows = X[random.choice(len(X), size, replace=size > len(X))]
-        times.append(fastest_when_warm(partial(predict, rows), settings.repeats))
+        # The smaller batches have warmed the library up for the largest.
+        measure = fastest_when_warm if len(times) < len(BATCHES) - 1 else fastest
+        times.append(measure(partial(predict, rows), settings.repeats))
     return times
 
 

@@ -91,7 +91,7 @@ def _read_distinct_words(
 
 
 def _fewest_distinct(cells: pa.ChunkedArray) -> int:
-    """Count the cells that differ in a few of their bytes: several times as quick as counting all."""
+    """Count the cells that differ in a few of their bytes, which is quicker than counting all."""
     digests = [np.empty(0, np.uint64)]
     for chunk in cells.drop_null().chunks:
         bounds = np.frombuffer(chunk.buffers()[1], np.int32)[chunk.offset :][: len(chunk) + 1]
