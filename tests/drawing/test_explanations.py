@@ -158,4 +158,5 @@ def test_each_plot_says_what_it_expected(penguins, forest):
 def test_either_of_two_classes_can_be_drawn():
     X = np.arange(6.0)[:, None]
     found = cw.partial_dependence(cw.DecisionTreeClassifier().fit(X, list("aaabbb")), X, 0)
-    assert cw.plot_dependence(found, towards="a").lines[0].get_ydata().tolist() == [1] * 3 + [0] * 3
+    (line,) = cw.plot_dependence(found, towards="a").lines
+    assert np.allclose(line.get_ydata(), [1, 1, 1, 0, 0, 0])
