@@ -60,8 +60,10 @@ def compare(name: str, data: data_sets.Split, settings: Namespace) -> None:
     own, cells = fastest(fit_and_rank, settings.repeats), ["not installed"] * 4
     if shutil.which("Rscript"):
         seconds, *theirs = by_ranger(X, y, [classes, trees, tries, settings.threads])
-        errors = np.maximum(found.importances_error * 2**0.5, 1e-12)
-        distances = abs(found.importances_mean - theirs) / errors
+        # A column that moved no row in any of our trees has no standard error.
+        moved = found.importances_error > 0
+        gaps = abs(found.importances_mean - theirs)[moved]
+        distances = gaps / (found.importances_error[moved] * 2**0.5)
         cells[0] = f"{seconds / own:.1f}x"
         cells[2:] = (
             f"{np.corrcoef(found.importances_mean, theirs)[0, 1]:.4f}",

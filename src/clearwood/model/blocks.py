@@ -8,7 +8,7 @@ from clearwood.model.routing import WALKS, Block, Routes, Walks, add_leaf, desce
 from clearwood.model.sieving import Band, Sieve, make_sieve, sift
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel
-from clearwood.runtime.instructions import larger, smaller
+from clearwood.runtime.instructions import compile_small, larger, smaller
 
 NO_SKIPS = np.empty((0, 0), np.bool_)
 NO_SUMS = np.empty((0, 0))
@@ -96,6 +96,7 @@ def sift_band(routes: Routes, band: Band, rows: Array, errand: Errand, sieve: Si
 def walk_rows(
     routes: Routes, block: Array, skipped: Array, sums: Array, leaves: Array, order: Array
 ) -> None:
+    compile_small()
     (n_rows, width), cells = block.shape, block.reshape(block.size)
     errand = Errand(skipped, sums, leaves)
     routes = for_cells(routes, cells, n_rows * len(routes.roots))

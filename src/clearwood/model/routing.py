@@ -97,9 +97,10 @@ def step_down(routes: Routes, cells: Cells, walks: Walks, count: int, cases: int
 
 
 @long_loop
-def take_steps(routes: Routes, cells: Cells, walks: Walks, count: int) -> None:
+def take_steps(routes: Routes, cells: Cells, walks: Walks, count: int, steps: int) -> None:
+    """`steps` is an argument, or the compiler would spend seconds on unrolling the loop."""
     # Each call is compiled apart, with the cases that cannot arise folded away.
-    for _ in range(STEPS):
+    for _ in range(steps):
         if routes.cases == NUMBERS:
             step_down(routes, cells, walks, count, NUMBERS)
         elif routes.cases == GAPS:
@@ -112,7 +113,7 @@ def take_steps(routes: Routes, cells: Cells, walks: Walks, count: int) -> None:
 def descend(routes: Routes, cells: Cells, walks: Walks, count: int) -> None:
     """Take the first `count` walks to their leaves, all of them one level at a time."""
     while count:
-        take_steps(routes, cells, walks, count)
+        take_steps(routes, cells, walks, count, STEPS)
         going = 0
         for walk in range(count):
             node, row, number = walks.nodes[walk], walks.rows[walk], walks.numbers[walk]
