@@ -114,7 +114,7 @@ def mixed_table(table: Any, rows: Array, donors: Array, columns: list[int]) -> A
     if hasattr(table, "with_columns"):
         return table[rows].with_columns(table[donors, columns])
     mixed = table[rows]
-    mixed[:, columns] = table[np.ix_(donors, columns)]
+    mixed[:, columns] = table[donors[:, None], columns]
     return mixed
 
 

@@ -58,7 +58,7 @@ def checksum(tensors: Tensors) -> int:
     total = 0
     for name, tensor in sorted(tensors.items()):
         heading = f"{name} {tensor.dtype.name} {list(tensor.shape)}\n"
-        total = zlib.crc32(tensor.reshape(-1), zlib.crc32(heading.encode(), total))
+        total = zlib.crc32(tensor.reshape(-1).data, zlib.crc32(heading.encode(), total))
     return total
 
 

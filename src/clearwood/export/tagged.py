@@ -145,7 +145,7 @@ def parts_of(value: Any) -> Tagged:
             return Tagged("timedelta", [value.days, value.seconds, value.microseconds])
         case np.random.RandomState() if "key" in (state := value.get_state(False))["state"]:
             if state["bit_generator"] == "MT19937":
-                return Tagged("random_state", list(value.get_state()[1:]))
+                return Tagged("random_state", list(value.get_state())[1:])
     raise NotDataError(value)
 
 
