@@ -33,8 +33,8 @@ class Leaves:
         self.nodes = model.trees.joined.nodes
         is_leaf = self.nodes["code"] < 0
         self.records = self.nodes[is_leaf]
-        self.first = np.cumsum(is_leaf) - is_leaf
-        self.last = self.first[subtree_ends(self.nodes) - 1]
+        self.first: Array = np.cumsum(is_leaf) - is_leaf
+        self.last: Array = self.first[subtree_ends(self.nodes) - 1]
         """By node: its subtree holds the leaves from `first` to `last`."""
 
     def __len__(self) -> int:

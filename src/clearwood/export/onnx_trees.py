@@ -57,7 +57,8 @@ def copies_for(terms: Terms, leaves: Leaves, branches_before: int, leaves_before
     reached = nodes[:, None] + steps * differs[nodes, None]
     is_leaf = ~differs[reached]
     numbers = np.cumsum(is_branch) - 1 + branches_before
-    children, ends = numbers[reached], leaves.first[reached[is_leaf]]
+    children = numbers[reached]
+    ends: Array = leaves.first[reached[is_leaf]]
     children[is_leaf] = ~(leaves_before + np.arange(len(ends)))
     return Copies(trees, numbers[roots[trees]], nodes, children, slots[ends], values[ends])
 
