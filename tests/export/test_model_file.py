@@ -180,7 +180,11 @@ def test_levels_keep_their_values_and_type(levels, reloaded):
     tree = reloaded(cw.DecisionTreeRegressor().fit(X, codes))
     assert_array_equal(tree.predict(X), codes)
     kept = tree._model.schema.levels[0]
-    assert [(type(x), str(x)) for x in kept] == [(type(x), str(x)) for x in levels]
+
+    def spelled(level):
+        return type(level), sorted(level) if isinstance(level, frozenset) else str(level)
+
+    assert list(map(spelled, kept)) == list(map(spelled, levels))
 
 
 def test_a_level_that_is_code_is_refused_by_save_but_not_by_pickle(tmp_path):
