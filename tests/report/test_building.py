@@ -11,6 +11,7 @@ import pytest
 from sklearn.metrics import accuracy_score, confusion_matrix, roc_auc_score
 
 from clearwood import build_report, read_table
+from clearwood.growing import planting
 from clearwood.report import importance, models, trust
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
@@ -204,3 +205,10 @@ def test_saving_never_overwrites_the_table_even_through_a_link(tmp_path):
     report.save(tmp_path / "page.html")
     assert table.read_bytes() == PENGUINS.read_bytes()
     assert (tmp_path / "page.html").read_text("utf-8") == report.to_html()
+
+
+def test_a_tree_that_could_use_sixteen_leaves_gets_eight_without_the_best_first_grower(monkeypatch):
+    monkeypatch.delattr(planting, "grow_best_first")
+    table, _ = normal_table(400, "a")
+    report = build_report(table.assign(y=table.a.rank()), "y")
+    assert report.tree.get_n_leaves() == 8

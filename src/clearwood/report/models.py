@@ -119,7 +119,7 @@ def tree_leaf_size(problem: Problem) -> int:
 
 
 def pruned_tree(problem: Problem, **parameters: Any) -> Any:
-    """Fit a tree of the size that cross-validation supports."""
+    """Fit a tree, and prune it to the size up to `MOST_LEAVES` that cross-validation supports."""
     X, splits = problem.X[tree_columns(problem)], folds(problem, TREE_FOLDS)
     # With nothing to test on, no split has any support.
     everything = np.arange(len(X))
@@ -127,6 +127,10 @@ def pruned_tree(problem: Problem, **parameters: Any) -> Any:
     kind = DecisionTreeRegressorCV if problem.classes is None else DecisionTreeClassifierCV
     parameters |= {"min_samples_leaf": tree_leaf_size(problem), "random_state": problem.seed}
     tree = kind(**support, **parameters).fit(X, problem.y)
+    # `max_leaf_nodes` would have a first run compile the best-first grower as well.
+    is_small = tree.cp_table_["n_splits"] < MOST_LEAVES
+    if not is_small.all():
+        tree.set_params(cp=float(tree.cp_table_["cp"][is_small].min())).fit(X, problem.y)
     risks = tree.cp_table_["xerror"]
     if tree.get_n_leaves() == 1 and risks.min() < WORTHWHILE_RISK * risks.iloc[0]:
         tree.set_params(rule="min").fit(X, problem.y)
@@ -139,7 +143,7 @@ def cross_validated_risk(tree: Any) -> float:
 
 
 def greedy_or_lookahead(problem: Problem) -> Any:
-    greedy = pruned_tree(problem, max_depth=GREEDY_DEPTH, max_leaf_nodes=MOST_LEAVES)
+    greedy = pruned_tree(problem, max_depth=GREEDY_DEPTH)
     n_rows, most = len(problem.y), max(MOST_LOOKAHEAD_CELLS // len(tree_columns(problem)), 100)
     seen = sample_rows(n_rows, most, problem.seed)
     planned = pruned_tree(problem.take(seen), max_depth=LOOKAHEAD_DEPTH, lookahead=True)
@@ -169,9 +173,7 @@ def choose_tree(problem: Problem) -> Any:
         return tree
     costs = 1 - np.eye(2)
     costs[problem.positive_slot] *= (1 - share) / share
-    return pruned_tree(
-        problem, max_depth=GREEDY_DEPTH, max_leaf_nodes=MOST_LEAVES, costs=costs.tolist()
-    )
+    return pruned_tree(problem, max_depth=GREEDY_DEPTH, costs=costs.tolist())
 
 
 def plain_tree(problem: Problem, **parameters: Any) -> Any:

@@ -13,7 +13,6 @@ from clearwood.explain.stability import stability
 from clearwood.report.dependence import Columns
 from clearwood.report.importance import LEADING_COLUMNS
 from clearwood.report.models import (
-    MOST_LEAVES,
     choose_forest,
     columns_of,
     grow_forest,
@@ -67,7 +66,7 @@ def out_of_bag(study: Study) -> Data | None:
 
 
 def steadiness(study: Study) -> Data | None:
-    """Regrow the small tree on bootstrap samples. Pruning each anew would take far longer."""
+    """Regrow the small tree to its depth on bootstrap samples. Pruning each would be far slower."""
     tree = study.tree
     if tree.get_n_leaves() == 1:
         return None
@@ -76,7 +75,6 @@ def steadiness(study: Study) -> Data | None:
     stand_in = plain_tree(
         sample,
         max_depth=tree.get_depth(),
-        max_leaf_nodes=None if tree.lookahead else MOST_LEAVES,
         min_samples_leaf=tree_leaf_size(sample),
         lookahead=tree.lookahead,
     )
