@@ -11,6 +11,7 @@ from clearwood.report.phrases import (
     SHARES,
     amount,
     class_text,
+    lead_measure,
     percent,
     target_spread,
 )
@@ -62,12 +63,10 @@ class Chart:
     y_title: str = ""
     lines: list[Data] = field(default_factory=list)
 
-    def points(self, xs: Sequence[float], ys: Sequence[float]) -> list[tuple[float, float]]:
-        return [(self.x.at(x), round(100 - self.y.at(y), 2)) for x, y in zip(xs, ys, strict=True)]
-
     def add(self, style: str, xs: Sequence[float], ys: Sequence[float], label: str = "") -> "Chart":
         """Add a line; the style ``dots`` marks its points, and ``band`` fills it."""
-        path = " ".join(f"{x:g},{y:g}" for x, y in self.points(xs, ys))
+        points = zip(map(self.x.at, xs), map(self.y.at, ys), strict=True)
+        path = " ".join(f"{x:g},{round(100 - y, 2):g}" for x, y in points)
         self.lines.append({"style": style, "path": path, "label": label})
         return self
 
@@ -86,7 +85,7 @@ def series_colours(findings: Data, plot: Data) -> list[str]:
 
 
 def score_axis(findings: Data) -> Axis:
-    lead = findings["scores"]["measures"][0]
+    lead = lead_measure(findings)
     lows = [model[lead]["low"] or 0 for model in findings["scores"]["models"].values()]
     return Axis(max(min(0, *lows), -1), 1)
 
@@ -146,9 +145,8 @@ def residual_charts(findings: Data) -> list[Chart]:
     both, errors = round_axis([*xs, *observed]), (observed - xs).tolist()
     ends, places = [both.low, both.high], xs.tolist()
     fit = Chart(both, both, "Predicted", "Observed, on average")
-    fit.add("dots c0", places, observed.tolist(), "Bands of cases").add(
-        "guide", ends, ends, "Ideal"
-    )
+    fit.add("dots c0", places, observed.tolist(), "Bands of cases")
+    fit.add("guide", ends, ends, "Ideal")
     spread = Chart(
         both, round_axis([0, *lows, *highs, *errors]), "Predicted", "Observed minus predicted"
     )
@@ -177,7 +175,7 @@ def oob_chart(findings: Data) -> Chart:
 
 def comparison(findings: Data) -> list[tuple[str, Data]]:
     """List the forest's lead score under each changed condition."""
-    checks, lead = findings["trust"], findings["scores"]["measures"][0]
+    checks, lead = findings["trust"], lead_measure(findings)
     without = checks["without_top_column"]
     return [
         ("As reported", findings["scores"]["models"]["forest"][lead]),

@@ -8,9 +8,9 @@ from clearwood.explain.dependence import partial_dependence
 from clearwood.model.wording import value_text
 from clearwood.report.importance import LEADING_COLUMNS
 from clearwood.report.plain import Data
+from clearwood.report.privacy import nameable_labels, usual_values
 from clearwood.report.scores import RARE_SHARE
-from clearwood.report.small_tree import nameable_labels
-from clearwood.report.study import FEWEST_SHOWN_ROWS, Study, rounded
+from clearwood.report.study import Study
 from clearwood.runtime.arrays import Array
 from clearwood.schema.schema import TIMES, Kind
 
@@ -19,23 +19,6 @@ LEAST_PLOTTED_PART = 0.02
 
 PLOTTED_COLUMNS, PLOTTED_CLASSES, PLOTTED_LABELS = 6, 4, 12
 MOST_DEPENDENCE_ROWS, GRID_POINTS = 2000, 15
-USUAL_RANGE = (0.05, 0.95)
-
-
-def usual_values(values: Array, count: int) -> Array:
-    """Give rounded quantiles that span the usual range, and stay clear of the extreme rows."""
-    present = np.sort(values[~np.isnan(values)])
-    if len(present) < 2 * FEWEST_SHOWN_ROWS:
-        return np.empty(0)
-    distinct, counts = np.unique(present, return_counts=True)
-    if len(distinct) <= count and (counts >= FEWEST_SHOWN_ROWS).all():
-        return distinct if count > 2 else distinct[[0, -1]]
-    edge = max(int(USUAL_RANGE[0] * len(present)), FEWEST_SHOWN_ROWS - 1)
-    inner = present[edge : len(present) - edge]
-    if inner[0] == inner[-1]:
-        inner = present[FEWEST_SHOWN_ROWS - 1 : len(present) - FEWEST_SHOWN_ROWS + 1]
-    grid = np.quantile(inner, np.linspace(0, 1, count), method="nearest")
-    return np.unique([rounded(value, min(abs(value), inner[-1] - inner[0])) for value in grid])
 
 
 class Columns:

@@ -6,6 +6,7 @@ from clearwood.report import contest, trust
 from clearwood.report.dependence import Columns, dependence
 from clearwood.report.importance import importance
 from clearwood.report.linear import MOST_LINEAR_ROWS
+from clearwood.report.mistakes import mistakes
 from clearwood.report.models import MOST_TRIAL_ROWS
 from clearwood.report.plain import Data, plain
 from clearwood.report.problem import Problem
@@ -16,8 +17,12 @@ from clearwood.table import Table
 
 
 def question(problem: Problem, source: str | None) -> Data:
-    found: Data = {"source": source, "target": problem.target, "task": problem.task}
-    found["classes"] = None
+    found: Data = {
+        "source": source,
+        "target": problem.target,
+        "task": problem.task,
+        "classes": None,
+    }
     if problem.classes is not None:
         counts = zip(problem.classes, np.bincount(problem.truth), strict=True)
         found["classes"] = [{"class": str(label), "rows": rows} for label, rows in counts]
@@ -49,7 +54,7 @@ def analyse(study: Study, table: Table, announce: Announce) -> Data:
     study.note_sample("leaf size", MOST_TRIAL_ROWS, n_rows)
     found = question(study.problem, table.reading.source or None) | {"design": design(study)}
     found |= {"scores": contest.scoreboard(study), "gains": contest.gains(study)}
-    found |= {"tree": small_tree(study), "mistakes": contest.mistakes(study)}
+    found |= {"tree": small_tree(study), "mistakes": mistakes(study)}
 
     announce("Shuffling each column")
     ranked, columns = importance(study), Columns(study)

@@ -60,9 +60,9 @@ def margins(study: Study, parts: list[Problem], names: list[str]) -> Array:
     """Give half the width of each column's interval, from how much its rise varies among units."""
     random, rises = np.random.default_rng(study.problem.seed), []
     for forest, part in zip(study.models[FOREST], parts, strict=True):
-        plain, order = losses(part, predictions_of(forest, part)), random.permutation(len(part.y))
+        intact, order = losses(part, predictions_of(forest, part)), random.permutation(len(part.y))
         shuffled = (part.with_column(name, part.X[name].array.take(order)) for name in names)
-        rises.append([losses(part, predictions_of(forest, one)) - plain for one in shuffled])
+        rises.append([losses(part, predictions_of(forest, one)) - intact for one in shuffled])
     labels = [part.records if part.groups is None else part.groups for part in parts]
     units, distinct = pd.factorize(np.concatenate(labels))
     freedom = max(len(distinct) - 1, 1)

@@ -12,11 +12,12 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from clearwood.report.models import loss_of
 from clearwood.report.problem import Problem
 from clearwood.report.scores import Predictions
-from clearwood.report.splits import QUARTERS, folds, sample_of
+from clearwood.report.splits import QUARTERS, Split, folds, sample_of
 from clearwood.runtime.arrays import Array
 from clearwood.schema.reading import conform, describe, open_table
 
-MOST_LINEAR_ROWS, MOST_TRIAL_ROWS = 50_000, 5000
+# The most rows on which the model is fitted, and on which its penalty is chosen.
+MOST_LINEAR_ROWS, MOST_PENALTY_ROWS = 50_000, 5000
 # Strongest first: each is tried only if the one before did better than its predecessor.
 PENALTIES = (100.0, 10.0, 1.0, 0.01)
 MOST_STEPS = 200
@@ -24,7 +25,7 @@ MOST_STEPS = 200
 MOST_DENSE_INDICATORS = 50
 
 
-def constant_guess(problem: Problem, splits: list[Any]) -> Predictions:
+def constant_guess(problem: Problem, splits: list[Split]) -> Predictions:
     """Guess the mean, or the class shares, of all rows that were ever trained on.
 
     Guessing anew in each fold would lean away from that fold's own rows, and make the
@@ -94,7 +95,7 @@ def indicators(positions: Array, count: int) -> Any:
 
 def choose_linear(problem: Problem) -> LinearModel:
     """Weaken the penalty for as long as that helps on a quarter of the rows."""
-    sample, best, least = sample_of(problem, MOST_TRIAL_ROWS), 1.0, np.inf
+    sample, best, least = sample_of(problem, MOST_PENALTY_ROWS), 1.0, np.inf
     for train, test in folds(sample, QUARTERS)[:1]:
         trial, tested = LinearModel(sample.take(train)), sample.take(test)
         for penalty in PENALTIES:

@@ -14,6 +14,7 @@ import pandas as pd
 from clearwood.estimators.forests import RandomForestClassifier, RandomForestRegressor
 from clearwood.estimators.self_pruning import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from clearwood.estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
+from clearwood.report.privacy import FEWEST_SHOWN_ROWS
 from clearwood.report.problem import Problem
 from clearwood.report.scores import (
     UNEVEN_SHARE,
@@ -43,10 +44,8 @@ ENOUGH_TESTED_ROWS = 2000
 MOST_LEAVES = 8
 GREEDY_DEPTH, LOOKAHEAD_DEPTH = 4, 3
 TREE_FOLDS = 5
-# A leaf stands for at least this share of the rows, or this part of the smaller of two classes,
+# A leaf stands for at least this share of the rows, or this part of the smaller of two classes.
 LEAF_SHARE, LEAF_PART_OF_CLASS = 0.01, 0.1
-# and never for so few that it describes an individual.
-FEWEST_LEAF_ROWS = 3
 # Lookahead tries thousands of subtrees, so it sees no more cells than this.
 MOST_LOOKAHEAD_CELLS = 120_000
 # Where one standard error prunes every split, the best size is kept if its risk is below this.
@@ -54,6 +53,7 @@ WORTHWHILE_RISK = 0.9
 
 
 def columns_of(model: Any, X: pd.DataFrame) -> pd.DataFrame:
+    """Keep the columns that a model was fitted on."""
     names = list(model.feature_names_in_)
     return X if len(names) == X.shape[1] else X[names]
 
@@ -115,7 +115,7 @@ def tree_leaf_size(problem: Problem) -> int:
     rows = LEAF_SHARE * len(problem.y)
     if problem.positive is not None:
         rows = min(rows, LEAF_PART_OF_CLASS * np.bincount(problem.truth, minlength=2).min())
-    return max(FEWEST_LEAF_ROWS, int(rows))
+    return max(FEWEST_SHOWN_ROWS, int(rows))
 
 
 def pruned_tree(problem: Problem, **parameters: Any) -> Any:
@@ -143,6 +143,7 @@ def cross_validated_risk(tree: Any) -> float:
 
 
 def greedy_or_lookahead(problem: Problem) -> Any:
+    """Grow the small tree both ways, and keep the better."""
     greedy = pruned_tree(problem, max_depth=GREEDY_DEPTH)
     n_rows, most = len(problem.y), max(MOST_LOOKAHEAD_CELLS // len(tree_columns(problem)), 100)
     seen = sample_rows(n_rows, most, problem.seed)

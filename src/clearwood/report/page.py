@@ -8,8 +8,9 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from clearwood.report import answer, charts, phrases
+from clearwood.report import charts, phrases
 from clearwood.report.plain import Data
+from clearwood.report.sentences import answer, rules
 
 
 def asset(name: str) -> str:
@@ -25,7 +26,7 @@ def template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(answer=answer, charts=charts, say=phrases)
+    environment.globals.update(answer=answer, charts=charts, rules=rules, say=phrases)
     environment.filters.update(
         percent=phrases.percent, amount=phrases.amount, count="{:,}".format, capital=phrases.capital
     )

@@ -110,59 +110,15 @@ def model_name(findings: Data, model: str) -> str:
 def model_title(findings: Data, model: str) -> str:
     if model != "guess":
         return capital(model_name(findings, model))
-    return (
-        f"Always guess {name(class_text(findings, findings['scores']['guess']))}"
-        if findings["classes"]
-        else "Always guess the mean"
-    )
+    if not findings["classes"]:
+        return "Always guess the mean"
+    return f"Always guess {name(class_text(findings, findings['scores']['guess']))}"
+
+
+def lead_measure(findings: Data) -> str:
+    return findings["scores"]["measures"][0]
 
 
 def target_spread(findings: Data) -> float:
     """Give the size of a typical difference in a numeric target."""
     return float(findings["scores"]["models"]["guess"]["mean absolute error"]["value"] or 0)
-
-
-def verdict_text(findings: Data, node: Data) -> str:
-    if findings["classes"]:
-        return class_text(findings, node["prediction"])
-    return amount(node["prediction"], target_spread(findings))
-
-
-def rule_text(rule: Data) -> str:
-    conditions = [f"{one['column'].strip()} {one['holds']}" for one in rule["conditions"]]
-    return f"If {' and '.join(conditions)}" if conditions else "Always"
-
-
-def held_out_text(findings: Data, rule: Data) -> tuple[str, str]:
-    """Word how a rule did on the held-out rows: the figure, and what it rests on."""
-    held_out = rule["held_out"]
-    rows = counted(held_out["rows"], "held-out row")
-    if "rate" in held_out:
-        span = interval_text("accuracy", held_out)
-        return percent(held_out["rate"]), f"of {rows}; likely {span}" if span else f"of {rows}"
-    if "mean" in held_out:
-        error = amount(held_out["mean_absolute_error"])
-        return amount(held_out["mean"], target_spread(findings)), f"in {rows}; mean error {error}"
-    return NO_VALUE, f"{rows}: too few to check"
-
-
-def rule_sentence(findings: Data, rule: Data) -> str:
-    figure, basis = held_out_text(findings, rule)
-    if figure == NO_VALUE:
-        check = basis
-    elif not findings["classes"]:
-        check = f"mean {figure} {basis}"
-    elif findings["positive"]:
-        check = f"{positive_text(findings)} in {figure} {basis}"
-    else:
-        check = f"right in {figure} {basis}"
-    return f"{rule_text(rule)}: {verdict_text(findings, rule)} ({check})"
-
-
-def outcome(findings: Data, leaf: Data) -> str:
-    """Tell a reader whose case has reached a leaf what the tree makes of it."""
-    said, rows = f"The tree predicts {verdict_text(findings, leaf)}", counted(leaf["rows"], "row")
-    if not findings["classes"]:
-        return f"{said}, the mean of {rows} like this."
-    label = name(class_text(findings, findings["positive"] or leaf["prediction"]))
-    return f"{said}. Of {rows} like this, {percent(leaf['rate'])} were {label}."

@@ -11,26 +11,19 @@ import pandas as pd
 
 from clearwood.report.columns import (
     IDENTIFIER,
-    is_number,
     is_repeated_entity,
-    is_text,
     is_whole,
     names_individuals,
     reason_to_leave_out,
     reason_unusable,
 )
+from clearwood.report.kinship import checked_groups, group_numbers, record_numbers, time_ranks
 from clearwood.report.target import CLASSIFICATION, REGRESSION, read_target
 from clearwood.runtime.arrays import Array
 from clearwood.table import find_column
 
 IGNORED = "ignored on request"
-
 FEWEST_ROWS = 8
-FEWEST_GROUPS = 4
-# Repeats are natural, not entered twice, where under this share of the rows are distinct,
-LEAST_DISTINCT_SHARE = 0.25
-# and where under this share would be if the columns had nothing to do with each other.
-LEAST_DISTINCT_BY_CHANCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -98,6 +91,7 @@ class Problem:
 
     @property
     def positive_slot(self) -> int:
+        """The position of `positive` in `classes`."""
         assert self.classes is not None
         return int(self.classes.tolist().index(self.positive))
 
@@ -196,46 +190,16 @@ def as_categories(column: pd.Series) -> pd.Series:
     return (column.astype("Int64") if is_whole(column) else column).astype("category")
 
 
-def record_numbers(X: pd.DataFrame) -> Array:
-    """Give copies of a record one number, so that they can stay on one side of any split.
-
-    The target is ignored. Otherwise the twins that a tested row leaves behind would be
-    exactly those that disagree with it, and models would score too low.
-    """
-    records, distinct = pd.factorize(pd.util.hash_pandas_object(X, index=False))
-    if len(distinct) >= max(FEWEST_ROWS, LEAST_DISTINCT_SHARE * len(X)):
-        return np.asarray(records)
-    random = np.random.default_rng(0)
-    shuffled = pd.DataFrame({name: X[name].array.take(random.permutation(len(X))) for name in X})
-    by_chance = pd.util.hash_pandas_object(shuffled, index=False).nunique()
-    natural = len(distinct) < FEWEST_ROWS or by_chance < LEAST_DISTINCT_BY_CHANCE * len(X)
-    return np.arange(len(X)) if natural else np.asarray(records)
-
-
-def group_numbers(column: pd.Series) -> Array:
-    """Rows with no label may belong together, so they are one group."""
-    return np.asarray(pd.factorize(column, use_na_sentinel=False)[0])
-
-
-def checked_groups(column: pd.Series) -> Array:
-    groups = group_numbers(column)
-    if groups.max() + 1 < FEWEST_GROUPS:
-        raise ValueError(
-            f'"{column.name}" has only {groups.max() + 1} different value(s), and testing on '
-            f"unseen groups needs {FEWEST_GROUPS}. Give --group a column with more."
-        )
-    return groups
-
-
-def time_ranks(column: pd.Series) -> Array:
-    if is_text(column) and not getattr(column.dtype, "ordered", False):
-        raise ValueError(
-            f'--time needs dates or numbers, but "{column.name}" holds text. '
-            "`clearwood inspect` shows how it was read."
-        )
-    if column.nunique() < 2:
-        raise ValueError(f'"{column.name}" is the same in every row, so --time finds no latest.')
-    return np.asarray(pd.factorize(column, sort=True)[0])
+def repeated_entities(
+    private: list[pd.Series], frame: pd.DataFrame, left_out: dict[str, str]
+) -> dict[str, Array]:
+    """Look among the columns left out too, since the others can still give an entity away."""
+    dropped = [
+        frame[name]
+        for name, reason in left_out.items()
+        if reason == IDENTIFIER or (reason == IGNORED and not reason_unusable(frame[name]))
+    ]
+    return {one.name: group_numbers(one) for one in private + dropped if is_repeated_entity(one)}
 
 
 def pose(frame: pd.DataFrame, options: ProblemOptions, source: str = "the table") -> Problem:
@@ -256,23 +220,18 @@ def pose(frame: pd.DataFrame, options: ProblemOptions, source: str = "the table"
         refuse_infinity(frame[name], known, source)
     kept = frame if known.all() else frame[known]
     read = read_target(kept[target], options.task, options.positive, options.above)
-    if not predictors and not left_out:
-        raise ValueError(f'{source} has no other column to predict "{target}" from.')
     if not predictors:
         listed = "; ".join(f'"{name}" is {reason}' for name, reason in left_out.items())
-        raise ValueError(f'No column of {source} is fit to predict "{target}" from: {listed}')
+        raise ValueError(
+            f'No column of {source} is fit to predict "{target}" from: {listed}'
+            if left_out
+            else f'{source} has no other column to predict "{target}" from.'
+        )
     X = kept[predictors].reset_index(drop=True)
     for name in predictors:
-        if name in options.categorical or (not is_number(X[name]) and X[name].dtype == "str"):
+        if name in options.categorical or X[name].dtype == "str":
             X[name] = as_categories(X[name])
     private = [name for name in predictors if names_individuals(X[name])]
-    # Dropping an entity's column does not stop the other columns from giving the entity away.
-    suspects = private + [
-        name
-        for name, reason in left_out.items()
-        if reason == IDENTIFIER or (reason == IGNORED and not reason_unusable(kept[name]))
-    ]
-    columns = {name: X[name] if name in X else kept[name] for name in suspects}
     return Problem(
         options,
         X,
@@ -284,11 +243,7 @@ def pose(frame: pd.DataFrame, options: ProblemOptions, source: str = "the table"
         groups=None if group is None else checked_groups(kept[group]),
         times=None if time is None else time_ranks(kept[time]),
         records=record_numbers(X),
-        entities={
-            name: group_numbers(column)
-            for name, column in columns.items()
-            if is_repeated_entity(column)
-        },
+        entities=repeated_entities([X[name] for name in private], kept, left_out),
         private=frozenset(private),
         left_out=left_out,
         rows_without_target=int((~has_target).sum()),

@@ -152,6 +152,16 @@ def wilson(share: float, count: float) -> tuple[float, float]:
     return float(low) if share > 0 else 0.0, float(high) if share < 1 else 1.0
 
 
+def effective_rows(units: Array, outcomes: Array) -> float:
+    """Tell how many independent rows these are worth, given that units move together."""
+    _, members = np.unique(units, return_inverse=True)
+    count, deviations = int(members.max()) + 1, outcomes - outcomes.mean()
+    between = (np.bincount(members, deviations) ** 2).sum() * count / max(count - 1, 1)
+    if between < 1e-12:
+        return float(count)
+    return float(np.clip(len(units) * (deviations**2).sum() / between, count, len(units)))
+
+
 class Resampled:
     """Several models' scores on the same rows, and on the same bootstrap samples of them."""
 

@@ -12,35 +12,20 @@ from clearwood.model.statistics import statistics_of, subtree_ends
 from clearwood.model.wording import Condition, condition_at
 from clearwood.report.models import columns_of
 from clearwood.report.plain import Data
-from clearwood.report.problem import Problem
-from clearwood.report.scores import wilson
-from clearwood.report.study import FEWEST_SHOWN_ROWS, Study
+from clearwood.report.privacy import FEWEST_SHOWN_ROWS, nameable_labels
+from clearwood.report.scores import effective_rows, wilson
+from clearwood.report.study import Study
 from clearwood.runtime.arrays import Array
 from clearwood.schema.schema import Kind
 
 LONG_NUMBER = re.compile(r"(?<![\d.])\d{5,}")
 
 
-def nameable_labels(problem: Problem, name: str) -> set[object]:
-    """Find the labels of a column that are too common to point at an individual."""
-    if name in problem.private:
-        return set()
-    counts = problem.X[name].value_counts()
-    return set(counts.index[counts >= FEWEST_SHOWN_ROWS])
-
-
 def unnamed(count: int) -> list[str]:
-    return [f"one of {count:,} unnamed labels" if count > 1 else "an unnamed label"] * (count > 0)
-
-
-def effective_rows(units: Array, outcomes: Array) -> float:
-    """Tell how many independent rows these are worth, given that units move together."""
-    _, members = np.unique(units, return_inverse=True)
-    count, deviations = int(members.max()) + 1, outcomes - outcomes.mean()
-    between = (np.bincount(members, deviations) ** 2).sum() * count / max(count - 1, 1)
-    if between < 1e-12:
-        return float(count)
-    return float(np.clip(len(units) * (deviations**2).sum() / between, count, len(units)))
+    """Give the one label that stands for so many hidden ones, if there are any."""
+    if not count:
+        return []
+    return [f"one of {count:,} unnamed labels" if count > 1 else "an unnamed label"]
 
 
 class TreeAccount:
@@ -55,6 +40,7 @@ class TreeAccount:
         self.leaves = study.tree.apply(columns_of(study.tree, self.held_out.X))
 
     def named_levels(self, column: int) -> Array:
+        """Mark the levels that the page may name."""
         nameable = nameable_labels(self.problem, self.schema.name(column))
         is_private = self.schema.name(column) in self.problem.private
         is_scale = self.schema.kinds[column] == Kind.ORDERED and not is_private
@@ -112,16 +98,12 @@ class TreeAccount:
         if self.tree.nodes["code"][node] < 0:
             return found | {"leaves": 1}
         condition, children = condition_at(self.tree, self.schema, node), []
+        has_labels = condition.column in self.schema.levels
         for right, child in enumerate([node + 1, node + int(self.tree.nodes["link"][node])]):
-            below = extended(path, condition, bool(right))
             # Labels that an earlier question ruled out are not listed again.
-            said = (
-                below
-                if condition.column in self.schema.levels
-                else extended({}, condition, bool(right))
-            )
+            said = extended(path if has_labels else {}, condition, bool(right))
             words = self.words(said[condition.column]).removeprefix("is ")
-            children.append(self.subtree(child, below, words))
+            children.append(self.subtree(child, extended(path, condition, bool(right)), words))
         return found | {
             "leaves": sum(child["leaves"] for child in children),
             "column": self.schema.name(condition.column),

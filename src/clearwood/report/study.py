@@ -19,8 +19,6 @@ Announce = Callable[[str], None]
 GUESS, LINEAR, TREE, FOREST = "guess", "linear", "tree", "forest"
 # Three models have two chances each to beat guessing, so one must do so beyond this.
 CONFIDENCE_OF_A_FINDING = 0.995
-# A label, or a point on a chart, that stands for fewer rows than this is not shown.
-FEWEST_SHOWN_ROWS = 3
 
 
 class Study:
@@ -81,10 +79,3 @@ class Study:
         """Take a sample for one analysis, and remember to say so."""
         self.note_sample(analysis, most, len(problem.y))
         return sample_of(problem, most)
-
-
-def rounded(value: float, spread: float, digits: int = 2) -> float:
-    """Round to the first few digits of `spread`, which also blurs any one row's value."""
-    if not 0 < spread < np.inf:
-        return float(value)
-    return round(float(value), digits - 1 - int(np.floor(np.log10(spread)))) + 0.0

@@ -1,7 +1,6 @@
 """Can it be trusted? Each check changes one thing, and looks again."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,7 +38,7 @@ def depths(study: Study) -> Data | None:
     """Cross-validate an unpruned tree at each depth, within the training rows."""
     sample = study.sample("depth curve", study.training, MOST_DEPTH_ROWS)
     splits, measure = folds(sample, QUARTERS), study.lead
-    if sample.classes is not None and sample.positive is not None:
+    if sample.positive is not None:
         splits = [one for one in splits if all(np.ptp(sample.truth[rows]) for rows in one)]
     if not splits:
         return None
@@ -142,4 +141,4 @@ def unseen_entities(study: Study) -> list[Data]:
     # A code and a name for the same things need only one check.
     distinct = {entities[name].tobytes(): name for name in reversed(names)}
     chosen = [name for name in names if name in distinct.values()][:MOST_ENTITIES]
-    return [found for found in map(partial(on_unseen, study), chosen) if found]
+    return [found for name in chosen if (found := on_unseen(study, name))]

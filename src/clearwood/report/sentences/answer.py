@@ -4,10 +4,10 @@ from itertools import takewhile
 
 from clearwood.model.wording import number_text
 from clearwood.report.phrases import (
-    amount,
     capital,
     counted,
     interval_text,
+    lead_measure,
     listed,
     model_name,
     name,
@@ -19,8 +19,10 @@ from clearwood.report.plain import Data
 
 # With fewer held-out rows or groups than these, the intervals are themselves rough.
 FEW_ROWS, FEW_GROUPS, FEW_POSITIVES = 60, 20, 20
-TOO_GOOD = 0.995
-# A model leans on a column if this part of its lead over guessing goes with the column.
+# A score this high suggests a leak, though an honest model may get this many classes all right.
+TOO_GOOD, ROWS_PERFECT_BY_LUCK = 0.995, 200
+# The forest leans on a column if the first part of its lead over guessing goes with the column.
+# Other columns stand in for it if less than the second goes.
 LEANING_PART, STAND_IN_PART = 0.25, 0.02
 
 
@@ -30,7 +32,7 @@ def value(findings: Data, model: str, measure: str | None = None) -> float | Non
 
 
 def score(findings: Data, model: str, measure: str | None = None) -> str:
-    measure = measure or findings["scores"]["measures"][0]
+    measure = measure or lead_measure(findings)
     return score_text(measure, value(findings, model, measure))
 
 
@@ -79,7 +81,7 @@ def gains_sentence(findings: Data) -> str | None:
 
 
 def headline(findings: Data) -> str:
-    best, lead = best_model(findings), findings["scores"]["measures"][0]
+    best, lead = best_model(findings), lead_measure(findings)
     if best is None:
         return "Nothing was found: no model predicts clearly better than guessing."
     model, ours, guess = model_name(findings, best), score(findings, best), score(findings, "guess")
@@ -101,10 +103,12 @@ def headline(findings: Data) -> str:
             f"against {guess} by guessing."
         )
     if lead == "R²":
-        errors = (amount(value(findings, one, "mean absolute error")) for one in (best, "guess"))
+        error, guess_error = (
+            score(findings, one, "mean absolute error") for one in (best, "guess")
+        )
         return (
             f"The {model} accounts for {percent(value(findings, best))} of the variation. "
-            "It is off by {} on average, against {} by guessing.".format(*errors)
+            f"It is off by {error} on average, against {guess_error} by guessing."
         )
     gains = gains_sentence(findings) if best == "forest" else None
     return gains or f"The {model} ranks cases with an {lead} of {ours}, against {guess} by chance."
@@ -152,7 +156,7 @@ def what_matters(findings: Data) -> str:
 
 def change(findings: Data, scores: Data) -> str:
     """Word the move from the forest's score to another."""
-    lead = findings["scores"]["measures"][0]
+    lead = lead_measure(findings)
     before, after = score(findings, "forest"), score_text(lead, scores[lead]["value"])
     if before == after:
         return f"{lead} stays at {before}"
@@ -161,7 +165,7 @@ def change(findings: Data, scores: Data) -> str:
 
 
 def part_lost(findings: Data, scores: Data) -> float:
-    lead = findings["scores"]["measures"][0]
+    lead = lead_measure(findings)
     forest, guess = (value(findings, model) or 0 for model in ("forest", "guess"))
     return (forest - (scores[lead]["value"] or 0)) / (forest - guess) if forest > guess else 0.0
 
@@ -180,7 +184,7 @@ def without_top_column(findings: Data) -> str:
 
 
 def on_unseen(findings: Data, check: Data) -> str:
-    column, lead = name(check["column"]), findings["scores"]["measures"][0]
+    column, lead = name(check["column"]), lead_measure(findings)
     span = interval_text(lead, check["scores"][lead])
     return (
         f"The same {column} appears in many rows. For a {column} that the forest has never seen, "
@@ -200,7 +204,7 @@ def scarcity(findings: Data) -> list[str]:
     else:
         return []
     said = f"Only {few} could be tested. Every figure is rough, and a real pattern may not show."
-    best, lead = best_model(findings), findings["scores"]["measures"][0]
+    best, lead = best_model(findings), lead_measure(findings)
     span = best and interval_text(lead, findings["scores"]["models"][best][lead])
     return [f"{said} The {lead} could be anywhere from {span}." if span else said]
 
@@ -210,15 +214,16 @@ def cautions(findings: Data) -> list[str]:
     said, trust, best = scarcity(findings), findings["trust"], best_model(findings)
     if best is None:
         return said
-    lead = findings["scores"]["measures"][0]
+    lead = lead_measure(findings)
     top = max(value(findings, model) or 0 for model in findings["scores"]["beat_guessing"])
-    if top >= TOO_GOOD and findings["design"]["held_out_rows"] >= (1 if lead == "R²" else 200):
+    could_be_luck = lead != "R²" and findings["design"]["held_out_rows"] < ROWS_PERFECT_BY_LUCK
+    if top >= TOO_GOOD and not could_be_luck:
         said.append(
             "The score is close to perfect. Check that no column is worked out from the target, "
             "or the target from the columns."
         )
+    low = findings["scores"]["models"]["forest"][lead]["low"]
     for check in trust["unseen_entities"]:
-        low = findings["scores"]["models"]["forest"][lead]["low"]
         if low is not None and (check["scores"][lead]["value"] or 0) < low:
             said.append(on_unseen(findings, check))
     check = trust["without_top_column"]
@@ -229,7 +234,7 @@ def cautions(findings: Data) -> list[str]:
 
 def summary(findings: Data) -> list[str]:
     if best_model(findings) is None:
-        lead = findings["scores"]["measures"][0]
+        lead = lead_measure(findings)
         return [
             f"{capital(lead)} is {score(findings, 'forest')} for the forest and "
             f"{score(findings, 'guess')} for guessing, which is no dependable gain.",
