@@ -57,6 +57,14 @@ def test_the_graph_can_go_to_a_path_or_an_open_file(rain_tree, tmp_path):
     assert path.read_text(encoding="utf-8") == file.getvalue() == expected
 
 
+def test_a_failed_write_leaves_the_earlier_graph_whole(rain_tree, tmp_path):
+    path = tmp_path / "tree.dot"
+    export_graphviz(rain_tree, path)
+    with pytest.raises(UnicodeEncodeError):
+        export_graphviz(rain_tree, path, feature_names=["half a pair \ud83d", "t"])
+    assert path.read_text(encoding="utf-8") == export_graphviz(rain_tree)
+
+
 def test_a_tree_1500_levels_deep_needs_no_recursion():
     tree = DecisionTreeClassifier().fit(np.arange(1501)[:, None], np.arange(1501) % 2)
     assert export_graphviz(tree).count("->") == 3000

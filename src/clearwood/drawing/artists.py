@@ -40,7 +40,7 @@ def font_of(strong: bool) -> FontProperties:
     return FontProperties(weight="bold" if strong else "normal", size=1)
 
 
-def scale_of(strong: bool) -> float:
+def line_scale(strong: bool) -> float:
     return 1.0 if strong else SMALL_PRINT
 
 
@@ -51,8 +51,10 @@ def text_width(text: str, font: FontProperties) -> float:
 
 def box_size(box: Box) -> tuple[float, float]:
     """Measure a box's width and height in ems."""
-    width = max(text_width(text, font_of(strong)) * scale_of(strong) for text, strong in box.lines)
-    height = sum(LINE_HEIGHT * scale_of(line.strong) for line in box.lines)
+    width = max(
+        text_width(text, font_of(strong)) * line_scale(strong) for text, strong in box.lines
+    )
+    height = sum(LINE_HEIGHT * line_scale(line.strong) for line in box.lines)
     return width + 2 * PADDING[0], height + 2 * PADDING[1] + BAR_HEIGHT * bool(box.bar)
 
 
@@ -113,7 +115,7 @@ class BoxArtist(Annotation):
         top = extent.y1 - PADDING[1] * em
         for number, text in enumerate(self.get_text().split("\n")):
             strong = number in strong_lines
-            height = em * scale_of(strong)
+            height = em * line_scale(strong)
             place = (extent.x0 + extent.x1) / 2, top - BASELINE * height
             self.draw_line(renderer, text, font_of(strong), place, height)
             top -= LINE_HEIGHT * height

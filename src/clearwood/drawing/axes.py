@@ -102,6 +102,10 @@ def evenly_spread(count: int, most: int) -> Array:
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
 
 
+def note_in_corner(ax: Any, text: str) -> None:
+    ax.set_title(text, loc="right", size="small", color=GREY)
+
+
 def note_part(ax: Any, shown: int, total: int) -> None:
     if shown < total:
-        ax.set_title(f"the first {shown:,} of {total:,}", loc="right", size="small", color=GREY)
+        note_in_corner(ax, f"the first {shown:,} of {total:,}")

@@ -7,6 +7,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodF
 
 from clearwood.drawing.axes import PlainNumbers, as_typed, axes_or_new, tidy
 from clearwood.drawing.colours import BLUE, GREY, ORANGE, VERMILION
+from clearwood.drawing.labels import leaves_text
 from clearwood.estimators.base import model_of
 from clearwood.explain.rules import quantity
 from clearwood.explain.scores import SCORE_WORDS
@@ -63,7 +64,7 @@ def plot_pruning(tree: Any, ax: Any = None) -> Any:
     >>> plot_pruning(tree, ax=Figure().subplots()).get_xlabel()
     'leaves'
     """
-    model_of(tree)
+    model_of(tree)  # Refuses an unfitted tree.
     if not hasattr(tree, "cp_table_"):
         raise TypeError(
             "Expected a fitted DecisionTreeClassifierCV or DecisionTreeRegressorCV, "
@@ -75,8 +76,7 @@ def plot_pruning(tree: Any, ax: Any = None) -> Any:
     draw_curves(ax, leaves, train, held_out, errors, "standard error")
     limit = held_out[least] + errors[least]
     ax.axhline(limit, color=GREY, linestyle=":", label="lowest risk + one standard error")
-    size = "1 leaf" if leaves[chosen] == 1 else f"{leaves[chosen]:.0f} leaves"
-    mark(ax, leaves[chosen], held_out[chosen], f"chosen: {size}")
+    mark(ax, leaves[chosen], held_out[chosen], f"chosen: {leaves_text(int(leaves[chosen]))}")
     if leaves.max() > MOST_LEAVES_LINEAR:
         ax.set_xscale("log")
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))

@@ -14,11 +14,12 @@ from clearwood.drawing.axes import (
     evenly_spread,
     name_rows,
     name_ticks,
+    note_in_corner,
     output_label,
     shortened,
     tidy,
 )
-from clearwood.drawing.colours import GREY, PALETTE, tinted
+from clearwood.drawing.colours import PALETTE, tinted
 from clearwood.explain.reasons import checked_count, class_position
 from clearwood.model.wording import number_text
 from clearwood.runtime.arrays import Array
@@ -92,6 +93,15 @@ def scale_of(title: str, grid: Array, is_categorical: bool, heights: Array) -> S
     return Scale(title, order, values.to_numpy(float))
 
 
+def scales_of(dependence: Any, average: Array) -> list[Scale]:
+    scales = []
+    for k, name in enumerate(dependence.feature_names):
+        grid = np.asarray(dependence.grid_values[k])
+        heights = np.moveaxis(average, k, 0).reshape(len(grid), -1).mean(axis=1)
+        scales.append(scale_of(name, grid, dependence.is_categorical[k], heights))
+    return scales
+
+
 def draw_lines(ax: Any, scale: Scale, average: Array, rows: Array, **style: Any) -> None:
     lines = np.stack(np.broadcast_arrays(scale.places, rows), axis=-1)
     ax.add_collection(LineCollection(list(lines), colors=style["color"], alpha=ROW_OPACITY, lw=0.7))
@@ -136,7 +146,7 @@ def draw_one_column(
         ax.legend(handles, labels, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     if individual.shape[1]:
         note = f"{'dots' if has_bars else 'thin lines'}: {individual.shape[1]:,} single rows"
-        ax.set_title(note, loc="right", size="small", color=GREY)
+        note_in_corner(ax, note)
     return ax, ax.xaxis if has_bars else ax.yaxis
 
 
@@ -156,6 +166,15 @@ def draw_heat_map(ax: Any, across: Scale, up: Scale, average: Array) -> tuple[An
     bar = ax.figure.colorbar(mesh, ax=ax, aspect=25, pad=0.03)
     bar.outline.set_visible(False)
     return ax, bar.ax.yaxis
+
+
+def predictions_in(dependence: Any, most_rows: int) -> tuple[Array, Array]:
+    """Give the averages and some single rows' predictions, each by output first."""
+    if "individual" not in dependence:
+        return dependence.average, dependence.average[:, None][:, :0]
+    rows = dependence.individual
+    averages = dependence.average if "average" in dependence else rows.mean(axis=1)
+    return averages, rows[:, evenly_spread(rows.shape[1], most_rows)]
 
 
 def plot_dependence(
@@ -198,15 +217,8 @@ def plot_dependence(
         )
     if len(dependence.grid_values) > 2:
         raise ValueError(f"Only one or two columns can be drawn, not {dependence.feature_names}.")
-    averages = dependence.average if "average" in dependence else dependence.individual.mean(axis=1)
-    individual, names = (
-        dependence.get("individual", averages[:, None][:, :0]),
-        dependence.output_names,
-    )
-    individual = individual[
-        :, evenly_spread(individual.shape[1], checked_count(max_rows, "max_rows"))
-    ]
-    is_share = dependence.classes is not None
+    names, is_share = dependence.output_names, dependence.classes is not None
+    averages, individual = predictions_in(dependence, checked_count(max_rows, "max_rows"))
     if towards is not None and is_share and len(dependence.classes) > len(names):
         # Of two classes, the result holds only the second.
         averages, individual = (np.concatenate([1 - one, one]) for one in (averages, individual))
@@ -217,15 +229,7 @@ def plot_dependence(
     elif averages.ndim == 3:
         slots = [int(averages.std(axis=(1, 2)).argmax())]
     first = averages[slots[0]]
-    columns = zip(
-        dependence.feature_names, dependence.grid_values, dependence.is_categorical, strict=True
-    )
-    scales = [
-        scale_of(
-            name, np.asarray(grid), is_categorical, heights.reshape(len(grid), -1).mean(axis=1)
-        )
-        for (name, grid, is_categorical), heights in zip(columns, (first, first.T), strict=False)
-    ]
+    scales = scales_of(dependence, first)
     if len(scales) == 2:
         ax, axis = draw_heat_map(ax, scales[0], scales[1], first)
     else:

@@ -4,12 +4,12 @@ import html
 import os
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from clearwood.drawing.colours import PALE_GREY
 from clearwood.drawing.diagram import ANSWERS, Box, Diagram, diagram_of
 from clearwood.drawing.labels import Wording
+from clearwood.runtime.files import replacing
 
 
 def quoted(*lines: str) -> str:
@@ -108,7 +108,8 @@ rounded, precision, fill_colors
     if out_file is None:
         return text
     if isinstance(out_file, str | os.PathLike):
-        Path(out_file).write_text(text, encoding="utf-8")
+        with replacing(out_file) as draft:
+            draft.write_text(text, encoding="utf-8")
     else:
         out_file.write(text)
     return None

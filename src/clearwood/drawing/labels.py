@@ -32,13 +32,13 @@ class Line(NamedTuple):
 class Wording:
     """The options that `plot_tree` and `export_graphviz` share."""
 
-    feature_names: Sequence[str] | None
-    class_names: Any
-    label: str
-    impurity: bool
-    node_ids: bool
-    proportion: bool
-    precision: int | None
+    feature_names: Sequence[str] | None = None
+    class_names: Any = None
+    label: str = "all"
+    impurity: bool = True
+    node_ids: bool = False
+    proportion: bool = False
+    precision: int | None = None
     at_most: str = "<="
 
     def __post_init__(self) -> None:
@@ -50,6 +50,10 @@ class Wording:
 def check_count(name: str, value: Any) -> None:
     if value is not None and not (isinstance(value, int | np.integer) and value >= 0):
         raise ValueError(f"{name} must be None or an int of at least 0. Got {value!r} instead.")
+
+
+def leaves_text(count: int) -> str:
+    return "1 leaf" if count == 1 else f"{count:,} leaves"
 
 
 def printable(text: str) -> str:
@@ -173,4 +177,4 @@ class Labeller:
     def lines_of_cut(self, node: int) -> list[Line]:
         """Stand in for a subtree that is too deep to be shown."""
         leaves = (self.ends[node] - node + 1) // 2
-        return [Line("(...)"), Line("1 leaf" if leaves == 1 else f"{leaves} leaves")]
+        return [Line("(...)"), Line(leaves_text(leaves))]

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from clearwood.drawing.artists import USUAL_SIZE
 from clearwood.drawing.diagram import Diagram, diagram_of
-from clearwood.drawing.labels import Wording
+from clearwood.drawing.labels import Wording, leaves_text
 from clearwood.drawing.tree_plot import draw_tree, fitted_axes
 from clearwood.explain.text import tree_model
 from clearwood.model.statistics import parents_and_depths
@@ -23,8 +23,7 @@ def top_diagram(tree: Any) -> Diagram:
     """Take as many whole levels as are readable."""
     depths = parents_and_depths(tree_model(tree).trees[0].nodes)[1]
     max_depth = int((np.bincount(depths).cumsum() <= MOST_BOXES).sum()) - 1
-    wording = Wording(None, None, "all", False, False, False, None)
-    return diagram_of(tree, wording, max_depth, filled=True, fill_colors=None)
+    return diagram_of(tree, Wording(impurity=False), max_depth, filled=True, fill_colors=None)
 
 
 def svg_of(diagram: Diagram) -> bytes:
@@ -38,8 +37,8 @@ def svg_of(diagram: Diagram) -> bytes:
 
 def tree_html(tree: Any) -> str:
     """Show a fitted tree's top levels beneath its parameters and its size."""
-    diagram, leaves = top_diagram(tree), tree.get_n_leaves()
-    size = f"{leaves:,} {'leaf' if leaves == 1 else 'leaves'}, depth {tree.get_depth()}"
+    diagram = top_diagram(tree)
+    size = f"{leaves_text(tree.get_n_leaves())}, depth {tree.get_depth()}"
     headings = (" ".join(text for text, strong in box.lines if strong) for box in diagram.boxes)
     description = html.escape("; ".join(filter(None, headings)))
     # Inside an <img> the picture's styles cannot reach the page.
