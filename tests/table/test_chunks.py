@@ -13,10 +13,10 @@ from clearwood.table import (
     ReadOptions,
     chunks,
     formats,
+    limits,
     parquet,
     read_chunks,
     reading_for,
-    source,
 )
 
 TRAINING = (
@@ -74,7 +74,7 @@ def test_the_chunks_add_up_to_what_read_file_gives(read, chunks_of, pack):
 
 @pytest.mark.usefixtures("small_chunks")
 def test_memory_does_not_grow_with_the_file_and_no_size_limit_applies(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "MAX_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 1000)
     monkeypatch.setattr(formats, "BLOCK_BYTES", 8000)
     path = tmp_path / "long.csv"
     path.write_text("x,note\n" + f"1.5,{'word ' * 40}\n" * 20_000)

@@ -100,8 +100,9 @@ def test_missing_values_do_not_change_a_columns_kind(column, spelling, value):
     assert reading.kind == column([value, value])[1].kind != "category"
 
 
-def test_a_further_spelling_of_missing_can_be_given(column):
-    assert column(["1", "-999"], missing=["-999"])[0].isna().tolist() == [False, True]
+@pytest.mark.parametrize("code", ["-999", -999])
+def test_a_further_spelling_of_missing_can_be_given(column, code):
+    assert column(["1", "-999"], missing=[code])[0].isna().tolist() == [False, True]
 
 
 def test_na_is_a_label_only_among_region_codes(column):

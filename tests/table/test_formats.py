@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from clearwood.table import read_table, source, text
+from clearwood.table import limits, read_table, text
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 ARFF = """% A comment
@@ -195,7 +195,7 @@ def test_a_file_cut_short_is_refused(read, pack):
 @pytest.mark.parametrize("pack", PACKED.values(), ids=PACKED)
 def test_the_byte_limit_counts_unpacked_bytes(read, monkeypatch, pack):
     content = pack(pd.DataFrame({"a": [f"{n:x>500}" for n in range(200)]}))
-    monkeypatch.setattr(source, "MAX_BYTES", len(content) + 1)
+    monkeypatch.setattr(limits, "MAX_BYTES", len(content) + 1)
     with pytest.raises(ValueError, match="more than the limit"):
         read(content)
 
@@ -203,7 +203,7 @@ def test_the_byte_limit_counts_unpacked_bytes(read, monkeypatch, pack):
 @pytest.mark.parametrize("pack", PACKED.values(), ids=PACKED)
 def test_too_many_cells_are_refused(read, monkeypatch, pack):
     content = pack(read_table(PENGUINS))
-    monkeypatch.setattr(source, "MAX_CELLS", 1000)
+    monkeypatch.setattr(limits, "MAX_CELLS", 1000)
     with pytest.raises(ValueError, match="1,000 cells"):
         read(content)
 
@@ -211,3 +211,30 @@ def test_too_many_cells_are_refused(read, monkeypatch, pack):
 def test_a_file_that_is_no_table_is_refused(read):
     with pytest.raises(ValueError, match="Save it as CSV"):
         read(b"\x89PNG\r\n\x1a\n" + bytes(range(256)))
+
+
+@pytest.mark.parametrize(
+    ("what", "write"),
+    [
+        ("JSON", lambda frame: frame.to_json()),
+        ("JSON", lambda frame: frame.to_json(orient="records", indent=2)),
+        ("JSON", lambda frame: frame.to_json(orient="records", lines=True)),
+        ("JSON", lambda frame: frame.to_json(orient="values")),
+        ("JSON", lambda frame: frame.to_json(orient="table").encode("utf-16")),
+        ("HTML or XML", lambda frame: frame.to_html().encode("utf-8-sig")),
+        ("HTML or XML", lambda frame: frame.to_xml(parser="etree")),
+        ("HTML or XML", lambda _: "\n<!DOCTYPE html>\n<title>Not found</title>\n"),
+    ],
+)
+def test_json_html_and_xml_are_refused_by_name(read, what, write):
+    with pytest.raises(ValueError, match=f"It is {what}, .*save it as CSV"):
+        read(write(pd.DataFrame({"a": [1, 2], "b": ["x", "y"]})))
+
+
+@pytest.mark.parametrize("name", ["[id]", "{a}", "<DATE>", "<5"])
+def test_a_first_name_in_brackets_is_no_json_or_html(read, name):
+    assert list(read(f"{name},n\n1,2\n3,4\n").frame) == [name, "n"]
+
+
+def test_a_table_that_opens_like_html_is_read_once_its_separator_is_named(read):
+    assert list(read("<table>,n\n1,2\n3,4\n", separator=",").frame) == ["<table>", "n"]

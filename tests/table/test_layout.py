@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from clearwood.table.grid import SAMPLE_ROWS
@@ -85,6 +86,10 @@ def test_the_header_line_and_the_names_can_be_given(read):
     assert len(read("a,b\nc,d\n", header_line=0).frame) == 2
     for text in (ROWS, "a,b,c\n" + ROWS):
         assert read(text, names=list(EXPECTED)).frame.to_dict("list") == EXPECTED
+
+
+def test_the_names_can_be_another_frames_columns(read):
+    assert read(ROWS, names=pd.DataFrame(EXPECTED).columns).frame.to_dict("list") == EXPECTED
 
 
 def test_a_row_that_equals_a_header_of_numbers_is_data(read):

@@ -1,8 +1,8 @@
 """Files to typed frames.
 
-A file's bytes (`source`, `text`) become grids of text cells (`delimited`, `workbook`, `arff`).
-The table is cut out of the grids (`header`, `footer`, `layout`). For each column a reading is
-decided (`plain`, `decide`) and then applied (`apply`). Parquet has its types already.
+A file's bytes (`source`, `encoding`, `text`) become grids of text cells (`delimited`, `workbook`,
+`arff`). The table is cut out of the grids (`layout`, `header`, `body`, `footer`). For each column
+a reading is decided (`plain`, `decide`) and then applied (`apply`). Parquet has its types already.
 `files` keeps all the rows; `chunks` passes them on, read as another file's were.
 """
 

@@ -18,6 +18,8 @@ from clearwood.table.typed import kind_of
 BOOLEAN = "true|false"
 # pandas would take a bare number for nanoseconds.
 DURATION = r".*\d ?[a-z:].*"
+# Pairs of a stored kind and a wanted one.
+KEPT_AS_STORED = {("boolean", "boolean"), ("boolean", "number"), ("duration", "duration")}
 
 
 class UnreadableCell(ValueError):
@@ -72,18 +74,13 @@ def apply_to_stored(reading: ColumnReading, stored: pa.ChunkedArray) -> pd.Serie
         return values.mask(values.isin(codes.to_pylist())) if len(codes) else values
     if kind == "date" and reading.kind == "date":
         return values.dt.tz_convert(None) if values.dt.tz and reading.from_text else values
-    if kind == reading.kind and kind in ("boolean", "duration"):
-        return values
-    if reading.kind == "number" and kind == "boolean":
+    if (kind, reading.kind) in KEPT_AS_STORED:
         return values
     if not reading.from_text and reading.kind in ("category", "text", "other", "empty"):
-        return values if kind != "number" or reading.kind == "empty" else _as_text(reading, stored)
-    if kind == "other":
+        if kind != "number" or reading.kind == "empty":
+            return values
+    elif kind == "other":
         stored = pa.chunked_array([values.map(str, na_action="ignore")], pa.string())
-    return _as_text(reading, stored)
-
-
-def _as_text(reading: ColumnReading, stored: pa.ChunkedArray) -> pd.Series:
     return apply_reading(reading, stored.cast(pa.string()))
 
 
@@ -115,6 +112,7 @@ def _require(
     how: str = "",
     way_out: str = "Correct or empty that cell, or name it with --missing",
 ) -> None:
+    """Refuse the first cell that is neither readable nor missing."""
     unreadable = np.flatnonzero(~is_readable & as_mask(spellings.is_valid()))
     if len(unreadable):
         raise UnreadableCell(
@@ -190,6 +188,7 @@ def _to_text(_: ColumnReading, spellings: pa.Array) -> pd.Series:
 
 
 def _to_nothing(_: ColumnReading, spellings: pa.Array) -> pd.Series:
+    """Read a column that was empty. Any cells that another file has there stay text."""
     if spellings.null_count < len(spellings):
         return spellings.to_pandas()
     return pd.Series(np.full(len(spellings), np.nan))

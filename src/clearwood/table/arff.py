@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from clearwood.table.grid import Grid
+from clearwood.table.limits import check_shape
 from clearwood.table.reading import ColumnReading
-from clearwood.table.source import check_shape
 
 # Possessive, so that a long run of comments that leads elsewhere is passed only once.
 ARFF_OPENING = re.compile(rb"(?:\s|%[^\n]*+)*+@relation\b", re.IGNORECASE)
@@ -73,6 +73,7 @@ def _cells(number: int, line: str, columns: list[ColumnReading]) -> list[str]:
     cells = [column.labels[0] if column.labels else "0" for column in columns]
     try:
         for position, value in zip(values[::2], values[1::2], strict=True):
+            # Unlike a subscript, `index` refuses a negative position too.
             cells[range(len(cells)).index(int(position))] = value
     except ValueError as error:
         raise ValueError(

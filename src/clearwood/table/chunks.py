@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,7 @@ from clearwood.table.names import find_columns, settle_names
 from clearwood.table.options import ReadOptions
 from clearwood.table.parquet import parquet_batches
 from clearwood.table.reading import ColumnReading
-from clearwood.table.source import Source
+from clearwood.table.source import Source, reading_from
 
 # Enough to spread what each chunk costs in Python, and little beside the libraries' own memory.
 CHUNK_CELLS = 1 << 19
@@ -67,7 +66,8 @@ def read_chunks(
     ----------
     path : str or path-like
     readings : sequence of ColumnReading
-        From `read_file` or `reading_for`. Columns are matched by name, outer spaces aside.
+        From `read_file` or `reading_for`. Columns are matched by name, regardless of outer
+        spaces and, where only one column can be meant, of letter case.
     options : ReadOptions, optional
         What is known of this file. Its decimal mark and date order overrule the readings'.
 
@@ -88,11 +88,8 @@ def read_chunks(
     >>> chunk.frame.shape, chunk.written.shape
     ((344, 1), (344, 8))
     """
-    file = Path(path).expanduser()
-    try:
-        yield from _chunks(Source(file, is_held_whole=False), readings, options or ReadOptions())
-    except ValueError as error:
-        raise ValueError(f"Cannot read {file.name}. {error}") from error
+    with reading_from(path, is_held_whole=False) as source:
+        yield from _chunks(source, readings, options or ReadOptions())
 
 
 def _chunks(
@@ -137,6 +134,7 @@ def _text_rows(layout: Layout, remarks: list[str]) -> Iterator[Rows]:
 
 
 def _regrouped(grids: Iterable[Grid]) -> Iterator[Grid]:
+    """Stack consecutive grids until each makes a chunk."""
     held, n_cells, n_bytes = [], 0, 0
     for grid in grids:
         held.append(grid)
@@ -159,7 +157,7 @@ def _converters(
     """Give each reading what it leaves to the file, and what the format and the options say."""
     texts = [cells for cells in first[:SAMPLE_ROWS].columns if is_text(cells)]
     habits = with_file_habits(options, texts)
-    format = opened.reading.format
+    file_format = opened.reading.format
 
     def converter(reading: ColumnReading, position: int) -> Callable[[pa.ChunkedArray], pd.Series]:
         declared = opened.declared[position] if opened.declared else None
@@ -172,9 +170,9 @@ def _converters(
             missing=[*reading.missing, *options.missing, *(declared.missing if declared else ())],
             exact_labels=reading.exact_labels or options.exact_labels,
         )
-        if format == "parquet":
+        if file_format == "parquet":
             return lambda cells: apply_to_stored(reading, cells)
-        if format == "workbook" and reading.kind == "number" and reading.decimal == ",":
+        if file_format == "workbook" and reading.kind == "number" and reading.decimal == ",":
             return lambda cells: apply_reading(
                 reading, pc.replace_substring_regex(cells, SHEET_NUMBER, r"\1\3,\2\4")
             )

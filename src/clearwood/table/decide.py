@@ -35,6 +35,7 @@ TEXT_SAMPLE_ROWS = 10_000
 HARDLY_REPEATED = 0.99
 # If nearly all cells differ, this share of them shows that more than half do.
 PROVING_SHARE = 0.55
+# The bytes of one uint64.
 WORD_BYTES = 8
 
 
@@ -47,7 +48,9 @@ def with_file_habits(options: ReadOptions, columns: Sequence[pa.ChunkedArray]) -
         if len(possible := numbers.possible_marks(values)) == 1:
             marks.update(possible)
         elif dates.needs_order(values).any() and dates.is_date(values).all():
-            orders.update(possible if len(possible := dates.possible_orders(values)) == 1 else ())
+            possible = dates.possible_orders(values)
+            if len(possible) == 1:
+                orders.update(possible)
     return replace(
         options,
         decimal=options.decimal or (marks.pop() if len(marks) == 1 else None),
@@ -82,7 +85,8 @@ def _read_distinct_words(
         return None
     trimmed = trim(cells)
     values = blank_out(trimmed, missing)
-    half, proof = (len(values) - values.null_count) / 2, values[: int(PROVING_SHARE * len(values))]
+    half = (len(values) - values.null_count) / 2
+    proof = values[: int(PROVING_SHARE * len(values))]
     if _fewest_distinct(proof) <= half and pc.count_distinct(proof).as_py() <= half:
         return None
     gaps = trimmed.filter(values.is_null()) if values.null_count else trimmed[:0]
@@ -91,7 +95,11 @@ def _read_distinct_words(
 
 
 def _fewest_distinct(cells: pa.ChunkedArray) -> int:
-    """Count the cells that differ in a few of their bytes, which is quicker than counting all."""
+    """Return a lower bound on the number of distinct cells, quicker than counting them.
+
+    A cell's digest is a weighted sum of four 8-byte words, spread from its start to its end.
+    Cells whose digests differ are distinct. Cells shorter than a word are not counted.
+    """
     digests = [np.empty(0, np.uint64)]
     for chunk in cells.drop_null().chunks:
         bounds = np.frombuffer(chunk.buffers()[1], np.int32)[chunk.offset :][: len(chunk) + 1]

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from clearwood.table.grid import Grid, Shortcut, is_text
+from clearwood.table.limits import check_shape
 from clearwood.table.separators import split_lines
-from clearwood.table.source import check_shape
 from clearwood.table.text import count_byte, lines_of
 
 # A quote that has been open for longer is more likely an inch sign.

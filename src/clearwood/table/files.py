@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -14,12 +13,13 @@ from clearwood.table.decide import read_column, with_file_habits
 from clearwood.table.formats import open_file
 from clearwood.table.grid import Grid, Shortcut, is_text
 from clearwood.table.layout import Layout
+from clearwood.table.limits import check_shape
 from clearwood.table.names import settle_names
 from clearwood.table.options import ReadOptions
 from clearwood.table.parquet import read_parquet
 from clearwood.table.plain import choose_shortcut, read_plain
 from clearwood.table.reading import ColumnReading, Table
-from clearwood.table.source import Source, check_shape
+from clearwood.table.source import Source, reading_from
 from clearwood.table.typed import reading_of
 
 Column = tuple[ColumnReading, pd.Series]
@@ -89,11 +89,8 @@ def read_file(path: str | os.PathLike[str], options: ReadOptions | None = None) 
     >>> read_file("examples/penguins.csv").reading.columns[0].labels
     ['Adelie', 'Chinstrap', 'Gentoo']
     """
-    file = Path(path).expanduser()
-    try:
-        return _read(Source(file, is_held_whole=True), options or ReadOptions())
-    except ValueError as error:
-        raise ValueError(f"Cannot read {file.name}. {error}") from error
+    with reading_from(path, is_held_whole=True) as source:
+        return _read(source, options or ReadOptions())
 
 
 def _read(source: Source, options: ReadOptions) -> Table:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clearwood.table.source import check_shape
+from clearwood.table.limits import check_shape
 
 # Enough rows to show a table's layout and habits, and few enough to walk in Python.
 SAMPLE_ROWS = 500

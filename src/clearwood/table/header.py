@@ -86,9 +86,8 @@ def forms_of(rows: Sequence[Row], missing: Sequence[str]) -> dict[str, str]:
     cells = {cell for row in rows for cell in row.cells}
     texts = pa.array(list(cells), pa.string())
     forms = dict.fromkeys(cells, "word")
-    flags = [("number", numbers.is_number(texts, mark)) for mark in DECIMAL_MARKS]
     for form, flagged in [
-        *flags,
+        *(("number", numbers.is_number(texts, mark)) for mark in DECIMAL_MARKS),
         ("date", dates.is_date(texts)),
         ("boolean", matches(texts, BOOLEAN)),
     ]:

@@ -129,6 +129,18 @@ def join_plain(parts: Sequence[pa.Array | pa.ChunkedArray], decimal: str) -> pd.
     return pd.Series(pd.arrays.IntegerArray(whole, _joined([p.is_null() for p in exact], np.bool_)))
 
 
+def require_finite(column: pd.Series, source: str, first_row: int = 0) -> None:
+    """Refuse an infinite number by its row. `first_row` rows of `source` came before these."""
+    if column.dtype.kind != "f":
+        return
+    infinite = np.isinf(column.to_numpy(np.float64, na_value=np.nan))
+    if infinite.any():
+        raise ValueError(
+            f'Column "{column.name}" of {source} is infinite in data row '
+            f"{first_row + infinite.argmax() + 1}. Write a number there, or leave the cell empty."
+        )
+
+
 def _joined_whole(parts: Sequence[pa.Array | pa.ChunkedArray]) -> np.ndarray | None:
     if any(part.null_count for part in parts):
         return None

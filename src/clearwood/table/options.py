@@ -1,7 +1,7 @@
 """What a user can say about a file where the file itself does not say it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 DECIMAL_MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy")
@@ -57,6 +57,17 @@ class ReadOptions:
             )
         if isinstance(self.names, str) or isinstance(self.missing, str):
             raise ValueError("names and missing each take a list of strings, not one string.")
+        object.__setattr__(self, "missing", tuple(map(str, self.missing)))
+        if self.names is not None:
+            object.__setattr__(self, "names", tuple(map(str, self.names)))
+
+    def given(self) -> list[str]:
+        """Return the options that are set, as the command line spells them."""
+        return [
+            f"--{option.name.replace('_', '-')}"
+            for option in fields(self)
+            if getattr(self, option.name) != option.default
+        ]
 
 
 def how_to_set(option: str, value: str | int) -> str:

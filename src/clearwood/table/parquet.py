@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 from pandas.api import types
 
+from clearwood.table.limits import check_bytes, check_shape
 from clearwood.table.numbers import LARGEST_EXACT_FLOAT
-from clearwood.table.source import check_bytes, check_shape
 
 PARQUET_SIGNATURE = b"PAR1"
 BATCH_CELLS = 1 << 20

@@ -2,38 +2,19 @@
 
 import gzip
 import io
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
 
-# A table that is read whole is held in memory, and Arrow addresses text with 32 bits.
-MAX_BYTES = 2_000_000_000
-MAX_CELLS = 500_000_000
-MAX_COLUMNS = 100_000
+from clearwood.table import limits
+from clearwood.table.limits import check_bytes
 
 GZIP_SIGNATURE = b"\x1f\x8b"
 # Small enough to stay in the processor's cache while it is examined.
 SCAN_BYTES = 1 << 18
-
-
-def check_bytes(size: int) -> None:
-    """Refuse a file that is too large once unpacked."""
-    if size > MAX_BYTES:
-        raise ValueError(
-            f"It holds more than the limit of {MAX_BYTES:,} bytes, counted unpacked. "
-            "Split it, or take a sample of its rows."
-        )
-
-
-def check_shape(rows: int, columns: int) -> None:
-    """Refuse a table that has too many columns or cells."""
-    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
-        raise ValueError(
-            f"Its rows by columns are at least {rows:,} by {columns:,}; the limits are "
-            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Keep only those that you need."
-        )
 
 
 class Source:
@@ -73,7 +54,7 @@ class Source:
             return self._stored()
         with self.open() as stream:
             # Seeking unpacks without keeping anything, so a refusal costs no memory.
-            check_bytes(stream.seek(MAX_BYTES + 1))
+            check_bytes(stream.seek(limits.MAX_BYTES + 1))
             stream.seek(0)
             return io.BytesIO(stream.read())
 
@@ -93,6 +74,16 @@ class Source:
                 if self.is_held_whole:
                     check_bytes(size)
                 yield part
+
+
+@contextmanager
+def reading_from(path: str | os.PathLike[str], *, is_held_whole: bool) -> Iterator[Source]:
+    """Yield a file's source, and put the file's name before the message of any ValueError."""
+    file = Path(path).expanduser()
+    try:
+        yield Source(file, is_held_whole=is_held_whole)
+    except ValueError as error:
+        raise ValueError(f"Cannot read {file.name}. {error}") from error
 
 
 def _drain(path: Path) -> bytes:

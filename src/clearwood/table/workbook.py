@@ -7,9 +7,9 @@ import zipfile
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from clearwood.table.grid import Grid
+from clearwood.table.limits import check_bytes, check_shape
 from clearwood.table.options import how_to_set
 from clearwood.table.remarks import quoted
-from clearwood.table.source import check_bytes, check_shape
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 OLD_EXCEL_SIGNATURE = b"\xd0\xcf\x11\xe0"
@@ -55,14 +55,15 @@ def _choose_sheet(workbook: CalamineWorkbook, sheet: str | int | None) -> Calami
         visible = (
             s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible
         )
-        filled = []
+        narrow = []
         for found in map(load, visible):
             # A cover sheet holds a few lines of text, and so one row or one column.
             if min(found.height, found.width) > 1:
                 return found
-            filled += [found] if found.end else []
-        if filled:
-            return max(filled, key=lambda found: found.height)
+            if found.end:
+                narrow.append(found)
+        if narrow:
+            return max(narrow, key=lambda found: found.height)
         raise ValueError("Its visible sheets are all empty. Check that the export finished.")
     names = workbook.sheet_names
     by_position = {str(position): name for position, name in enumerate(names, 1)}
