@@ -185,6 +185,17 @@ def test_a_model_fitted_on_an_array_takes_columns_by_position(run):
     assert "2 columns without names" in run(PREDICT).mistake
 
 
+def test_a_model_fitted_on_an_array_reads_a_pipe_only_once(run):
+    tree = clearwood.DecisionTreeClassifier().fit([[0, 5], [1, 5]], [3, 4])
+    clearwood.save(tree, "m.clearwood")
+    reader, writer = os.pipe()
+    os.write(writer, b"feature_1,feature_0\n1,0\n0,1\n")
+    os.close(writer)
+    outcome = run(f"predict m.clearwood /dev/fd/{reader}")
+    os.close(reader)
+    assert outcome.rows["prediction"].tolist() == [3, 4]
+
+
 def test_several_outputs_are_numbered(run):
     X = pd.DataFrame({"x": [0, 1], "z": [2, 2]})
     tree = clearwood.DecisionTreeRegressor().fit(X, [[1, 10], [2, 20]])

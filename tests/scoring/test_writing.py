@@ -76,6 +76,10 @@ def test_typed_columns_are_spelt_out_in_full():
     ]
 
 
+def test_an_empty_list_is_not_written_as_a_missing_one():
+    assert cells_written([[1], [], None]) == ["[1]", "[]", ""]
+
+
 @pytest.mark.parametrize(
     ("name", "read"),
     [

@@ -1,6 +1,7 @@
 """``clearwood export``: a saved model as SQL, ONNX or DOT."""
 
 import sys
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,9 +9,8 @@ from typing import Annotated, Any
 import typer
 
 import clearwood
-from clearwood.cli.options import split_names
-from clearwood.cli.rules import ModelFile
-from clearwood.cli.terminal import printable
+from clearwood.cli.options import ModelFile, split_names
+from clearwood.cli.terminal import write_out
 from clearwood.runtime.files import checked_destination, replacing
 
 
@@ -65,12 +65,16 @@ def export(
         checked_destination(output, [model])
     elif to == Format.ONNX and sys.stdout.isatty():
         raise ValueError("ONNX is not text. Name a file for it, as in --output model.onnx.")
-    write = {Format.SQL: _as_sql, Format.ONNX: _as_onnx, Format.DOT: _as_dot}[to]
-    _deliver(write(clearwood.load(model), **chosen), output)  # type: ignore[operator]
+    content = WRITERS[to](clearwood.load(model), **chosen)
+    if output:
+        with replacing(output) as draft:
+            draft.write_bytes(content)
+    else:
+        write_out(content)
 
 
 def _as_sql(model: Any, keep: list[str] | None = None, **options: str) -> bytes:
-    kept = [name for names in keep or () for name in split_names(names) or ()]
+    kept = [name for names in keep or () for name in split_names(names)]
     return f"{clearwood.to_sql(model, keep=kept, **options)}\n".encode()
 
 
@@ -89,12 +93,8 @@ def _as_dot(model: Any, tree: int | None = None) -> bytes:
     return f"{drawing}\n".encode()
 
 
-def _deliver(content: bytes, output: Path | None) -> None:
-    if output:
-        with replacing(output) as draft:
-            draft.write_bytes(content)
-    elif sys.stdout.isatty():
-        print(*map(printable, content.decode().split("\n")), sep="\n", end="")
-    else:
-        # As bytes: the locale's encoding could change a label, and so a prediction.
-        sys.stdout.buffer.write(content)
+WRITERS: dict[Format, Callable[..., bytes]] = {
+    Format.SQL: _as_sql,
+    Format.ONNX: _as_onnx,
+    Format.DOT: _as_dot,
+}

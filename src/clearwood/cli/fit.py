@@ -9,8 +9,7 @@ import typer
 
 import clearwood
 from clearwood.cli import options
-from clearwood.cli.predict import USUAL_REASONS, Reasons, show_remarks
-from clearwood.cli.terminal import printable
+from clearwood.cli.terminal import printable, show_remarks
 from clearwood.runtime.files import checked_destination
 
 if TYPE_CHECKING:
@@ -50,7 +49,7 @@ def fit(
     model: Model = ModelKind.FOREST,
     settings: Settings = None,
     scores: Scores = None,
-    reasons: Reasons = None,
+    reasons: options.Reasons = None,
     scheduler: Scheduler = None,
     task: options.Task = None,
     ignore: options.Ignore = None,
@@ -76,7 +75,7 @@ def fit(
     if reasons is not None and not scores:
         raise ValueError("--reasons says how many reasons --scores writes. Add --scores FILE.")
 
-    from clearwood.scoring.recipes import parse_settings, threads_limited
+    from clearwood.scoring.settings import parse_settings, threads_limited
 
     parameters = parse_settings(settings or ())
     with threads_limited(parameters.get("n_jobs")):
@@ -87,54 +86,54 @@ def fit(
 
 
 def _fit_file(file: Path, parameters: dict[str, Any], arguments: dict[str, Any]) -> None:
-    from clearwood.scoring.fitting import fit_table, write_scores
-    from clearwood.scoring.outputs import refuse_one_name
-    from clearwood.scoring.writing import separator_for
+    from clearwood.scoring.fitting import fit_table
+    from clearwood.scoring.held_out import write_scores
 
     output, scores, reasons = arguments["output"], arguments["scores"], arguments["reasons"]
     checked_destination(output, [file])
     if scores:
-        checked_destination(scores, [file, output])
-        refuse_one_name(output, scores)
-        separator_for(scores)
-        if file.expanduser().is_fifo():
-            raise ValueError(f"--scores reads the table twice, and {file} is a pipe. Give a file.")
+        _check_scores(scores, file, output)
     table = options.read_with(arguments)
     show_remarks(table.reading.all_remarks())
-    posed = options.problem_options(arguments, table)
+    posed = options.problem_options(arguments, table.frame.columns)
     fitted = fit_table(table, posed, arguments["model"], parameters, sys.stderr.isatty())
     _save(fitted, output)
     if scores:
-        count = USUAL_REASONS if reasons is None else reasons
+        count = options.USUAL_REASONS if reasons is None else reasons
         reading = options.read_options(arguments)
         show_remarks(write_scores(fitted, file, reading, len(table.frame), count, scores))
 
 
-def _fit_folder(folder: Path, parameters: dict[str, Any], arguments: dict[str, Any]) -> "Fit":
-    import pandas as pd
+def _check_scores(scores: Path, file: Path, output: Path) -> None:
+    """Refuse before the fit what would stop the scores from being written after it."""
+    from clearwood.scoring.writing import separator_for
 
+    resolved = checked_destination(scores, [file, output])
+    # Neither file need exist yet, so case is ignored as many file systems ignore it.
+    if str(resolved).casefold() == str(output.expanduser().resolve()).casefold():
+        raise ValueError(f"--output and --scores both name {output}. Give each its own file.")
+    separator_for(scores)
+    if file.expanduser().is_fifo():
+        raise ValueError(f"--scores reads the table twice, and {file} is a pipe. Give a file.")
+
+
+def _fit_folder(folder: Path, parameters: dict[str, Any], arguments: dict[str, Any]) -> "Fit":
     from clearwood.scoring.fitting import fit_folder
-    from clearwood.table import FileReading, ReadOptions, Table
 
     if not folder.is_dir():
         raise ValueError(f"--scheduler needs a folder of Parquet files, and {folder} is not one.")
-    usual = vars(ReadOptions())
-    unusable = [
-        name
-        for name, value in vars(options.read_options(arguments)).items()
-        if value != usual[name]
-    ]
-    unusable += ["scores"] * bool(arguments["scores"])
-    unusable += ["model tree"] * (arguments["model"] == ModelKind.TREE)
+    unusable = options.read_options(arguments).given()
+    if arguments["scores"]:
+        unusable.append("--scores")
+    if arguments["model"] == ModelKind.TREE:
+        unusable.append("--model tree")
     if unusable:
         raise ValueError(
-            f"--{unusable[0].replace('_', '-')} cannot be used with a folder. "
-            "Leave it out, or fit one file."
+            f"{unusable[0]} cannot be used with a folder. Leave it out, or fit one file."
         )
     tables = (path for path in folder.rglob("*") if path.suffix != ".clearwood")
     checked_destination(arguments["output"], tables)
-    unread = Table(pd.DataFrame(), FileReading(folder.name, "parquet", [], []))
-    posed = options.problem_options(arguments, unread)
+    posed = options.problem_options(arguments)
     return fit_folder(folder, posed, parameters, arguments["scheduler"], sys.stderr.isatty())
 
 

@@ -7,6 +7,7 @@ from rich.table import Column, Table
 
 from clearwood.cli import options
 from clearwood.cli.terminal import open_console, plain
+from clearwood.report.phrases import counted
 
 SHOWN_LABELS = 4
 SEPARATOR_NAMES = {"\t": "tab", " ": "space"}
@@ -42,9 +43,8 @@ def inspect(
 
 
 def _headline(description: dict[str, Any]) -> str:
-    counts = {"row": description["rows"], "column": len(description["columns"])}
-    shape = ", ".join(f"{n:,} {noun}{'' if n == 1 else 's'}" for noun, n in counts.items())
-    return f"{description['source']}: {shape}"
+    rows, columns = description["rows"], len(description["columns"])
+    return f"{description['source']}: {counted(rows, 'row')}, {counted(columns, 'column')}"
 
 
 def _settings(description: dict[str, Any]) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import dataclasses
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,9 +13,18 @@ if TYPE_CHECKING:
     from clearwood.report.problem import ProblemOptions
     from clearwood.table import ReadOptions, Table
 
+USUAL_REASONS, MOST_REASONS = 3, 100
+
 File = Annotated[
     Path,
     typer.Argument(metavar="FILE", help="Delimited text, Excel, ODS, Parquet or ARFF; or gzipped."),
+]
+ModelFile = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A file from `clearwood fit` or clearwood.save.")
+]
+Reasons = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, max=MOST_REASONS, help="How many reasons a row; usually 3."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
@@ -88,19 +98,24 @@ Time = Annotated[
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Fixes every random draw.")]
 
 
-def split_names(names: str | None) -> list[str] | None:
+def split_names(names: str) -> list[str]:
     """Split a list of names at its commas. A name that holds a comma stands in quotes."""
-    return (
-        None if names is None else next(csv.reader(names.splitlines(), skipinitialspace=True), [])
-    )
+    return next(csv.reader(names.splitlines(), skipinitialspace=True), [])
+
+
+def _given(arguments: dict[str, Any], options: type) -> dict[str, Any]:
+    """Pick the arguments that are set, and are fields of a dataclass of options."""
+    names = (field.name for field in dataclasses.fields(options))
+    return {name: arguments[name] for name in names if arguments.get(name) is not None}
 
 
 def read_options(arguments: dict[str, Any]) -> "ReadOptions":
     """Gather those of a command's arguments that say how to read its file."""
     from clearwood.table import ReadOptions
 
-    given = {name: arguments[name] for name in vars(ReadOptions()) if name in arguments}
-    given |= {"names": split_names(given["names"]), "missing": given["missing"] or ()}
+    given = _given(arguments, ReadOptions)
+    if "names" in given:
+        given["names"] = split_names(given["names"])
     return ReadOptions(**given)
 
 
@@ -111,20 +126,19 @@ def read_with(arguments: dict[str, Any]) -> "Table":
     return read_file(arguments["file"], read_options(arguments))
 
 
-def problem_options(arguments: dict[str, Any], table: "Table") -> "ProblemOptions":
+def problem_options(arguments: dict[str, Any], names: Iterable[str] = ()) -> "ProblemOptions":
     """Gather those of a command's arguments that say what to predict, and from what."""
     from clearwood.report.problem import ProblemOptions
 
-    known = {name.strip() for name in table.frame}
+    known = {name.strip() for name in names}
 
-    def columns(texts: list[str] | None) -> tuple[str, ...]:
-        """A text that is one column's name is not split, even if it has commas."""
-        lists = ([text] if text.strip() in known else split_names(text) for text in texts or ())
-        return tuple(name for names in lists for name in names or ())
+    def columns(text: str) -> list[str]:
+        """A text that is one of the table's `names` is not split, even if it has commas."""
+        return [text] if text.strip() in known else split_names(text)
 
-    fields = [field.name for field in dataclasses.fields(ProblemOptions)]
-    chosen = {name: arguments[name] for name in fields if arguments.get(name) is not None}
-    chosen |= {name: columns(chosen.get(name)) for name in ("ignore", "keep", "categorical")}
-    if "task" in chosen:
-        chosen["task"] = str(chosen["task"])
-    return ProblemOptions(**chosen)
+    given = _given(arguments, ProblemOptions)
+    for option in ("ignore", "keep", "categorical"):
+        given[option] = tuple(name for text in given.get(option, ()) for name in columns(text))
+    if "task" in given:
+        given["task"] = str(given["task"])
+    return ProblemOptions(**given)

@@ -1,6 +1,8 @@
 """``clearwood predict``: a file's rows, each with a saved model's prediction."""
 
 import io
+import os
+import stat
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,11 +12,8 @@ from typing import Annotated
 import typer
 
 from clearwood.cli import options
-from clearwood.cli.rules import ModelFile
-from clearwood.cli.terminal import printable
+from clearwood.cli.terminal import show_remarks, write_out
 from clearwood.runtime.files import checked_destination
-
-USUAL_REASONS, MOST_REASONS = 3, 100
 
 Output = Annotated[
     Path | None,
@@ -23,10 +22,6 @@ Output = Annotated[
     ),
 ]
 Why = Annotated[bool, typer.Option("--why", help="Add each prediction's top reasons.")]
-Reasons = Annotated[
-    int | None,
-    typer.Option(metavar="N", min=0, max=MOST_REASONS, help="How many reasons a row; usually 3."),
-]
 Positive = Annotated[
     str | None,
     typer.Option(metavar="CLASS", help="The class to look for. By default, the one that fit did."),
@@ -42,11 +37,11 @@ Top = Annotated[
 
 
 def predict(
-    model: ModelFile,
+    model: options.ModelFile,
     file: options.File,
     output: Output = None,
     why: Why = False,
-    reasons: Reasons = None,
+    reasons: options.Reasons = None,
     positive: Positive = None,
     threshold: Threshold = None,
     top: Top = None,
@@ -62,7 +57,6 @@ def predict(
     """Write a file's rows, each with a saved model's prediction."""
     reading = options.read_options(locals())
 
-    from clearwood.scoring.outputs import refuse_appending
     from clearwood.scoring.predicting import Predictor, Request
     from clearwood.scoring.writing import separator_for
 
@@ -72,26 +66,24 @@ def predict(
         separator_for(output)
     else:
         with suppress(io.UnsupportedOperation):
-            refuse_appending(sys.stdout.fileno(), [model, file])
-    count = USUAL_REASONS * why if reasons is None else reasons
-    predictor = Predictor(model, Request(count, positive, threshold, top))
+            _refuse_appending(sys.stdout.fileno(), [model, file])
+    if reasons is None:
+        reasons = options.USUAL_REASONS if why else 0
+    predictor = Predictor(model, Request(reasons, positive, threshold, top))
     shows_progress = sys.stderr.isatty() and (output or top or not sys.stdout.isatty())
 
     def on_progress(n_rows: int) -> None:
         if shows_progress:
             print(f"{n_rows:,} rows", end="\r", file=sys.stderr, flush=True)
 
-    show_remarks(predictor.run(file, reading, output or _write, on_progress))
+    show_remarks(predictor.run(file, reading, output or write_out, on_progress))
 
 
-def show_remarks(remarks: Iterable[str]) -> None:
-    for remark in remarks:
-        print(printable(remark), file=sys.stderr)
-
-
-def _write(lines: bytes) -> None:
-    if sys.stdout.isatty():
-        print(*map(printable, lines.decode().split("\n")), sep="\n", end="")
-    else:
-        sys.stdout.buffer.write(lines)
-    sys.stdout.flush()
+def _refuse_appending(descriptor: int, inputs: Iterable[Path]) -> None:
+    """With ``>> FILE``, the command would read its own output without end."""
+    opened = os.fstat(descriptor)
+    if not stat.S_ISREG(opened.st_mode):
+        return
+    for source in inputs:
+        if os.path.samestat(opened, source.expanduser().stat()):
+            raise ValueError(f"Standard output goes to {source} itself. Send it to another file.")

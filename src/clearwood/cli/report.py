@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from clearwood.cli import options
-from clearwood.cli.terminal import open_console, plain, printable
+from clearwood.cli.terminal import open_console, plain, show_remarks
 from clearwood.report.phrases import interval_text, model_title, percent, score_text
 from clearwood.report.plain import Data
 from clearwood.runtime.files import checked_destination
@@ -54,49 +54,54 @@ def report(
 
     from clearwood.report.building import report_on
 
-    for remark in table.reading.all_remarks():
-        print(printable(remark), file=sys.stderr)
-    built = report_on(table, options.problem_options(arguments, table), file, verbose=True)
+    show_remarks(table.reading.all_remarks())
+    posed = options.problem_options(arguments, table.frame.columns)
+    built = report_on(table, posed, file, verbose=True)
     if output:
         built.save(output)
     if as_json:
         print(json.dumps(built.to_dict(), indent=2))
     else:
-        show(built.to_dict(), open_console())
+        _show(built.to_dict(), open_console())
     sys.stdout.flush()
     if output:
-        print(printable(f"Wrote the full report to {output}"), file=sys.stderr)
+        show_remarks([f"Wrote the full report to {output}"])
     elif not as_json:
-        print("For the full report, with pictures, add --output report.html", file=sys.stderr)
+        show_remarks(["For the full report, with pictures, add --output report.html"])
 
 
-def show(findings: Data, console: Console) -> None:
+def _show(findings: Data, console: Console) -> None:
     said = findings["sentences"]
-    found = not said["only_noise"]
     checks = [said["without_top_column"], *said["unseen_entities"], said["stability"]]
-    sections = {
-        said["title"]: [said["task"]],
-        said["headline"]: said["summary"] + [f"Caution: {one}" for one in said["cautions"]],
-        "How well can it be predicted?": [score_table(findings), *said["testing"]],
-        "The rules": said["rules"] if findings["tree"]["questions"] else said["tree"],
-        "What matters: the error added by shuffling a column": [
-            importance_table(findings),
-            said["cause"],
-        ],
-        "Where it is wrong": said["mistakes"],
-        "Can it be trusted?": [one for one in checks if one and one not in said["cautions"]],
-        "How the file was read": said["reading"],
-    }
-    for position, (heading, parts) in enumerate(sections.items()):
-        # What a model learned from noise is not worth a reader's time.
-        if position < 2 or (parts and (found or heading.startswith("How"))):
-            console.print(plain(heading, "bold"))
-            for part in parts:
-                console.print(plain(part) if isinstance(part, str) else part)
-            console.print()
+    cautions = [f"Caution: {one}" for one in said["cautions"]]
+    _show_section(console, said["title"], [said["task"]])
+    _show_section(console, said["headline"], said["summary"] + cautions)
+    sections = {"How well can it be predicted?": [_score_table(findings), *said["testing"]]}
+    # What a model learned from noise is not worth a reader's time.
+    if not said["only_noise"]:
+        sections |= {
+            "The rules": said["rules"] if findings["tree"]["questions"] else said["tree"],
+            "What matters: the error added by shuffling a column": [
+                _importance_table(findings),
+                said["cause"],
+            ],
+            "Where it is wrong": said["mistakes"],
+            "Can it be trusted?": [one for one in checks if one and one not in said["cautions"]],
+        }
+    sections["How the file was read"] = said["reading"]
+    for heading, parts in sections.items():
+        if parts:
+            _show_section(console, heading, parts)
 
 
-def score_table(findings: Data) -> Table:
+def _show_section(console: Console, heading: str, parts: list[str | Table]) -> None:
+    console.print(plain(heading, "bold"))
+    for part in parts:
+        console.print(plain(part) if isinstance(part, str) else part)
+    console.print()
+
+
+def _score_table(findings: Data) -> Table:
     table = Table("", *findings["scores"]["measures"], box=None, pad_edge=False)
     for model, scores in findings["scores"]["models"].items():
         cells = [
@@ -108,7 +113,7 @@ def score_table(findings: Data) -> Table:
     return table
 
 
-def importance_table(findings: Data) -> Table:
+def _importance_table(findings: Data) -> Table:
     table = Table("", Column(justify="right"), "", box=None, pad_edge=False, show_header=False)
     leading = findings["importance"][:LISTED_COLUMNS]
     top = max(leading[0]["permutation"], 1e-9)

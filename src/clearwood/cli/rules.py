@@ -6,11 +6,9 @@ from typing import Annotated, Any
 import typer
 
 import clearwood
+from clearwood.cli.options import ModelFile
 from clearwood.cli.terminal import printable
 
-ModelFile = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A file from `clearwood fit` or clearwood.save.")
-]
 Positive = Annotated[
     str | None,
     typer.Option(metavar="CLASS", help="Of two classes, the one to sort by. By default, fit's."),

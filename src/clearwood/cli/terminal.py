@@ -1,6 +1,8 @@
 """Showing users' text in a terminal as text, never as markup or control codes."""
 
 import re
+import sys
+from collections.abc import Iterable
 
 from rich.console import Console
 from rich.text import Text
@@ -14,6 +16,22 @@ UNLIMITED_WIDTH = 10_000
 def printable(text: str) -> str:
     """Spell out control codes, as in ``\\x1b``."""
     return CONTROL_CODE.sub(lambda code: code[0].encode("unicode_escape").decode(), text)
+
+
+def show_remarks(remarks: Iterable[str]) -> None:
+    """Print each on a line of standard error."""
+    for remark in remarks:
+        print(printable(remark), file=sys.stderr)
+
+
+def write_out(content: bytes) -> None:
+    """Show UTF-8 text in a terminal; give a pipe or a file the bytes as they are."""
+    if sys.stdout.isatty():
+        print(*map(printable, content.decode().split("\n")), sep="\n", end="")
+    else:
+        # The locale's encoding could change a label, and so a prediction.
+        sys.stdout.buffer.write(content)
+    sys.stdout.flush()
 
 
 def plain(text: str, style: str = "") -> Text:

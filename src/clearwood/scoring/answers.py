@@ -1,6 +1,5 @@
 """The columns that are added to each row: a prediction, probabilities and reasons."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,16 +19,10 @@ CONTRIBUTIONS_AT_ONCE = 2_000_000
 Columns = dict[str, pa.Array]
 
 
-@dataclass(frozen=True)
-class Cutoff:
+def verdicts_at(threshold: float, slot: int, shares: Array) -> Array:
     """Predict a class wherever its probability reaches a threshold, and nowhere else."""
-
-    slot: int
-    threshold: float
-
-    def verdicts(self, shares: Array) -> Array:
-        others = np.where(np.arange(shares.shape[1]) == self.slot, -1, shares).argmax(axis=1)
-        return np.where(shares[:, self.slot] >= self.threshold, self.slot, others)
+    others = np.where(np.arange(shares.shape[1]) == slot, -1, shares).argmax(axis=1)
+    return np.where(shares[:, slot] >= threshold, slot, others)
 
 
 def prediction_columns(outputs: Outputs, slots: Array, verdicts: list[Array]) -> Columns:
@@ -60,8 +53,10 @@ def reasons_for(estimator: Any, features: Features, count: int, towards: Any) ->
     """Word each row's largest contributions to one class, or if None to its own prediction."""
     model, (n_rows, width) = model_of(estimator), features.shape
     reasons = no_reasons(n_rows, count)
+    if not count:
+        return reasons
     step = max(CONTRIBUTIONS_AT_ONCE // (width * model.outputs.n_slots), 1)
-    for first in range(0, n_rows if count else 0, step):
+    for first in range(0, n_rows, step):
         rows = np.arange(first, min(first + step, n_rows))
         found = contributions(model, features.take(rows), estimator.n_jobs, verbose=False)
         reasons[rows] = top_reasons(estimator, found, count, towards=towards)
@@ -75,7 +70,7 @@ def reasons_remark(outputs: Outputs, towards: Any) -> str:
     return f"Reasons show how far each value moved the probability of {subject}."
 
 
-def free_names(written: list[str], added: list[str]) -> dict[str, str]:
+def _free_names(written: list[str], added: list[str]) -> dict[str, str]:
     """Find another name for each of the input's columns that has an added column's."""
     taken, renamed = {name.strip() for name in (*written, *added)}, {}
     for name in (name for name in written if name.strip() in added):
@@ -89,7 +84,7 @@ def free_names(written: list[str], added: list[str]) -> dict[str, str]:
 
 def beside(written: pa.Table, added: Columns, remarks: list[str]) -> pa.Table:
     """Put the added columns after the input's, and remark once on any that had to give way."""
-    renamed = free_names(written.column_names, list(added))
+    renamed = _free_names(written.column_names, list(added))
     for name, other in renamed.items():
         if (remark := f'The input\'s column "{name}" is written as "{other}".') not in remarks:
             remarks.append(remark)

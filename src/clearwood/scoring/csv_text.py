@@ -17,13 +17,13 @@ SIGNED_NAME = r"^[-+][[:alpha:]]"
 SUSPECT_BYTES = np.isin(np.arange(256), [*range(33), *b"-+=@", 0xC2, 0xE1, 0xE2, 0xE3, 0xEF])
 
 
-def _text(value: str) -> pa.Scalar:
+def _scalar(value: str) -> pa.Scalar:
     return pa.scalar(value, pa.large_string())
 
 
 def _joined(*parts: pa.Array | str, between: str = "") -> pa.Array:
-    pieces = (_text(part) if isinstance(part, str) else part for part in parts)
-    return pc.binary_join_element_wise(*pieces, _text(between))
+    pieces = (_scalar(part) if isinstance(part, str) else part for part in parts)
+    return pc.binary_join_element_wise(*pieces, _scalar(between))
 
 
 def _offsets(cells: pa.Array) -> np.ndarray:
@@ -36,11 +36,11 @@ def _content(cells: pa.Array) -> bytes:
     return cells.buffers()[2][offsets[0] : offsets[-1]].to_pybytes() if len(cells) else b""
 
 
-def as_text(column: pa.Array) -> pa.Array:
+def _as_text(column: pa.Array) -> pa.Array:
     """Spell out a column of any type. A missing value is an empty cell."""
     kind = column.type
     if pa.types.is_dictionary(kind):
-        return as_text(column.dictionary_decode())
+        return _as_text(column.dictionary_decode())
     if pa.types.is_floating(kind):
         column = pc.if_else(pc.is_nan(column), None, column)
     if pa.types.is_duration(kind):
@@ -49,8 +49,9 @@ def as_text(column: pa.Array) -> pa.Array:
         cells = column.cast(pa.large_string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         # Lists, records, and bytes that are not text.
-        spelt = [cell and json.dumps(cell, default=str) for cell in column.to_pylist()]
-        cells = pa.array([cell or None for cell in spelt], pa.large_string())
+        values = column.to_pylist()
+        spelt = [None if value is None else json.dumps(value, default=str) for value in values]
+        cells = pa.array(spelt, pa.large_string())
     if pa.types.is_timestamp(kind):
         cells = pc.replace_substring_regex(cells, r" 00:00:00(?:\.0+)?$|\.0+$", "")
     return cells.fill_null("")
@@ -70,7 +71,9 @@ def _match(cells: pa.Array, pattern: str) -> np.ndarray:
 
 
 def _guard_starts(cells: pa.Array) -> pa.Array:
+    """Put an apostrophe before each cell that starts a formula."""
     offsets = _offsets(cells)
+    # The added byte is for an empty last cell, which starts past the end.
     first_bytes = np.frombuffer(_content(cells) + b"x", np.uint8)[offsets[:-1] - offsets[0]]
     guarded = SUSPECT_BYTES[first_bytes] & (np.diff(offsets) > 0)
     if guarded.any():
@@ -78,7 +81,7 @@ def _guard_starts(cells: pa.Array) -> pa.Array:
     return pc.if_else(guarded, _joined("'", cells), cells) if guarded.any() else cells
 
 
-def without_formulas(cells: pa.Array) -> pa.Array:
+def _without_formulas(cells: pa.Array) -> pa.Array:
     """Put an apostrophe before text that a spreadsheet would evaluate. Numbers stay as they are.
 
     Where the comma is the decimal mark, spreadsheets start a new cell at every semicolon.
@@ -87,7 +90,7 @@ def without_formulas(cells: pa.Array) -> pa.Array:
         pieces = pc.split_pattern(cells, ";")
         later = pieces.flatten()
         later = pc.if_else(_match(later, f"^{SIGN}"), _guard_starts(later), later)
-        cells = pc.binary_join(type(pieces).from_arrays(pieces.offsets, later), _text(";"))
+        cells = pc.binary_join(type(pieces).from_arrays(pieces.offsets, later), _scalar(";"))
     return _guard_starts(cells)
 
 
@@ -105,8 +108,8 @@ def csv_lines(columns: list[pa.Array], separator: str) -> bytes:
 
     def cells_of(column: pa.Array) -> pa.Array:
         if pa.types.is_integer(column.type):
-            return as_text(column)
-        return _quoted(without_formulas(as_text(column)), separator)
+            return _as_text(column)
+        return _quoted(_without_formulas(_as_text(column)), separator)
 
     *leading, last = map(cells_of, columns)
     return _content(_joined(*leading, _joined(last, "\n"), between=separator))

@@ -1,12 +1,8 @@
 """From a table to the model that the report assessed, fitted on all rows."""
 
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-import pyarrow as pa
 
 from clearwood.estimators.base import model_of
 from clearwood.estimators.ensemble import Forest
@@ -14,26 +10,20 @@ from clearwood.report.models import Recipe, columns_of, held_out_scores
 from clearwood.report.phrases import counted, interval_text, score_text
 from clearwood.report.problem import Problem, ProblemOptions, pose
 from clearwood.report.scores import Estimate
-from clearwood.scoring.answers import (
-    beside,
-    prediction_columns,
-    reason_columns,
-    reasons_remark,
-)
-from clearwood.scoring.held_out import HeldOut, held_out_answers
 from clearwood.scoring.on_cluster import fit_on_cluster
 from clearwood.scoring.origin import Origin, typed_readings
-from clearwood.scoring.recipes import FOREST, recipe_for, unfitted
+from clearwood.scoring.recipes import recipe_for
 from clearwood.scoring.recognising import Sieve
-from clearwood.scoring.writing import write_rows
-from clearwood.table import ColumnReading, ReadOptions, Table
-from clearwood.table.chunks import read_chunks
+from clearwood.scoring.settings import FOREST, unfitted
+from clearwood.table import ColumnReading, Table
 
 UNREADABLE = "too many labels for a tree that is meant to be read"
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """A fitted model, and what ``fit`` has to say about it."""
+
     estimator: Any
     """Fitted on `n_rows`, which are all that can be used, and with its ``origin_``."""
     n_rows: int
@@ -65,6 +55,7 @@ class Fit:
         ]
 
     def score_lines(self) -> list[str]:
+        """Say how the recipe scored, and on which rows."""
         time, group = self.problem.options.time, self.problem.options.group
         rows = "held-out rows" if time is None else f'the latest rows by "{time.strip()}"'
         rows += "" if group is None else f', each of a "{group.strip()}" not trained on'
@@ -79,15 +70,17 @@ class Fit:
 def fit_table(
     table: Table, options: ProblemOptions, kind: str, parameters: dict[str, Any], verbose: bool
 ) -> Fit:
+    """Score the recipe for a forest or a tree on held-out rows, then apply it to all rows."""
     problem = pose(table.frame, options, table.reading.source)
     unfitted(kind, problem.classes is not None, parameters)
-    scores = held_out_scores(recipe_for(kind, parameters), problem)
+    recipe = recipe_for(kind, parameters)
+    scores = held_out_scores(recipe, problem)
     estimator = recipe_for(kind, parameters, verbose)(problem)
     features = estimator._features(columns_of(estimator, problem.X))
     readings = {column.name: column for column in table.reading.columns}
     columns = [readings[name] for name in estimator.feature_names_in_]
-    estimator.origin_ = origin_of(problem, columns, Sieve.of(features)).to_dict()
-    return Fit(estimator, len(problem.y), problem, recipe_for(kind, parameters), scores)
+    estimator.origin_ = _origin_of(problem, columns, Sieve.of(features)).to_dict()
+    return Fit(estimator, len(problem.y), problem, recipe, scores)
 
 
 def fit_folder(
@@ -97,56 +90,14 @@ def fit_folder(
     scheduler: str | None,
     verbose: bool,
 ) -> Fit:
+    """Do as `fit_table` for a forest, on a folder of Parquet files and a Dask cluster."""
     # The task is not known yet, and a classifier has all of a regressor's parameters.
     unfitted(FOREST, True, parameters)
     found = fit_on_cluster(folder, options, parameters | {"verbose": int(verbose)}, scheduler)
     forest, problem = found.forest, found.problem
-    forest.origin_ = origin_of(problem, typed_readings(model_of(forest)), None).to_dict()
+    forest.origin_ = _origin_of(problem, typed_readings(model_of(forest)), None).to_dict()
     return Fit(forest, found.n_rows, problem, recipe_for(FOREST, parameters), found.scores)
 
 
-def origin_of(problem: Problem, columns: list[ColumnReading], sieve: Sieve | None) -> Origin:
+def _origin_of(problem: Problem, columns: list[ColumnReading], sieve: Sieve | None) -> Origin:
     return Origin(columns, problem.target, problem.positive, problem.threshold, sieve)
-
-
-def _method_remark(found: HeldOut, n_rows: int) -> str:
-    scored = int((~found.unscored).sum())
-    counts = {
-        "out of bag": found.out_of_bag,
-        "cross-validated": scored - found.out_of_bag,
-        "blank, for having no earlier or unrelated row to learn from": len(found.slots) - scored,
-        "blank, for being left out of the fit": n_rows - len(found.slots),
-    }
-    return f"Rows scored: {'; '.join(f'{n:,} {how}' for how, n in counts.items() if n)}."
-
-
-def write_scores(
-    fit: Fit, file: Path, options: ReadOptions, n_rows: int, reasons: int, output: Path
-) -> list[str]:
-    """Write each of the training file's `n_rows` with its held-out answer; return remarks."""
-    problem, outputs = fit.problem, model_of(fit.estimator).outputs
-    found = held_out_answers(fit.estimator, fit.recipe, problem, reasons)
-    answers = prediction_columns(outputs, found.slots, [found.verdicts])
-    answers |= reason_columns(found.reasons)
-    places = np.full(n_rows, -1)
-    places[problem.rows] = np.arange(len(problem.rows))
-    remarks = [_method_remark(found, n_rows)]
-
-    def tables() -> Iterator[pa.Table]:
-        read = 0
-        for chunk in read_chunks(file, [], options):
-            read = chunk.first_row + len(chunk.written)
-            if read > n_rows:
-                break
-            rows = places[chunk.first_row : read]
-            taken = pa.array(rows, mask=rows < 0)
-            added = {name: column.take(taken) for name, column in answers.items()}
-            yield beside(chunk.written, added, remarks)
-        if read != n_rows:
-            raise ValueError(
-                f"{file.name} had {n_rows:,} rows at first, and others when "
-                "it was read again for --scores. Give a file that stays as it is."
-            )
-
-    write_rows(tables(), output)
-    return remarks + [reasons_remark(outputs, problem.positive)] * bool(reasons)

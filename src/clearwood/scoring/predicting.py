@@ -19,19 +19,19 @@ from clearwood.schema.features import Features
 from clearwood.schema.reading import conform, open_table
 from clearwood.scoring.answers import (
     Columns,
-    Cutoff,
     beside,
     prediction_columns,
     reason_columns,
     reasons_for,
     reasons_remark,
+    verdicts_at,
 )
 from clearwood.scoring.origin import read_origin
 from clearwood.scoring.ranking import Predicted, best_rows
 from clearwood.scoring.recognising import Recogniser
 from clearwood.scoring.writing import Destination, write_rows
-from clearwood.table import ColumnReading, ReadOptions
-from clearwood.table.chunks import Chunk, read_chunks
+from clearwood.table import Chunk, ColumnReading, ReadOptions, read_chunks
+from clearwood.table.numbers import require_finite
 
 MOST_COLUMNS_NAMED = 5
 
@@ -97,7 +97,8 @@ class Predictor:
     def _readings(self, file: Path, options: ReadOptions) -> list[ColumnReading]:
         """A model fitted on an array has no names to match, so its columns go by position."""
         readings = self.origin.columns
-        if self.model.schema.names:
+        # A pipe can be read only once, so it must have the names feature_0, feature_1, ...
+        if self.model.schema.names or file.expanduser().is_fifo():
             return readings
         names = next(read_chunks(file, [], options)).written.column_names
         if {reading.name for reading in readings} <= set(names):
@@ -112,13 +113,8 @@ class Predictor:
         return [replace(reading, name=name) for reading, name in zip(readings, names, strict=True)]
 
     def _features(self, chunk: Chunk, source: str) -> Features:
-        for name, column in chunk.frame.items():
-            if column.dtype.kind == "f" and (infinite := np.isinf(column.to_numpy(float))).any():
-                raise ValueError(
-                    f'Column "{name}" of {source} is infinite in data row '
-                    f"{chunk.first_row + infinite.argmax() + 1}. "
-                    "Write a number there, or leave the cell empty."
-                )
+        for _, column in chunk.frame.items():
+            require_finite(column, source, chunk.first_row)
         try:
             return conform(open_table(chunk.frame), self.model.schema)
         except (TypeError, ValueError) as error:
@@ -148,7 +144,7 @@ class Predictor:
         request, outputs = self.request, self.model.outputs
         verdicts = outputs.verdicts(part.slots)
         if request.threshold is not None:
-            verdicts = [Cutoff(self.slot, request.threshold).verdicts(part.slots)]
+            verdicts = [verdicts_at(request.threshold, self.slot, part.slots)]
         self.n_written += len(part.slots)
         self.n_positive += int((verdicts[0] == self.slot).sum())
         added: Columns = {}
@@ -163,7 +159,7 @@ class Predictor:
         file: Path,
         options: ReadOptions,
         destination: Destination,
-        on_progress: Callable[[int], None] = lambda rows: None,
+        on_progress: Callable[[int], None],
     ) -> list[str]:
         """Write the predictions, and return remarks for the user."""
         parts = self._predicted(file, options, on_progress)
