@@ -247,6 +247,15 @@ def test_a_full_tree_deeper_than_sqlite_nests_agrees(agrees):
 
 
 def test_awkward_column_names_agree(agrees):
-    names = [*AWKWARD[:-3], "prediction", "probabilities", "x0", "source", "value_14", "é" * 40]
+    names = [
+        *AWKWARD[:-3],
+        "prediction",
+        "probabilities",
+        "x0",
+        "source",
+        "value_14",
+        "é" * 40,
+        "$x",
+    ]
     X = pd.DataFrame(np.eye(len(names)), columns=names).assign(label="a")
     agrees(DecisionTreeRegressor().fit(X, np.arange(len(X))), X)

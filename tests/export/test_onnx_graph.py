@@ -50,7 +50,8 @@ def test_other_columns_are_inputs_by_name_and_an_output_gives_way(runtime):
 def test_onnxs_own_evaluator_agrees_too():
     random = np.random.default_rng(0)
     X = np.where(random.random((60, 2)) < 0.1, np.nan, random.random((60, 2)))
-    forest = RandomForestClassifier(3, min_samples_leaf=4).fit(X, random.integers(3, size=60))
+    forest = RandomForestClassifier(3, min_samples_leaf=4, random_state=0)
+    forest.fit(X, random.integers(3, size=60))
     shares = ReferenceEvaluator(to_onnx(forest)).run(["probabilities"], {"X": X})[0]
     assert np.allclose(shares, forest.predict_proba(X), rtol=0, atol=1e-15)
 

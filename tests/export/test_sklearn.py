@@ -93,6 +93,13 @@ def test_scikit_learns_categories_keep_their_routes_for_missing_and_unseen_level
         assert_alike(cw.from_sklearn(theirs), theirs, table)
 
 
+def test_a_quantile_forest_becomes_a_random_forest_of_its_means():
+    ours = cw.QuantileForestRegressor(3, random_state=0).fit(X, NUMBERS)
+    theirs = cw.to_sklearn(ours)
+    assert isinstance(theirs, their_class("RandomForestRegressor"))
+    assert_allclose(theirs.predict(X), ours.predict(X), atol=1e-12)
+
+
 def test_column_names_survive_both_conversions():
     frame = pd.DataFrame(X, columns=list("abcd"))
     ours = cw.RandomForestRegressor(2).fit(frame, NUMBERS)

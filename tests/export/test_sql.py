@@ -236,6 +236,11 @@ def test_what_a_database_cannot_hold_is_refused(columns, options, reason):
         to_sql(tree_on(**columns), **options)
 
 
+def test_kept_columns_must_be_given_by_name():
+    with pytest.raises(TypeError, match="keep must be the names"):
+        to_sql(tree_on(a=[1, 2]), keep=[0])
+
+
 def test_a_query_over_the_size_limit_is_refused(monkeypatch):
     monkeypatch.setattr(DIALECTS["sqlite"], "most_bytes", 100)
     with pytest.raises(ValueError, match="SQLite reads at most 100"):

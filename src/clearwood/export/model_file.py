@@ -102,6 +102,7 @@ def tensors_of(estimator: Any) -> Tensors:
 def check_settings(estimator: Any) -> None:
     """Check the parameters as `fit` would, but for the notes that stand for code."""
     notes = {k for k, v in vars(estimator).items() if type(v) is str and v.startswith(NOT_SAVED)}
+    # Predicting reads n_jobs, so no note may stand there.
     allowed = estimator._allowed
     check_parameters(estimator, {k: allowed[k] for k in allowed.keys() - (notes - {"n_jobs"})})
 

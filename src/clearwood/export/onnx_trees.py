@@ -16,6 +16,7 @@ AT_MOST, MEMBER = 0, 6
 
 # What a category is turned into. onnxruntime 1.32 packs sets of numbers below 32 into masks,
 # and in doing so merges branches whose leaves differ only in their class.
+# No value gets NO_CODE: it fills a set that would be empty.
 UNSEEN_CODE, MISSING_CODE, NO_CODE, FIRST_LEVEL_CODE = 100, 101, 102, 103
 
 

@@ -14,7 +14,7 @@ def of_type(*types: type) -> Callable[[Any], bool]:
     return lambda value: type(value) in types
 
 
-def _is_texts(value: Any) -> bool:
+def is_list_of_text(value: Any) -> bool:
     return type(value) is list and all(type(item) is str for item in value)
 
 
@@ -23,11 +23,11 @@ NONE = type(None)
 COLUMN_FIELDS: Checks = {
     "name": of_type(str),
     "kind": lambda value: value in get_args(Kind),
-    "missing": _is_texts,
+    "missing": is_list_of_text,
     "decimal": lambda value: value in (None, *DECIMAL_MARKS),
     "unit": of_type(str, NONE),
     "date_order": lambda value: value in (None, *DATE_ORDERS),
-    "labels": _is_texts,
+    "labels": is_list_of_text,
     "exact_labels": of_type(bool),
     "from_text": of_type(bool),
 }

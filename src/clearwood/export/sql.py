@@ -21,6 +21,8 @@ MOST_READABLE_BRANCHES = 500
 TREES_A_STEP = 200
 # SQLite's functions take at most 127.
 MOST_ARGUMENTS = 100
+# Well within the 63 bytes of a name that PostgreSQL reads.
+LONGEST_ALIAS = 40
 
 TABLE_PART = re.compile(r'"((?:[^"]|"")*)"(?=\.|\Z)|([^.]*)')
 
@@ -102,6 +104,8 @@ class Query:
 
 
 class QueryWriter:
+    """Fills a `Query` with one model's steps."""
+
     def __init__(
         self, estimator: Any, table: str, kind: type[Dialect], keep: Sequence[str]
     ) -> None:
@@ -124,15 +128,16 @@ class QueryWriter:
         self.writer = CaseWriter(model, questions, indent=not is_large)
 
     def readable_name(self, column: int) -> str:
+        if not self.model.schema.names:
+            return f"x{column}"
         words = re.findall("[a-z0-9]+", self.model.schema.name(column).lower())
-        return "_".join([f"x{column}", *words])[:40] if self.model.schema.names else f"x{column}"
+        return "_".join([f"x{column}", *words])[:LONGEST_ALIAS]
 
     def check_names(self, results: list[str]) -> None:
         dialect, names = self.dialect, self.model.schema.names or ()
         read = {dialect.name_key(self.model.schema.name(column)) for column in self.inputs}
-        if clash := first_clash(
-            (name for name in names if dialect.name_key(name) in read), dialect
-        ):
+        suspects = (name for name in names if dialect.name_key(name) in read)
+        if clash := first_clash(suspects, dialect):
             raise ValueError(
                 f'Cannot tell the columns "{clash[0]}" and "{clash[1]}" apart: {dialect.title} '
                 f"{dialect.same_names}. Rename one and fit again."
@@ -256,4 +261,6 @@ def to_sql(
     >>> database.close()
     """
     kept = [keep] if isinstance(keep, str) else list(keep)
+    if not all(isinstance(name, str) for name in kept):
+        raise TypeError(f'keep must be the names of columns, such as "id". Got {kept}.')
     return QueryWriter(model, table, dialect_named(dialect), kept).write()

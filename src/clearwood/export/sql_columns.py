@@ -1,7 +1,7 @@
 """Reading the user's table into the values that the trees' questions compare."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from clearwood.estimators.state import refusing_damage
@@ -12,6 +12,9 @@ from clearwood.schema.schema import Kind, Schema
 
 # A database that imports a column of these words may make it a boolean one.
 TRUTH_WORDS = {"true": ("true", "t", "yes", "y", "1"), "false": ("false", "f", "no", "n", "0")}
+# Labels that are not text are read as a column of their own kind would be.
+READ_AS = {Form.NUMBER: Kind.NUMBER, Form.BOOLEAN: Kind.BOOLEAN}
+# A spelling of missing, such as -999, that a database holds as a number.
 NUMBER_CODE = re.compile(r"-?\d{1,15}\.?\d*")
 
 
@@ -52,17 +55,21 @@ class Columns:
         )
 
     def read(self, column: int, dialect: Dialect) -> str:
+        """Write the expression for a column's value, which is NULL where it is missing."""
         # Qualified, because SQLite reads an unknown name in quotes as a string.
         source = f"source.{dialect.name(self.schema.name(column))}"
         form = column_labels(self.schema, column).form if column in self.schema.levels else None
-        text = dialect.read_text(source)
+        text = dialect.read(source, Kind.CATEGORY)
         text = f"trim({text})" if self.was_text(column) else text
         clauses = []
         if form == Form.TEXT:
             value = dialect.lower(text) if self.ignores_case(column) else text
             clauses += self.boolean_clauses(column, source, dialect)
+        elif form == Form.LONG_INTEGER:
+            value = source
         else:
-            value = self.typed_reader(column, form, dialect)(source)
+            kind = READ_AS[form] if form else Kind(self.schema.kinds[column])
+            value = dialect.read(source, kind)
         if self.was_text(column) and (missing := self.missing(column)):
             spellings = [dialect.text(spelling) for spelling in missing]
             clauses.append(f"WHEN {dialect.among(text, spellings, False)} THEN NULL")
@@ -70,20 +77,6 @@ class Columns:
             codes = filter(NUMBER_CODE.fullmatch, self.missing(column))
             clauses += [f"WHEN {value} = {dialect.number(float(code))} THEN NULL" for code in codes]
         return f"CASE {' '.join(clauses)} ELSE {value} END" if clauses else value
-
-    def typed_reader(
-        self, column: int, form: Form | None, dialect: Dialect
-    ) -> Callable[[str], str]:
-        readers: dict[Form | Kind, Callable[[str], str]] = {
-            Form.BOOLEAN: dialect.read_boolean,
-            Form.NUMBER: dialect.read_number,
-            Form.LONG_INTEGER: str,
-            Kind.NUMBER: dialect.read_number,
-            Kind.BOOLEAN: dialect.read_boolean,
-            Kind.DATE: dialect.read_date,
-            Kind.DURATION: dialect.read_duration,
-        }
-        return readers[form or Kind(self.schema.kinds[column])]
 
     def boolean_clauses(self, column: int, source: str, dialect: Dialect) -> list[str]:
         """Read TRUE as the label that says yes, and FALSE as the one that says no."""

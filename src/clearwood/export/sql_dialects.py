@@ -1,7 +1,4 @@
-"""How each database spells names and values, and reads a column as the model does.
-
-A method that reads a column gives float64 or exact text, and NULL for a missing value.
-"""
+"""How each database spells names and values, and reads a column as the model does."""
 
 import re
 import string
@@ -11,6 +8,7 @@ from decimal import Decimal
 from typing import Any, ClassVar
 
 from clearwood.export.levels import EXACT_WHOLE, Form, check_text
+from clearwood.schema.schema import Kind
 
 # Spelled by number, these survive editors, terminals and changes of line ending.
 CONTROL_CODE = re.compile(r"([\x00-\x1f\x7f])")
@@ -20,6 +18,12 @@ ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 @dataclass(frozen=True)
 class Dialect:
     title: ClassVar[str]
+    readers: ClassVar[dict[Kind, str]]
+    """Expressions that read the column `$x` as float64, or a category as exact text.
+
+    A missing value is NULL. A time is its whole seconds plus their fraction, which rounds
+    as `schema.columns.seconds` does.
+    """
     most_columns: ClassVar[float] = float("inf")
     most_bytes: ClassVar[float] = float("inf")
     most_nesting: ClassVar[float] = float("inf")
@@ -85,21 +89,8 @@ class Dialect:
         """Test that a column has the boolean type, if there is one, and is "true" or "false"."""
         return None
 
-    def read_number(self, column: str) -> str:
-        raise NotImplementedError
-
-    def read_boolean(self, column: str) -> str:
-        return self.read_number(column)
-
-    def read_text(self, column: str) -> str:
-        raise NotImplementedError
-
-    def read_date(self, column: str) -> str:
-        """Add whole seconds and their fraction, to round as `schema.columns.seconds` does."""
-        raise NotImplementedError
-
-    def read_duration(self, column: str) -> str:
-        return self.read_date(column)
+    def read(self, column: str, kind: Kind) -> str:
+        return string.Template(self.readers[kind]).substitute(x=column)
 
 
 class DuckDB(Dialect):
@@ -107,6 +98,21 @@ class DuckDB(Dialect):
     adds_only_columns = True
     # The planner turns each longer IN into a join of its own.
     LONGEST_IN = 4
+
+    # A wide DECIMAL is rounded to the nearest DOUBLE only by way of its digits.
+    NUMBER = (
+        "NULLIF(CASE WHEN typeof($x) LIKE 'DECIMAL%' THEN $x::VARCHAR::DOUBLE "
+        "ELSE $x::DOUBLE END, 'NaN'::DOUBLE)"
+    )
+    FRACTION = "(nanosecond($x) % 1000000000 + 1000000000) % 1000000000 / 1e9"
+    SECONDS = f"round(epoch($x) - {FRACTION}) + {FRACTION}"
+    readers: ClassVar = {
+        Kind.NUMBER: NUMBER,
+        Kind.BOOLEAN: NUMBER,
+        Kind.CATEGORY: "$x::VARCHAR COLLATE C",
+        Kind.DATE: SECONDS,
+        Kind.DURATION: SECONDS,
+    }
 
     def number(self, number: float) -> str:
         """Without an exponent it would be a DECIMAL."""
@@ -121,20 +127,6 @@ class DuckDB(Dialect):
     def is_boolean(self, column: str, truth: str) -> str:
         return f"typeof({column}) = 'BOOLEAN' AND {column}::VARCHAR = '{truth}'"
 
-    def read_number(self, column: str) -> str:
-        """A wide DECIMAL is rounded to the nearest DOUBLE only by way of its digits."""
-        return (
-            f"NULLIF(CASE WHEN typeof({column}) LIKE 'DECIMAL%' THEN {column}::VARCHAR::DOUBLE "
-            f"ELSE {column}::DOUBLE END, 'NaN'::DOUBLE)"
-        )
-
-    def read_text(self, column: str) -> str:
-        return f"{column}::VARCHAR COLLATE C"
-
-    def read_date(self, column: str) -> str:
-        fraction = f"(nanosecond({column}) % 1000000000 + 1000000000) % 1000000000 / 1e9"
-        return f"round(epoch({column}) - {fraction}) + {fraction}"
-
 
 class PostgreSQL(Dialect):
     title = "PostgreSQL"
@@ -144,6 +136,16 @@ class PostgreSQL(Dialect):
     large_query_note = "-- Run SET jit = off first: compiling this query can take many minutes.\n"
     NAME_BYTES = 63
     same_names = f"reads only the first {NAME_BYTES} bytes of a name"
+
+    EPOCH = "extract(epoch FROM $x)"
+    SECONDS = f"floor({EPOCH})::float8 + ({EPOCH} - floor({EPOCH}))::float8"
+    readers: ClassVar = {
+        Kind.NUMBER: "NULLIF($x::float8, 'NaN')",
+        Kind.BOOLEAN: "$x::integer::float8",
+        Kind.CATEGORY: '$x::text COLLATE "C"',
+        Kind.DATE: SECONDS,
+        Kind.DURATION: SECONDS,
+    }
 
     def name_key(self, name: str) -> str:
         return check_text(name).encode()[: self.NAME_BYTES].decode(errors="ignore")
@@ -170,19 +172,6 @@ class PostgreSQL(Dialect):
     def is_boolean(self, column: str, truth: str) -> str:
         return f"pg_typeof({column}) = 'boolean'::regtype AND {column}::text = '{truth}'"
 
-    def read_number(self, column: str) -> str:
-        return f"NULLIF({column}::float8, 'NaN')"
-
-    def read_boolean(self, column: str) -> str:
-        return f"{column}::integer::float8"
-
-    def read_text(self, column: str) -> str:
-        return f'{column}::text COLLATE "C"'
-
-    def read_date(self, column: str) -> str:
-        exact = f"extract(epoch FROM {column})"
-        return f"floor({exact})::float8 + ({exact} - floor({exact}))::float8"
-
 
 class SQLite(Dialect):
     title = "SQLite"
@@ -200,6 +189,19 @@ class SQLite(Dialect):
     LARGEST_POWER_OF_TWO = 62
     # A longer list repays the 90 kB that its index takes.
     LONGEST_SCAN = 64
+
+    # Text that spells no number, as an imported empty cell, would be cast to 0.
+    NUMBER = "CASE WHEN CAST($x AS NUMERIC) = $x THEN CAST($x AS REAL) END"
+    # A date is ISO text, of whose fraction julianday keeps three digits, or a count of seconds.
+    FRACTION = "CAST(substr($x, 20) AS REAL) * (substr($x, 20, 1) = '.')"
+    FROM_TEXT = f"round((julianday($x) - 2440587.5) * 86400 - {FRACTION}) + {FRACTION}"
+    readers: ClassVar = {
+        Kind.NUMBER: NUMBER,
+        Kind.BOOLEAN: NUMBER,
+        Kind.CATEGORY: "CAST($x AS TEXT) COLLATE BINARY",
+        Kind.DATE: f"CASE WHEN typeof($x) = 'text' THEN {FROM_TEXT} ELSE CAST($x AS REAL) END",
+        Kind.DURATION: NUMBER,
+    }
 
     def unshared(self, constant: str) -> str:
         """Hide that something is constant, in a large query.
@@ -222,10 +224,12 @@ class SQLite(Dialect):
         text = repr(number)
         if self.SAFE_NUMBER.fullmatch(text):
             return self.unshared(text)
+        # Few digits: a whole number over, or times, a power of ten. Both are exact.
         places = -int(Decimal(text).as_tuple().exponent)
         digits = int(text.partition("e")[0].replace(".", ""))
         if abs(digits) < EXACT_WHOLE and abs(places) <= self.EXACT_POWER_OF_TEN:
             return f"{self.unshared(str(digits))}{'/' if places > 0 else '*'}1e{abs(places)}"
+        # Otherwise the mantissa, scaled by powers of two that fit in an integer.
         numerator, denominator = number.as_integer_ratio()
         zeros = (numerator & -numerator).bit_length() - 1
         sign, power = ("/", denominator.bit_length() - 1) if denominator > 1 else ("*", zeros)
@@ -237,25 +241,6 @@ class SQLite(Dialect):
         if 2 < len(labels) <= self.LONGEST_SCAN:
             labels = [*labels[:-1], self.unshared(labels[-1])]
         return super().among(column, labels, negated)
-
-    def read_number(self, column: str) -> str:
-        """Text that spells no number, as an imported empty cell, would be cast to 0."""
-        return f"CASE WHEN CAST({column} AS NUMERIC) = {column} THEN CAST({column} AS REAL) END"
-
-    def read_text(self, column: str) -> str:
-        return f"CAST({column} AS TEXT) COLLATE BINARY"
-
-    def read_date(self, column: str) -> str:
-        """Read ISO text, of whose fraction julianday keeps three digits, or a count of seconds."""
-        fraction = f"CAST(substr({column}, 20) AS REAL) * (substr({column}, 20, 1) = '.')"
-        whole = f"round((julianday({column}) - 2440587.5) * 86400 - {fraction})"
-        return (
-            f"CASE WHEN typeof({column}) = 'text' THEN {whole} + {fraction} "
-            f"ELSE CAST({column} AS REAL) END"
-        )
-
-    def read_duration(self, column: str) -> str:
-        return self.read_number(column)
 
 
 DIALECTS: dict[str, type[Dialect]] = {"duckdb": DuckDB, "postgresql": PostgreSQL, "sqlite": SQLite}

@@ -6,6 +6,7 @@ This writes scikit-learn's private node layout, which differs between versions.
 from typing import Any
 
 import numpy as np
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.tree._tree import NODE_DTYPE, Tree
 
@@ -28,12 +29,16 @@ FITTED = (
 
 # A column whose whole range is fewer float32 steps than this would be noticeably blurred.
 FEWEST_STEPS = 10_000
+# A float32 holds every whole number up to this.
 LARGEST_WHOLE = 2.0**24
+# A threshold that rounds up by more than this share of a float32 step counts as midway.
+NEARLY_HALF = 0.49
 
 
 def refuse_what_is_lost(model: Model) -> None:
     schema, ranges = model.schema, model.ranges
-    for column in np.flatnonzero(~np.isin(schema.kinds, (Kind.NUMBER, Kind.BOOLEAN))).tolist():
+    if not schema.is_all_numbers:
+        column = int(np.isin(schema.kinds, (Kind.NUMBER, Kind.BOOLEAN)).argmin())
         raise ValueError(
             f"to_sklearn cannot convert {schema.mention(column)}, which is of the kind "
             f"{Kind(schema.kinds[column]).name.lower()}: tools that read scikit-learn's trees know "
@@ -49,7 +54,9 @@ def refuse_what_is_lost(model: Model) -> None:
     span, single = ranges.highest - ranges.lowest, np.finfo(np.float32)
     step = np.fmax(size * single.eps, single.tiny)
     blurred = np.where(ranges.whole, size > LARGEST_WHOLE, span < FEWEST_STEPS * step)
-    for column in np.flatnonzero((blurred | (size > single.max)) & (span > 0)).tolist():
+    lost = (blurred | (size > single.max)) & (span > 0)
+    if lost.any():
+        column = int(lost.argmax())
         raise ValueError(
             f"to_sklearn cannot convert {schema.mention(column)}: scikit-learn rounds X to "
             "float32, which would merge values that the trees tell apart. "
@@ -65,7 +72,7 @@ def narrowed(thresholds: Array) -> Array:
     nearest = thresholds.astype(np.float32)
     with np.errstate(invalid="ignore"):
         neighbour = np.nextafter(nearest, np.float32(-np.inf))
-        midway = nearest - thresholds > 0.49 * (nearest - neighbour)
+        midway = nearest - thresholds > NEARLY_HALF * (nearest - neighbour)
     return np.where(midway, thresholds, nearest)
 
 
@@ -107,7 +114,8 @@ def to_sklearn(model: Any) -> Any:
     """Convert a fitted tree or forest to scikit-learn's class of the same name.
 
     Category, date and duration columns, and numbers that float32 would blur, are
-    refused by name. The result does not know which rows its trees drew.
+    refused by name. The result does not know which rows its trees drew. A self-pruning
+    tree becomes a plain one, and a quantile forest a random forest that predicts its mean.
 
     Examples
     --------
@@ -120,8 +128,9 @@ def to_sklearn(model: Any) -> Any:
     tree_class = DecisionTreeClassifier if hasattr(model, "classes_") else DecisionTreeRegressor
     if not isinstance(model, Forest):
         return their_estimator(model, tree_class)
-    forest_class = next(theirs for theirs, ours in COUNTERPARTS.items() if isinstance(model, ours))
-    forest = their_estimator(model, forest_class)
+    namesakes = (theirs for theirs, ours in COUNTERPARTS.items() if isinstance(model, ours))
+    # Only the quantile forest has none.
+    forest = their_estimator(model, next(namesakes, RandomForestRegressor))
     forest.estimator_ = forest.estimator
     forest.estimators_ = [their_estimator(member, tree_class) for member in model.estimators_]
     for member in forest.estimators_:
