@@ -19,7 +19,9 @@ import clearwood
 
 USUAL_SETS = ["digits", "adult", "california_housing", "letter", "telco_churn"]
 
-# Every tree is grown out, and of two classes the score is the Brier score, as ours is.
+# Of two classes the score is the Brier score, as ours is. No node is too small to split, but ranger
+# stops where all the columns that it drew are constant, and we draw others. So on a table of
+# few-valued columns, such as adult, its trees are smaller and its importances differ.
 RANGER = """
 arguments <- commandArgs(TRUE)
 rows <- read.csv(arguments[1])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx  # noqa: PT013
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
-from sklearn.model_selection import cross_val_score, train_test_split
+from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
 
 from clearwood import (
     DecisionTreeClassifier,
@@ -87,7 +87,7 @@ def test_cross_validated_accuracy_on_wine_rises_with_depth(depth, least, most):
     X, y = load_wine(return_X_y=True)
     score = cross_val_score(DecisionTreeClassifier(max_depth=depth), X, y, cv=5).mean()
     assert least <= round(score, 3) <= most
-    curve = depth_curve(DecisionTreeClassifier(), X, y).set_index("depth")
+    curve = depth_curve(DecisionTreeClassifier(), X, y, StratifiedKFold(5)).set_index("depth")
     assert curve["validation"][depth] == approx(score)
 
 

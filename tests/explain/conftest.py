@@ -39,3 +39,12 @@ def forest_for(mixed):
         return kind(**parameters).fit(mixed[0], mixed[1][target])
 
     return fit
+
+
+@pytest.fixture(scope="session")
+def table():
+    """Few enough rows for a naive search."""
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"a": random.random(90).round(2), "b": random.choice(list("uvwx"), 90)})
+    X["c"] = np.where(random.random(90) < 0.2, np.nan, random.integers(0, 5, 90))
+    return X, ((X.a > 0.5) * 1 + (X.b == "u") + (random.random(90) < 0.3)).to_numpy()

@@ -44,7 +44,9 @@ def test_a_forest_is_refused_with_the_way_to_one_of_its_trees():
 
 
 @pytest.mark.parametrize(
-    "options", [{"feature_names": ["a"]}, {"class_names": ["a"]}, {"spacing": 0}], ids=str
+    "options",
+    [{"feature_names": ["a"]}, {"class_names": ["a"]}, {"spacing": 0}, {"spacing": None}],
+    ids=str,
 )
 def test_a_wrong_option_is_refused_by_name(options):
     with pytest.raises(ValueError, match=next(iter(options))):

@@ -97,6 +97,13 @@ def test_a_tree_joins_the_conditions_of_a_group_and_gives_the_named_class():
     assert chance == "The probability of small is 0%."
 
 
+def test_a_row_may_use_the_names_that_are_given_for_the_columns():
+    tree = DecisionTreeClassifier().fit([[0, 5], [1, 5]], ["no", "yes"])
+    rows = [1, 5], {"size": 5, "age": 1}, {"feature_0": 1, "feature_1": 5}
+    (text,) = {why(tree, row, feature_names=["age", "size"]) for row in rows}
+    assert text.startswith("yes, because:\n- age is 1")
+
+
 def test_mistaken_options_are_named(penguins):
     X, forest = penguins
     for options, message in [

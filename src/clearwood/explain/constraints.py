@@ -27,7 +27,9 @@ class Constraint:
     """For a category, whether each level does."""
     missing: bool = True
     unseen: bool = True
+    """Whether a missing value does, and a label that training never met."""
     missing_met: bool = False
+    """Whether training brought a missing value to any of the questions."""
 
     def narrowed(self, condition: Condition, right: bool) -> "Constraint":
         narrower = replace(
@@ -58,13 +60,13 @@ class Constraint:
         any_value = self.low < self.high if self.levels is None else self.levels.any()
         if not any_value:
             return "is missing"
-        if (self.low, self.high) == (-math.inf, math.inf) and (
-            self.levels is None or self.levels.all()
-        ):
+        is_unbounded = (self.low, self.high) == (-math.inf, math.inf)
+        if is_unbounded and (self.levels is None or self.levels.all()):
             return "is not missing"
-        present = (
-            self.range_words(model) if self.levels is None else self.level_words(model, self.levels)
-        )
+        if self.levels is None:
+            present = self.range_words(model)
+        else:
+            present = self.level_words(model, self.levels)
         had_missing = model.ranges.has_missing[self.column] if model.ranges else self.missing_met
         return f"is {present} (or missing)" if self.missing and had_missing else f"is {present}"
 
@@ -85,15 +87,11 @@ class Constraint:
         low, high = (step * np.floor(end / step) if step else end for end in (self.low, self.high))
         if step and high - low == step:
             return value_text(high, schema, column)
-        if (
-            step == 1
-            and model.ranges
-            and (model.ranges.lowest[column], model.ranges.highest[column]) == (0, 1)
-        ):
+        extremes = model.ranges and (model.ranges.lowest[column], model.ranges.highest[column])
+        if step == 1 and extremes == (0, 1):
             return str(int(self.high == math.inf))
-        over, up_to = (
-            ("after", "no later than") if schema.kinds[column] == Kind.DATE else ("over", "at most")
-        )
+        is_date = schema.kinds[column] == Kind.DATE
+        over, up_to = ("after", "no later than") if is_date else ("over", "at most")
         ends = [(over, low), (up_to, high)]
         return " but ".join(
             f"{word} {value_text(end, schema, column)}" for word, end in ends if abs(end) < math.inf

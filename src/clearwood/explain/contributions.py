@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from clearwood.estimators.base import model_of
+from clearwood.explain.groups import names_of
 from clearwood.explain.kernels.shapley import Path, explain_block, make_path, point_count
 from clearwood.explain.kernels.survey import Survey, survey_of
 from clearwood.model.blocks import NO_SKIPS
@@ -70,12 +71,20 @@ class Contributions:
 
 
 def slot_names(model: Model) -> list[Any] | None:
+    """Name the slots by class, by output or by both; None for a single number."""
     classes, count = model.outputs.classes, model.outputs.count
     if classes is None:
         return list(range(count)) if count > 1 else None
     if count == 1:
         return list(classes[0].tolist())
     return [(output, label) for output in range(count) for label in classes[output].tolist()]
+
+
+def kept_survey(model: Model) -> Survey:
+    """Survey a model once, however few rows are explained at a time."""
+    if model not in surveys:
+        surveys[model] = survey_of(model)
+    return surveys[model]
 
 
 def implied_slots(model: Model, survey: Survey) -> list[int]:
@@ -96,7 +105,7 @@ def add_trees(
     advance: Advance,
 ) -> None:
     """Add some trees' values for all slots but the implied ones."""
-    survey, (n_rows, width) = surveys[model], data.shape
+    survey, (n_rows, width) = kept_survey(model), data.shape
     slots = sorted(set(range(model.outputs.n_slots)) - set(implied_slots(model, survey)))
     # A tree leaves out about a third of the rows, and explains only those.
     most_rows = max(SHEET // point_count(survey), 8) * (3 if len(skipped) else 1)
@@ -105,6 +114,7 @@ def add_trees(
     paths: dict[int, Path] = {}
 
     def explain(task: int, worker: int) -> None:
+        """Explain one slot for one block of rows."""
         if worker not in paths:
             paths[worker] = make_path(survey, size, width)
         number, slot = task // len(slots), slots[task % len(slots)]
@@ -130,9 +140,7 @@ def contributions(
     verbose: bool | None = None,
 ) -> Contributions:
     """Explain each row; `out_of_bag`, each training row by the trees that left it out, or NaN."""
-    if model not in surveys:
-        surveys[model] = survey_of(model)
-    survey, (n_rows, width), n_trees = surveys[model], features.shape, len(model.trees)
+    survey, (n_rows, width), n_trees = kept_survey(model), features.shape, len(model.trees)
     data = copy_rows(features, np.arange(n_rows), np.empty(features.shape))
     values = np.zeros((n_rows, width, model.outputs.n_slots))
     bases, votes = np.zeros((n_rows, model.outputs.n_slots)), np.zeros(n_rows)
@@ -152,7 +160,7 @@ def contributions(
     votes[votes == 0] = np.nan
     values /= votes[:, None, None]
     bases /= votes[:, None]
-    names, outputs = [model.schema.name(column) for column in range(width)], slot_names(model)
+    names, outputs = names_of(model.schema), slot_names(model)
     if outputs is None:
         values, bases = values[:, :, 0], bases[:, 0]
     return Contributions(

@@ -47,6 +47,7 @@ def predict_on_grid(
     size = min(max(n_rows // FEWEST_TASKS, WALKS_A_THREAD // n_trees, 1), MOST_TASK_ROWS)
 
     def predict_share(task: int, worker: int) -> Array | float:
+        """Fill in some rows of `found` or, with weights, return those rows' sum."""
         total = np.zeros_like(found) if weights is not None else None
         for start, block in features.blocks(task * size, min(n_rows, (task + 1) * size)):
             rows = slice(start, start + len(block))
@@ -60,6 +61,7 @@ def predict_on_grid(
     with progress_if_slow("Varying the column", n_rows, verbose) as advance:
         collect = None if weights is None else found.__iadd__
         run_tasks(predict_share, -(-n_rows // size), thread_count(n_jobs), collect)
+    # The walks leave differences between neighbouring points.
     for axis in (1, 2):
         np.cumsum(found, axis, out=found)
     found /= n_trees
@@ -141,6 +143,7 @@ def partial_dependence(
     array([[ 1., 11.]])
     """
     if not isinstance(estimator, TreeEstimator):
+        # So far the only locals are the arguments.
         options = {k: v for k, v in locals().items() if k != "verbose"}
         check_spacing(percentiles, grid_resolution)
         return by_scikit_learn(options | {"method": "brute" if method == "auto" else method})

@@ -13,7 +13,7 @@ from sklearn.utils import _safe_indexing, indexable
 
 from clearwood.estimators.base import Training
 from clearwood.estimators.trees import DecisionTree
-from clearwood.explain.scores import mean_r2
+from clearwood.explain.scores import accuracy, check_one_score, r2
 from clearwood.growing.pruning import cut_back
 from clearwood.model.model import Model
 from clearwood.model.predicting import find_leaves
@@ -21,7 +21,7 @@ from clearwood.model.statistics import parents_and_depths, statistics_of, with_s
 from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import run_tasks, thread_count
-from clearwood.schema.targets import Targets, group_numbers
+from clearwood.schema.targets import group_numbers
 
 
 def subset(training: Training, rows: Array) -> Training:
@@ -36,6 +36,7 @@ def grows_downwards(tree: Any) -> bool:
 
 
 def top_of(model: Model, depth: int) -> Model:
+    """Cut a tree off at a depth."""
     tree = model.trees[0]
     kept = (tree.nodes["code"] >= 0) & (parents_and_depths(tree.nodes)[1] < depth)
     nodes, statistics = cut_back(tree.nodes, statistics_of(model), kept)
@@ -43,25 +44,26 @@ def top_of(model: Model, depth: int) -> Model:
     return replace(model, trees=Trees.single(top))
 
 
-def usual_score(predicted: Array, targets: Targets) -> float:
-    """Accuracy from predicted slots, or R² from predicted numbers, as `score` gives them."""
-    if targets.outputs.classes:
-        return float((predicted == targets.values).all(axis=1).mean())
-    return mean_r2(((predicted - targets.values) ** 2).mean(axis=0), targets.values.var(axis=0))
-
-
 def scores_upwards(model: Model, data: Training, deepest: int) -> Iterator[float]:
-    """Score at each depth from `deepest` to 1, moving rows up from their leaves."""
+    """Give accuracy or R² at each depth from `deepest` to 1, moving rows up from their leaves."""
     parents, depths = parents_and_depths(model.trees[0].nodes)
     predictions, outputs = statistics_of(model).values, model.outputs
     if outputs.classes:
-        predictions = np.column_stack(outputs.verdicts(predictions)) + [
-            run.start for run in outputs.slots
-        ]
+        first_slots = [run.start for run in outputs.slots]
+        predictions = np.column_stack(outputs.verdicts(predictions)) + first_slots
+    score = accuracy if outputs.classes else r2
     leaves, stand_ins = find_leaves(model, data.features, 1)[:, 0], np.arange(len(parents))
     for depth in range(deepest, 0, -1):
         stand_ins = np.where(depths[stand_ins] > depth, parents[stand_ins], stand_ins)
-        yield usual_score(predictions[stand_ins][leaves], data.targets)
+        yield score(predictions[stand_ins][leaves], data.targets.values)
+
+
+def splitter_for(cv: Any, y: Any, classifies: bool, has_groups: bool, random_state: Any) -> Any:
+    """A number of folds must not follow the order of the rows, which are often sorted."""
+    if not isinstance(cv, Integral | None):
+        return check_cv(cv)
+    splitter = check_cv(cv, y, classifier=classifies, shuffle=True, random_state=random_state)
+    return GroupKFold(splitter.n_splits) if has_groups else splitter
 
 
 def depth_curve(
@@ -73,6 +75,7 @@ def depth_curve(
     groups: Any = None,
     *,
     max_depth: int | None = None,
+    random_state: Any = 0,
 ) -> Any:
     """Cross-validate a tree at every depth, growing it only once in each fold where it can.
 
@@ -81,12 +84,17 @@ def depth_curve(
     tree : tree, fitted or not
         Only its parameters are used. A self-pruning tree is left unpruned.
     X, y
-    cv, scoring, groups
-        As for scikit-learn's `validation_curve`, except that with `groups` a number of
-        folds keeps each group whole. Those folds are not shuffled: for sorted rows pass
-        ``KFold(5, shuffle=True)``.
+    cv : int, splitter or list of splits, default=5
+        A number of folds shuffles the rows and keeps class shares, or with `groups` keeps
+        each group whole. To test only on later rows, pass a ``TimeSeriesSplit``.
+    scoring : str or scorer, optional
+        By default accuracy or R².
+    groups : array-like, optional
+        A label for each row.
     max_depth : int, optional
         The last depth. By default the tree's `max_depth`, or as deep as it grows.
+    random_state : int, RandomState or None, default=0
+        For the shuffle.
 
     Returns
     -------
@@ -98,29 +106,29 @@ def depth_curve(
     >>> from sklearn.datasets import load_wine
     >>> from clearwood import DecisionTreeClassifier, depth_curve
     >>> curve = depth_curve(DecisionTreeClassifier(), *load_wine(return_X_y=True))
-    >>> round(float(curve.validation[0]), 3)
-    0.646
+    >>> bool(curve.validation[0] < 0.7 < curve.validation[2] < curve.train[2])
+    True
     """
     import pandas as pd
 
     if not isinstance(tree, DecisionTree):
         raise TypeError(f"Expected a single clearwood tree, not a {type(tree).__name__}.")
+    check_one_score(scoring)
     if tree.__sklearn_is_fitted__():
+        # Refuse a table with other columns.
         tree._features(X)
     deep = clone(tree).set_params(
         max_depth=tree.max_depth if max_depth is None else max_depth, verbose=0
     )
     training = deep._read_training(X, y, None)
     groups = group_numbers(groups, training.features.shape[0])
-    if groups is not None and isinstance(cv, Integral):
-        cv = GroupKFold(int(cv))
-    splitter = check_cv(cv, y, classifier=is_classifier(tree))
+    splitter = splitter_for(cv, y, is_classifier(tree), groups is not None, random_state)
     folds = list(splitter.split(training.targets.values, np.asarray(y), groups))
     parts = [[subset(training, rows) for rows in fold] for fold in folds]
     models = [deep._grow(train) for train, _ in parts]
-    deepest = deep.max_depth or max(
-        1, *(int(parents_and_depths(m.trees[0].nodes)[1].max()) for m in models)
-    )
+    depths_reached = (int(parents_and_depths(one.trees[0].nodes)[1].max()) for one in models)
+    deepest = deep.max_depth or max(1, *depths_reached)
+    # By fold, side (training rows, then held-out rows) and depth.
     scores = np.empty((len(folds), 2, deepest))
 
     def read_off(task: int, worker: int) -> None:
@@ -135,9 +143,10 @@ def depth_curve(
             given = [(_safe_indexing(table, rows), np.asarray(y)[rows]) for rows in folds[fold]]
             for depth in range(1, deepest + 1):
                 shallow = clone(deep).set_params(max_depth=depth)
-                shallow._adopt(
-                    top_of(model, depth) if grows_downwards(deep) else shallow._grow(parts[fold][0])
-                )
+                if grows_downwards(deep):
+                    shallow._adopt(top_of(model, depth))
+                else:
+                    shallow._adopt(shallow._grow(parts[fold][0]))
                 scores[fold, :, depth - 1] = [scorer(shallow, *side) for side in given]
     train, validation = scores.mean(axis=0)
     curve = {"depth": np.arange(1, deepest + 1), "train": train, "validation": validation}

@@ -9,7 +9,7 @@ import numpy as np
 from clearwood.runtime.arrays import Array
 from clearwood.schema.columns import object_column
 from clearwood.schema.reading import as_in_training, blaming, values_of
-from clearwood.schema.schema import Kind, Schema
+from clearwood.schema.schema import TIMES, Kind, Schema
 
 
 class Axis(NamedTuple):
@@ -27,22 +27,16 @@ def check_spacing(percentiles: Any, resolution: Any) -> None:
 
 
 def table_values(points: Array, schema: Schema, column: int) -> Array:
-    """Dates with a time zone are given in UTC."""
+    """Turn the model's numbers back into a column's values. Dates with a zone come in UTC."""
     kind = schema.kinds[column]
     if column in schema.levels:
         levels = schema.levels[column]
         labels = np.fromiter((levels[int(point)] for point in points), object)
-        return (
-            np.array(labels.tolist())
-            if all(type(one) in (int, float) for one in labels)
-            else labels
-        )
-    if kind in (Kind.DATE, Kind.DURATION):
-        return (
-            np.round(points * 1e6)
-            .astype(np.int64)
-            .view("M8[us]" if kind == Kind.DATE else "m8[us]")
-        )
+        are_numbers = all(type(label) in (int, float) for label in labels)
+        return np.array(labels.tolist()) if are_numbers else labels
+    if kind in TIMES:
+        microseconds = np.round(points * 1e6).astype(np.int64)
+        return microseconds.view("M8[us]" if kind == Kind.DATE else "m8[us]")
     return points.astype(np.bool_) if kind == Kind.BOOLEAN and set(points) <= {0, 1} else points
 
 
@@ -64,6 +58,7 @@ def spaced_axis(
 
 
 def given_axis(values: Any, schema: Schema, column: int) -> Axis:
+    """Read a column's `custom_values` as its cells would be read."""
     cells = np.fromiter(values, object) if np.ndim(values) == 1 else np.empty(0)
     if not len(cells):
         raise ValueError(f"custom_values needs a flat list of values for {schema.mention(column)}.")

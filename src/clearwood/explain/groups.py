@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -11,13 +12,24 @@ import numpy as np
 from clearwood.schema.schema import Schema
 
 
+def names_of(schema: Schema) -> list[str]:
+    return [schema.name(column) for column in range(schema.width)]
+
+
+@lru_cache(maxsize=1)
+def positions_by_name(schema: Schema) -> dict[str, int]:
+    """Kept between look-ups, or naming every column of a wide table would take quadratic time."""
+    return {name: column for column, name in enumerate(names_of(schema))}
+
+
 def position_of(schema: Schema, key: Any) -> int:
+    """Find a column by its name or position, or suggest what was meant."""
     if isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < schema.width:
         return int(key)
-    names = [schema.name(column) for column in range(schema.width)]
-    if isinstance(key, str) and key in names:
-        return names.index(key)
-    close = get_close_matches(key, names, 1) if isinstance(key, str) else []
+    positions = positions_by_name(schema)
+    if isinstance(key, str) and key in positions:
+        return positions[key]
+    close = get_close_matches(key, positions, 1) if isinstance(key, str) else []
     advice = f"Give a name, or a position from 0 to {schema.width - 1}."
     raise ValueError(
         f"The model has no column {key!r}. " + (f"Did you mean {close[0]!r}?" if close else advice)

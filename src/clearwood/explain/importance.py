@@ -10,11 +10,13 @@ from sklearn.utils.random import sample_without_replacement
 
 from clearwood.explain.groups import column_groups
 from clearwood.explain.out_of_bag import OutOfBag
+from clearwood.explain.reasons import checked_count
 from clearwood.explain.scores import SCORE_WORDS, needs_only_predictions, score_name
 from clearwood.explain.shuffling import CopyingTrial, DetourTrial
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import progress_if_slow
 
+# One walk of a row serves this many shuffles. Their predictions are held at once.
 REPEATS_AT_ONCE = 8
 
 
@@ -111,8 +113,7 @@ def permutation_importance(
     >>> permutation_importance(tree, X, y, random_state=0).importances_mean.round(1)
     array([0.5, 0. ])
     """
-    if not isinstance(n_repeats, Integral) or n_repeats < 1:
-        raise ValueError(f"n_repeats must be a whole number of at least 1. Got {n_repeats!r}.")
+    checked_count(n_repeats, "n_repeats")
     kind = DetourTrial if needs_only_predictions(estimator, scoring) else CopyingTrial
     trial = kind(estimator, X, y, scoring, sample_weight, n_jobs)
     groups, n_rows = column_groups(trial.schema, feature_groups), trial.n_rows

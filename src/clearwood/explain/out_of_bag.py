@@ -1,6 +1,6 @@
 """A forest together with its training table, for scoring each tree on the rows that it left out."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,7 @@ from clearwood.estimators.ensemble import Forest
 from clearwood.estimators.weights import with_class_weights
 from clearwood.explain.kernels.detours import MOST_BLOCK_ROWS, Mixture, Rises, tally_detours
 from clearwood.explain.revisiting import training_again
-from clearwood.explain.scores import Scorer, brier_scale, needs_only_predictions
+from clearwood.explain.scores import Scorer, brier_scale, check_one_score, needs_only_predictions
 from clearwood.explain.shuffling import group_of_each, scores_by_detours
 from clearwood.model.predicting import bags_of, batches_of_bags, predict_slots
 from clearwood.runtime.arrays import Array
@@ -25,12 +25,13 @@ FEWEST_BLOCK_ROWS = 256
 
 
 class OutOfBag:
+    """Checks that the table is the forest's own, and that the score can be had out of bag."""
+
     def __init__(self, forest: Any, X: Any, y: Any, scoring: Any) -> None:
         self.forest, self.model, self.y = forest, model_of(forest), y
         if not isinstance(forest, Forest):
             raise TypeError("A single tree has no out-of-bag rows. Use held-out rows, or a forest.")
-        if isinstance(scoring, list | tuple | set | Mapping):
-            raise ValueError("scoring must be one score, not several. Ask for them in turn.")
+        check_one_score(scoring)
         if scoring is not None and not needs_only_predictions(forest, scoring):
             raise TypeError(
                 "Out of bag, scoring must be the name of a score, "
@@ -53,7 +54,7 @@ class OutOfBag:
     def scorer(self, scoring: Any) -> Callable[[Array, Array], float]:
         """Make a function of predicted slots and their rows, which is NaN where undefined."""
         scorer = Scorer(self.forest, scoring, self.y, self.n_rows)
-        scorer.check_scoring()
+        scorer.check_suits_target()
         return scorer.if_defined
 
     def rises_in_error(self, groups: list[list[int]], random: Any, advance: Advance) -> Array:
@@ -63,11 +64,13 @@ class OutOfBag:
         shuffled = random.permutation(np.flatnonzero(self.counted))
         blocks = np.array_split(shuffled, -(-len(shuffled) // size))
         turns, threads = random.random_sample(n_trees), thread_count(self.forest.n_jobs)
+        # With too few blocks to keep the threads busy, each block's trees are shared out too.
         parts = threads if len(blocks) < 4 * threads else 1
         rises, counts = np.zeros((n_trees, len(groups))), np.zeros(n_trees)
         numbers = group_of_each(groups, width)
 
         def score_block(first: int, in_bag: Array, task: int, worker: int) -> list[Any]:
+            """List each tree with its number of out-of-bag rows and its sums of rises."""
             rows, trees = blocks[task // parts], range(first, first + len(in_bag))
             cells = copy_rows(self.features, rows, np.empty((len(rows), width))).ravel()
             truth, found = self.targets.values[rows, 0].astype(np.float64), []
@@ -92,6 +95,7 @@ class OutOfBag:
         return rises.T / counts * brier_scale(self.model.outputs.slots[0])
 
     def rises(self, tree: int, mixture: Mixture, truth: Array) -> Array:
+        """Sum one tree's rises in squared error, by group."""
         tally = Rises(np.zeros(mixture.n_groups), truth, self.model.outputs.classes is not None)
         routes = self.model.routes._replace(roots=self.model.trees.roots[tree : tree + 1])
         tally_detours(routes, mixture, tally)

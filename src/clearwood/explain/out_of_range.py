@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csc_array, vstack
 
 from clearwood.estimators.base import model_of
+from clearwood.explain.groups import names_of
 from clearwood.runtime.arrays import Array
 from clearwood.schema.features import SparseFeatures
 from clearwood.schema.schema import Ranges
@@ -63,7 +64,7 @@ def out_of_range(model: Any, X: Any) -> Any:
         )
     features = model._features(X)
     blocks = features.blocks(0, features.shape[0])
-    names = [schema.name(column) for column in range(schema.width)]
+    names = names_of(schema)
     index = X.index if hasattr(X, "iloc") else None
     if isinstance(features, SparseFeatures):
         marked = vstack([csc_array(are_outside(block, ranges)) for _, block in blocks])

@@ -21,9 +21,9 @@ MOST_MEMBERS_NAMED = 4
 NOISE = 1e-12
 
 
-def checked_count(count: Any, name: str) -> int:
-    if not (isinstance(count, int | np.integer) and count >= 1):
-        raise ValueError(f"{name} must be an int of at least 1. Got {count!r} instead.")
+def checked_count(count: Any, name: str, least: int = 1) -> int:
+    if not (isinstance(count, int | np.integer) and count >= least):
+        raise ValueError(f"{name} must be an int of at least {least}. Got {count!r} instead.")
     return int(count)
 
 
@@ -67,7 +67,8 @@ def fact_texts(named: tuple[str, list[int]], rows: Array, schema: Schema) -> Arr
         texts += np.array(worded, object)[positions]
     if len(columns) > MOST_MEMBERS_NAMED:
         texts += f" and {len(columns) - MOST_MEMBERS_NAMED} more"
-    return texts if [group] == [schema.name(column) for column in columns] else f"{group}: " + texts
+    is_lone_column = len(columns) == 1 and group == schema.name(columns[0])
+    return texts if is_lone_column else f"{group}: " + texts
 
 
 def by_group(amounts: Array, groups: dict[str, list[int]]) -> Array:
@@ -80,10 +81,9 @@ def class_position(labels: Sequence[Any] | None, towards: Any) -> int:
     """Find a class by its label, or by that label written as text."""
     if labels is None:
         raise ValueError("towards names a class, but the model predicts a number. Leave it out.")
-    for written in (lambda label: label, str):
-        known = [written(label) for label in labels]
-        if written(towards) in known:
-            return known.index(written(towards))
+    for known, wanted in [(list(labels), towards), (list(map(str, labels)), str(towards))]:
+        if wanted in known:
+            return known.index(wanted)
     raise ValueError(f"towards must be one of {list(labels)}, not {towards!r}.")
 
 

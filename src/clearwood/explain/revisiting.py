@@ -53,6 +53,7 @@ class Revisit:
         leaves = find_leaves(self.model, features, tree.n_jobs)[:, 0]
         self.by_leaf = np.argsort(leaves, kind="stable")
         self.firsts = np.searchsorted(leaves[self.by_leaf], np.arange(len(self.tree.nodes) + 1))
+        """By node: where its rows start in `by_leaf`, of which a subtree has a run."""
         self.ends = subtree_ends(self.tree.nodes)
 
     def rows_in(self, node: int) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from clearwood.explain.constraints import Path, extended
+from clearwood.explain.reasons import decimals_for
 from clearwood.explain.text import class_labels, feature_labels, tree_model
 from clearwood.model.model import Impurity
 from clearwood.model.statistics import statistics_of
@@ -42,7 +43,7 @@ def quantity(number: float, spread: float = 0.0) -> str:
     if number == 0 or not np.isfinite(number):
         return f"{number + 0.0:g}"
     scale = min(abs(number), 100 * spread or abs(number))
-    decimals = max(SIGNIFICANT_DIGITS - 1 - int(np.floor(np.log10(scale))), 0)
+    decimals = decimals_for(scale, SIGNIFICANT_DIGITS)
     text = f"{number:,.{decimals}f}"
     return text.rstrip("0").rstrip(".") if decimals else text
 
@@ -123,10 +124,8 @@ class RuleWriter:
     ) -> None:
         self.model = model = tree_model(tree)
         self.read, self.tree = tree._features, model.trees[0]
-        self.names, self.classes = (
-            feature_labels(model, feature_names),
-            class_labels(model, class_names),
-        )
+        self.names = feature_labels(model, feature_names)
+        self.classes = class_labels(model, class_names)
         self.statistics = statistics_of(model)
         self.observed = self.statistics.values
         self.predictions = tree._labels(self.observed)
@@ -150,23 +149,21 @@ class RuleWriter:
         return labels.index(positive)
 
     def rate(self, node: int) -> float:
+        """Give the share of a node's rows for which its verdict is right, averaged over outputs."""
         chosen = zip(self.model.outputs.slots, self.verdicts, strict=True)
-        return float(
-            np.mean([self.observed[node, run][verdicts[node]] for run, verdicts in chosen])
-        )
+        rates = [self.observed[node, run][verdicts[node]] for run, verdicts in chosen]
+        return float(np.mean(rates))
 
     def are_alike(self, node: int, left: int, right: int) -> bool:
+        """Tell whether a node's two children say the same, so that one rule will do."""
         if (self.predictions[[left, right]] != self.predictions[node]).any():
             return False
         if not self.classes:
             return True
         difference = np.abs(self.observed[left] - self.observed[right]).max()
         fewer, more = sorted((1 - self.rate(left), 1 - self.rate(right)))
-        variance = (
-            self.rate(node)
-            * (1 - self.rate(node))
-            * (1 / self.statistics.rows[[left, right]]).sum()
-        )
+        pooled = self.rate(node)
+        variance = pooled * (1 - pooled) * (1 / self.statistics.rows[[left, right]]).sum()
         by_chance = (more - fewer) ** 2 <= STANDARD_ERRORS**2 * variance
         return bool(difference <= MOST_DIFFERENCE and (more <= MOST_RATIO * fewer or by_chance))
 

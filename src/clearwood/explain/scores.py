@@ -37,11 +37,39 @@ def needs_only_predictions(estimator: Any, scoring: Any) -> bool:
     return all(not callable(one) or type(one) is type(get_scorer("r2")) for one in scorings)
 
 
+def check_one_score(scoring: Any) -> None:
+    if isinstance(scoring, list | tuple | set | Mapping):
+        raise ValueError("scoring must be one score, not several. Ask for them in turn.")
+
+
 def score_name(estimator: Any, scoring: Any) -> str:
     """Give scikit-learn's name for a score, or "score" where it has none."""
     if scoring is None and isinstance(estimator, TreeEstimator):
         return "accuracy" if hasattr(estimator, "classes_") else "r2"
     return scoring if isinstance(scoring, str) else "score"
+
+
+def accuracy(verdicts: Array, truth: Array, weights: Array | None = None) -> float:
+    """Give the share of rows in which every output is right."""
+    return float(np.average((verdicts == truth).all(axis=1), weights=weights))
+
+
+def r2(predicted: Array, truth: Array, weights: Array | None = None) -> float:
+    """Average R² over outputs, with scikit-learn's answers where the target does not vary.
+
+    One row scores NaN. A constant target scores 1 if it is met exactly, and else 0.
+    """
+    if len(truth) < 2:
+        return np.nan
+    errors = np.average((predicted - truth) ** 2, 0, weights)
+    spread = np.average((truth - np.average(truth, 0, weights)) ** 2, 0, weights)
+    varies = spread > 0
+    return float(np.where(varies, 1 - errors / np.where(varies, spread, 1), errors == 0).mean())
+
+
+def brier_scale(run: slice) -> float:
+    """scikit-learn takes the error of one class of two, but the sum over more classes."""
+    return 0.5 if run.stop - run.start == 2 else 1.0
 
 
 class Scorer:
@@ -90,7 +118,7 @@ class Scorer:
             except ValueError:
                 return np.nan
 
-    def check_scoring(self) -> None:
+    def check_suits_target(self) -> None:
         """Let a score that does not suit this target say so, which `if_defined` would hide."""
         if self.outputs.classes is not None:
             slots = np.zeros((len(self.truth), self.outputs.n_slots))
@@ -98,7 +126,7 @@ class Scorer:
             self(slots)
 
     def class_positions(self, columns: Array) -> Array:
-        """Find each label among its output's classes; -1 if it is not there."""
+        """Find each label among its output's classes; -1 for one that training never met."""
         known = self.estimator.classes_ if self.outputs.count > 1 else [self.estimator.classes_]
         positions = np.empty(columns.shape, np.intp)
         for output, classes in enumerate(known):
@@ -107,29 +135,26 @@ class Scorer:
             positions[:, output] = np.array([places.get(one, -1) for one in labels.tolist()])[codes]
         return positions
 
-    def mean(self, values: Array, rows: Any) -> Any:
-        return np.average(values, 0, None if self.weights is None else self.weights[rows])
+    def weights_of(self, rows: Any) -> Array | None:
+        return None if self.weights is None else self.weights[rows]
 
     def accuracy(self, slots: Array, rows: Any) -> float:
         verdicts = np.column_stack(self.outputs.verdicts(slots))
-        return float(self.mean((verdicts == self.truth[rows]).all(axis=1), rows))
+        return accuracy(verdicts, self.truth[rows], self.weights_of(rows))
 
     def brier(self, slots: Array, rows: Any) -> float:
-        """As in scikit-learn, the error of one class of two, but the sum over more classes."""
         errors = np.zeros(len(slots))
         for truth, run in zip(self.truth[rows].T, self.outputs.slots, strict=True):
             shares = slots[:, run]
             hits = np.take_along_axis(shares, truth[:, None], 1)[:, 0]
             errors += (np.einsum("rs,rs->r", shares, shares) - 2 * hits + 1) * brier_scale(run)
-        return -float(self.mean(errors, rows)) / self.outputs.count
+        return -float(np.average(errors, 0, self.weights_of(rows))) / self.outputs.count
 
     def squared_error(self, slots: Array, rows: Any) -> float:
-        return -float(self.mean((slots - self.truth[rows]) ** 2, rows).mean())
+        return -float(np.average((slots - self.truth[rows]) ** 2, 0, self.weights_of(rows)).mean())
 
     def r2(self, slots: Array, rows: Any) -> float:
-        truth = self.truth[rows]
-        spread = self.mean((truth - self.mean(truth, rows)) ** 2, rows)
-        return mean_r2(self.mean((slots - truth) ** 2, rows), spread)
+        return r2(slots, self.truth[rows], self.weights_of(rows))
 
     def by_scikit_learn(self, slots: Array, rows: Any) -> Any:
         """Hand the scorer a copy of the estimator that predicts these slots."""
@@ -137,13 +162,3 @@ class Scorer:
         vars(stand_in).update(vars(self.estimator), _slots=lambda *arguments: slots)
         weights = {} if self.weights is None else {"sample_weight": self.weights[rows]}
         return self.scorer(stand_in, slots, self.y[rows], **weights)
-
-
-def brier_scale(run: slice) -> float:
-    return 0.5 if run.stop - run.start == 2 else 1.0
-
-
-def mean_r2(errors: Array, spread: Array) -> float:
-    """Average R² over outputs. A constant target scores 1 if it is met exactly, and else 0."""
-    varies = spread > 0
-    return float(np.where(varies, 1 - errors / np.where(varies, spread, 1), errors == 0).mean())

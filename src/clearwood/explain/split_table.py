@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from clearwood.explain.groups import position_of
 from clearwood.explain.revisiting import Revisit, question_text
 from clearwood.growing.candidates import best_of_each_column, make_candidate
 from clearwood.growing.layout import Layout
@@ -38,33 +39,34 @@ TIE_DECIMALS = 9
 
 
 def group_statistics(nursery: Nursery, rows: Array, weights: Array, groups: Array) -> Statistics:
-    """Describe all the rows, then each group in order, as the leaves of a comb-shaped tree."""
+    """Describe all the rows, then each group in order, by the tree's own criterion.
+
+    The groups are made the leaves of a comb: branch 2k parts group k from the later ones.
+    """
     order = np.argsort(groups, kind="stable")
-    bounds = np.append(np.unique(groups[order], return_index=True)[1], len(rows))
-    nodes = np.zeros(2 * len(bounds) - 3, NODE)
-    nodes["link"], nodes["code"][1::2], nodes["code"][-1] = 2, -1, -1
+    starts = np.unique(groups[order], return_index=True)[1]
+    nodes = np.zeros(2 * len(starts) - 1, NODE)
+    nodes["link"] = 2
+    nodes["code"][1::2] = nodes["code"][-1] = -1
     spans = np.empty((len(nodes), 2), np.int32)
-    spans[:, 0], spans[::2, 1], spans[1::2, 1] = (
-        bounds[np.arange(len(nodes)) // 2],
-        len(rows),
-        bounds[1:-1],
-    )
-    sample = nursery.sample(rows[order], weights, 0)
+    spans[:, 0] = np.repeat(starts, 2)[:-1]
+    spans[::2, 1], spans[1::2, 1] = len(rows), starts[1:]
+    comb, sample = Layout(nodes, spans, spans), nursery.sample(rows[order], weights, 0)
     targets, impurity = nursery.targets, nursery.recipe.impurity
-    tree = with_leaves(
-        Layout(nodes, spans, spans), np.empty(0, np.int32), sample, targets, impurity
-    )
+    tree = with_leaves(comb, np.empty(0, np.int32), sample, targets, impurity)
     found = node_statistics(tree, impurity, targets.outputs.n_slots, targets.outputs.count)
     return Statistics(*(field[np.append(0, np.flatnonzero(nodes["code"] < 0))] for field in found))
 
 
 def mean_impurity(groups: Statistics) -> float:
+    """Weigh the groups' impurities. Entry 0 describes all the rows."""
     return float(groups.weights[1:] @ groups.impurities[1:] / groups.weights[0])
 
 
 def best_conditions(
     nursery: Nursery, schema: Schema, rows: Array, weights: Array
 ) -> dict[int, Condition]:
+    """Make each column's best split as a stump, to read its question off the finished node."""
     grower, found = nursery.grower(0), {}
     sample = nursery.sample(rows, weights, 0)
     for candidate in best_of_each_column(grower, sample, root_of(sample)):
@@ -75,16 +77,14 @@ def best_conditions(
 
 
 def given_condition(visit: Revisit, rows: Array, key: Any, threshold: Any) -> Condition:
-    """Missing values go with the larger side."""
-    schema = visit.schema
-    names = [schema.name(column) for column in range(schema.width)]
-    if key not in names and not (isinstance(key, Integral) and 0 <= int(key) < len(names)):
-        raise ValueError(f"thresholds names {key!r}, but the tree's columns are {names}.")
-    column = names.index(key) if key in names else int(key)
+    """Make a question of a user's threshold. Missing values go with the larger side."""
+    schema, column = visit.schema, position_of(visit.schema, key)
     with blaming(schema, column):
         if column in schema.levels:
             raise ValueError("a category has no threshold")
         cut = float(as_in_training(object_column([threshold]), schema, column).values[0])
+        if np.isnan(cut):
+            raise ValueError("a threshold cannot be missing")
     values = visit.column(column)[rows]
     larger_right = (values > cut).sum() >= (values <= cut).sum()
     flags = MISSING_RIGHT * int(larger_right) | MISSING_MET * int(np.isnan(values).any())
@@ -103,9 +103,8 @@ def table_row(
         )
     figures = *sides.rows[1:], *sides.impurities[1:], mean_impurity(sides)
     gain = sides.impurities[0] - mean_impurity(sides)
-    row = dict(
-        zip(COLUMNS, (visit.schema.name(condition.column), question, *figures, gain), strict=True)
-    )
+    name = visit.schema.name(condition.column)
+    row = dict(zip(COLUMNS, (name, question, *figures, gain), strict=True))
     if condition.column in visit.schema.levels:
         labels = (*visit.schema.levels[condition.column], None)
         codes = np.where(np.isfinite(values), values, len(labels) - 1).astype(np.intp)
@@ -176,6 +175,7 @@ def split_table(
     asked = visit.tree.nodes["code"][node] >> FLAG_BITS
 
     def standing(column: int) -> tuple[float, bool, int]:
+        """Rank by gain. On a tie the column that the tree asked comes first."""
         gain, impurity = found[column]["gain"], found[column]["impurity"]
         return -round(gain / (gain + impurity or 1), TIE_DECIMALS), column != asked, column
 

@@ -1,13 +1,14 @@
 """Would another sample of the same kind have asked the same questions?"""
 
 from collections import defaultdict
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
+from clearwood.estimators.base import Training
+from clearwood.explain.reasons import checked_count
 from clearwood.explain.revisiting import Revisit, question_text
 from clearwood.model.statistics import parents_and_depths
 from clearwood.model.wording import Condition, condition_at
@@ -32,34 +33,47 @@ class Asked(NamedTuple):
 
     @classmethod
     def of(cls, found: list[tuple[int, int, Condition]]) -> "Asked":
-        rows = [
-            (
-                resample,
-                depth,
-                one.right_levels if one.column in one.schema.levels else one.number,
-                one.missing_right,
-            )
-            for resample, depth, one in found
-        ]
+        rows = []
+        for resample, depth, one in found:
+            cut = one.right_levels if one.column in one.schema.levels else one.number
+            rows.append((resample, depth, cut, one.missing_right))
         return cls(*map(np.array, zip(*rows, strict=True)))
 
     def disagreements(self, values: Array, goes_right: Array) -> Array:
         """Count for each question the rows that it parts otherwise than `goes_right`."""
         present = np.isfinite(values)
-        differing = np.where(
-            self.missing_right, (~goes_right[~present]).sum(), goes_right[~present].sum()
-        )
+        gaps_right = goes_right[~present]
+        differing = np.where(self.missing_right, (~gaps_right).sum(), gaps_right.sum())
         left, right = values[present & ~goes_right], values[present & goes_right]
         if self.cuts.ndim == 1:
             differing += len(left) - np.searchsorted(np.sort(left), self.cuts, side="right")
             differing += np.searchsorted(np.sort(right), self.cuts, side="right")
         else:
-            counts = [
-                np.bincount(side.astype(np.intp), minlength=self.cuts.shape[1])
-                for side in (left, right)
-            ]
-            differing += self.cuts @ counts[0] + ~self.cuts @ counts[1]
+            n_levels = self.cuts.shape[1]
+            differing += self.cuts @ np.bincount(left.astype(np.intp), minlength=n_levels)
+            differing += ~self.cuts @ np.bincount(right.astype(np.intp), minlength=n_levels)
+        # A question with its sides swapped parts the rows alike.
         return np.minimum(differing, len(values) - differing)
+
+
+def questions_of_refits(
+    tree: Any, training: Training, groups: Array | None, n_resamples: int, random: Any
+) -> dict[int, Asked]:
+    """Refit on bootstrap samples of rows or groups, and gather the questions by column."""
+    units = np.arange(training.features.shape[0]) if groups is None else groups
+    n_units, quiet = units.max() + 1, clone(tree).set_params(verbose=0)
+    found = defaultdict(list)
+    with progress_bar("Refitting", n_resamples, tree.verbose > 0) as advance:
+        for resample in range(n_resamples):
+            counts = np.bincount(random.randint(n_units, size=n_units), minlength=n_units)
+            drawn = training._replace(weights=counts[units].astype(np.float64))
+            refit = quiet._refit(drawn, groups).trees[0]
+            depths = parents_and_depths(refit.nodes)[1]
+            for node in np.flatnonzero(refit.nodes["code"] >= 0).tolist():
+                condition = condition_at(refit, training.schema, node)
+                found[condition.column].append((resample, depths[node], condition))
+            advance(1)
+    return {column: Asked.of(questions) for column, questions in found.items()}
 
 
 def stability(
@@ -96,36 +110,18 @@ def stability(
     """
     import pandas as pd
 
-    if not isinstance(n_resamples, Integral) or n_resamples < 1:
-        raise ValueError(f"n_resamples must be an int of at least 1. Got {n_resamples!r}.")
+    checked_count(n_resamples, "n_resamples")
     visit, random = Revisit(tree, X, y), check_random_state(random_state)
-    groups = group_numbers(groups, len(visit.by_leaf))
-    units = np.arange(len(visit.by_leaf)) if groups is None else groups
-    n_units, quiet = units.max() + 1, clone(tree).set_params(verbose=0)
-    found = defaultdict(list)
-    with progress_bar("Refitting", n_resamples, tree.verbose > 0) as advance:
-        for resample in range(n_resamples):
-            counts = np.bincount(random.randint(n_units, size=n_units), minlength=n_units)
-            refit = quiet._refit(
-                visit.training._replace(weights=counts[units] * 1.0), groups
-            ).trees[0]
-            depths = parents_and_depths(refit.nodes)[1]
-            for node in np.flatnonzero(refit.nodes["code"] >= 0):
-                condition = condition_at(refit, visit.schema, node)
-                found[condition.column].append((resample, depths[node], condition))
-            advance(1)
-    asked = {column: Asked.of(questions) for column, questions in found.items()}
-
+    groups = group_numbers(groups, visit.training.features.shape[0])
+    asked = questions_of_refits(tree, visit.training, groups, n_resamples, random)
     depths, table = parents_and_depths(visit.tree.nodes)[1], []
     for node in visit.branches:
         condition = visit.condition(node)
         values = visit.column(condition.column)[visit.rows_in(node)]
         same_column = same = np.empty(0)
         if rivals := asked.get(condition.column):
-            goes_right, early = (
-                condition.sends_right(values),
-                rivals.depths <= depths[node] + LEVELS_LATER,
-            )
+            goes_right = condition.sends_right(values)
+            early = rivals.depths <= depths[node] + LEVELS_LATER
             allowed = MOST_DISAGREEMENT * min(goes_right.sum(), (~goes_right).sum())
             same_column = rivals.resamples[early]
             same = rivals.resamples[early & (rivals.disagreements(values, goes_right) <= allowed)]

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from clearwood.explain.groups import names_of
 from clearwood.explain.revisiting import Revisit
 from clearwood.model.statistics import falls_in, statistics_of
 from clearwood.runtime.arrays import Array
@@ -37,6 +38,12 @@ def surrogate_importance(tree: Any, X: Any, y: Any, *, sample_weight: Any = None
     A column earns each of its splits' fall in total impurity. At every split, the five
     other columns that best imitate it earn that fall times their agreement beyond what
     sending all rows the commoner way achieves.
+
+    Parameters
+    ----------
+    tree : fitted tree
+    X, y, sample_weight
+        The training data.
 
     Returns
     -------
@@ -74,7 +81,5 @@ def surrogate_importance(tree: Any, X: Any, y: Any, *, sample_weight: Any = None
         best = np.argsort(-agreements, kind="stable")[:MOST_SURROGATES]
         beyond_majority = 1 - (weights.sum() - agreements[best]) / minority
         importances[best] += gains[node] * np.maximum(beyond_majority, 0)
-    names = [schema.name(column) for column in range(schema.width)]
-    return pd.Series(importances, names, name="importance").sort_values(
-        ascending=False, kind="stable"
-    )
+    by_name = pd.Series(importances, names_of(schema), name="importance")
+    return by_name.sort_values(ascending=False, kind="stable")

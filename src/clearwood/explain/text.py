@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from clearwood.estimators.base import model_of
 from clearwood.estimators.trees import DecisionTree
+from clearwood.explain.groups import names_of
+from clearwood.explain.reasons import checked_count
 from clearwood.model.model import Model
 from clearwood.model.statistics import parents_and_depths, statistics_of
 from clearwood.model.wording import answers, condition_at
@@ -31,7 +31,7 @@ def tree_model(estimator: Any) -> Model:
 def feature_labels(model: Model, feature_names: Sequence[str] | None) -> list[str]:
     width = model.schema.width
     if feature_names is None:
-        return [model.schema.name(column) for column in range(width)]
+        return names_of(model.schema)
     if isinstance(feature_names, str) or len(feature_names) != width:
         raise ValueError(f"feature_names must contain {width} elements, got {len(feature_names)}")
     return [str(name) for name in feature_names]
@@ -97,13 +97,10 @@ def export_text(
     |--- dose >  0.40
     |   |--- class: yes
     """
-    for name, value, least in [
-        ("max_depth", max_depth, 0),
-        ("spacing", spacing, 1),
-        ("decimals", decimals, 0),
-    ]:
-        if value is not None and not (isinstance(value, int | np.integer) and value >= least):
-            raise ValueError(f"{name} must be an int of at least {least}. Got {value!r} instead.")
+    checked_count(spacing, "spacing")
+    for name, limit in [("max_depth", max_depth), ("decimals", decimals)]:
+        if limit is not None:
+            checked_count(limit, name, least=0)
     model = tree_model(decision_tree)
     tree, statistics = model.trees[0], statistics_of(model)
     names, classes = feature_labels(model, feature_names), class_labels(model, class_names)
@@ -132,13 +129,13 @@ def export_text(
         if end == node + 1:
             lines.append(line(depth, leaf_text(node)))
         elif max_depth is not None and depth > max_depth:
-            lines.append(
-                line(depth, f"truncated branch of depth {depths[node:end].max() - depth + 1}")
-            )
+            height = depths[node:end].max() - depth + 1
+            lines.append(line(depth, f"truncated branch of depth {height}"))
         else:
             condition = condition_at(tree, model.schema, node)
             name, second = names[condition.column], node + int(tree.nodes["link"][node])
             left, right = answers(condition, USUAL_DECIMALS, show=show)
+            # scikit-learn pads ">" to the width of "<=".
             right = f">  {right[2:]}" if right.startswith("> ") else right
             pending.append((second, end, line(depth, f"{name} {right}")))
             pending.append((node + 1, second, line(depth, f"{name} {left}")))

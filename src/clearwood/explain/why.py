@@ -11,7 +11,7 @@ from clearwood.estimators.base import model_of
 from clearwood.estimators.trees import DecisionTree
 from clearwood.explain.constraints import Path
 from clearwood.explain.contributions import contributions
-from clearwood.explain.groups import column_groups
+from clearwood.explain.groups import column_groups, names_of
 from clearwood.explain.ledger import Ledger, ledger_of
 from clearwood.explain.out_of_range import are_outside
 from clearwood.explain.reasons import cell_text, explained_slots
@@ -27,12 +27,16 @@ from clearwood.schema.schema import UNSEEN, Schema
 MOST_NAMES_LISTED = 5
 
 
-def one_row(estimator: Any, schema: Schema, row: Any) -> Features:
-    """Read a one-row table, a Series, a mapping from names to values, or a list of values."""
+def one_row(estimator: Any, schema: Schema, row: Any, shown_names: Sequence[str]) -> Features:
+    """Read a one-row table, a Series, a list of values, or a mapping from names to values.
+
+    The names are the model's own, or else those that the explanation is to show.
+    """
     if hasattr(row, "iloc") and row.ndim == 1:
         row = row.to_dict() if schema.names else row.tolist()
     if isinstance(row, Mapping):
-        names = [schema.name(column) for column in range(schema.width)]
+        choices = names_of(schema), shown_names
+        names = max(choices, key=lambda choice: sum(name in row for name in choice))
         if absent := [name for name in names if name not in row]:
             raise ValueError(f"The row has no value for {absent}. Give None for a missing one.")
         row = [row[name] for name in names]
@@ -46,6 +50,7 @@ def one_row(estimator: Any, schema: Schema, row: Any) -> Features:
 
 
 def condition_text(condition: str, value: float, schema: Schema, column: int) -> str:
+    """Add the row's own value to a condition that does not already state it."""
     cell = cell_text(value, schema, column)
     if value == UNSEEN or (cell == "missing" and "missing" not in condition):
         return f"{schema.name(column)} is {cell}, so the row goes with most others: {condition}"
@@ -68,6 +73,7 @@ def path_lines(
         node, path = right if leaf >= right[0] else left
     rule, values = writer.rule(node, path), features.columns(0, schema.width)[:, 0]
     group_of = {column: group for group, columns in groups.items() for column in columns}
+    # By group: the opening of its line, and then its conditions.
     met: dict[str, list[str]] = {}
     for column, condition in zip(path, rule.conditions, strict=True):
         opening = "" if group_of[column] == schema.name(column) else f"{group_of[column]}: "
@@ -102,8 +108,10 @@ def ledger_lines(ledger: Ledger, label: str | None) -> list[str]:
 
 def caution_lines(model: Model, row: Array, schema: Schema) -> list[str]:
     outside = np.flatnonzero(are_outside(row, model.ranges)).tolist() if model.ranges else []
-    names = levels_text([schema.name(column) for column in outside], MOST_NAMES_LISTED)[1:-1]
-    return [f"Caution: training saw no value like this row's in {names}."] if outside else []
+    if not outside:
+        return []
+    braced = levels_text([schema.name(column) for column in outside], MOST_NAMES_LISTED)
+    return [f"Caution: training saw no value like this row's in {braced[1:-1]}."]
 
 
 def contribution_lines(
@@ -185,10 +193,10 @@ def why(
       100.0%  probability of yes for this row
     """
     fitted = model_of(model)
-    features = one_row(model, fitted.schema, row)
     names = tuple(feature_labels(fitted, feature_names))
     if len(set(names)) < len(names):
         raise ValueError("feature_names repeats a name. Give each column its own.")
+    features = one_row(model, fitted.schema, row, names)
     schema = replace(fitted.schema, names=names)
     groups = column_groups(schema, feature_groups)
     if isinstance(model, DecisionTree):

@@ -23,9 +23,20 @@ from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel, kernel_methods
 from clearwood.runtime.instructions import choose, smaller, trailing_zeros
 
-# A detour's row, donor and group share one word.
+# A detour's group, donor and row share one word, with this many bits for each of the last two.
 ROW_BITS = 18
 MOST_BLOCK_ROWS = 1 << ROW_BITS
+
+
+@kernel
+def mixed_row(group: int, donor: int, row: int) -> int:
+    """Pack a row that takes one group's columns from a donor, for `Mixture.cell` to read."""
+    return (group << ROW_BITS | donor) << ROW_BITS | row
+
+
+@kernel
+def lent_group(mixed: int) -> int:
+    return mixed >> 2 * ROW_BITS
 
 
 @kernel_methods
@@ -41,7 +52,7 @@ class Mixture(NamedTuple):
     n_groups: int
 
     def cell(self, row: int, column: int) -> float:
-        is_lent = self.groups[at(column)] == row >> 2 * ROW_BITS
+        is_lent = self.groups[at(column)] == lent_group(row)
         source = choose(is_lent, row >> ROW_BITS, row) & (MOST_BLOCK_ROWS - 1)
         return self.cells[at(source * len(self.groups) + column)]
 
@@ -83,6 +94,7 @@ class Rises(NamedTuple):
 
 @kernel
 def error_in(routes: Routes, leaf: int, truth: float, of_classes: bool) -> float:
+    """Find a leaf's squared error. For classes that is 1 + sum(share**2) - 2 * the true share."""
     term = routes.nodes[at(leaf)]
     if not of_classes:
         return (term.number - truth) ** 2
@@ -94,6 +106,8 @@ def error_in(routes: Routes, leaf: int, truth: float, of_classes: bool) -> float
 
 
 class Detours(NamedTuple):
+    """The detours that wait to be walked, each with what `Tally.note` must be told."""
+
     walks: Walks
     rows: Array
     variants: Array
@@ -103,35 +117,45 @@ class Detours(NamedTuple):
 
 
 @kernel
+def dissenters_at(routes: Routes, mixture: Mixture, place: int, node: int, went_right: bool) -> int:
+    """Set a bit for each of a row's donors that answers a node's question otherwise."""
+    code, number = routes.nodes[at(node)].code, routes.nodes[at(node)].number
+    column, width, dissenters = code >> FLAG_BITS, len(mixture.groups), 0
+    is_exchanged = mixture.groups[at(column)] < mixture.n_groups
+    for donor in range(mixture.donors.shape[1] if is_exchanged else 0):
+        value = mixture.cells[at(mixture.donors[at(place), donor] * width + column)]
+        dissents = goes_right(code, number, value, routes.levels, routes.cases) != went_right
+        dissenters |= dissents << donor
+    return dissenters
+
+
+@kernel
 def start_detours(
-    routes: Routes, mixture: Mixture, pair: int, node: int, leaf: int, detours: Detours, count: int
+    routes: Routes, mixture: Mixture, place: int, node: int, leaf: int, detours: Detours, count: int
 ) -> int:
     """Retrace a row's path from `node` to `leaf`, add its detours, and return the new count."""
-    row, n_donors, width = mixture.rows[at(pair)], mixture.donors.shape[1], len(mixture.groups)
-    first = count
+    row, n_donors, first = mixture.rows[at(place)], mixture.donors.shape[1], count
     while node != leaf:
-        code, number = routes.nodes[at(node)].code, routes.nodes[at(node)].number
         right = node + routes.nodes[at(node)].link
-        went_right, group = leaf >= right, mixture.groups[at(code >> FLAG_BITS)]
-        dissenters = 0
-        for donor in range(n_donors if group < mixture.n_groups else 0):
-            value = mixture.cells[at(mixture.donors[at(pair), donor] * width + (code >> FLAG_BITS))]
-            dissents = goes_right(code, number, value, routes.levels, routes.cases) != went_right
-            dissenters |= dissents << donor
+        # In preorder, the right child comes after every leaf on the left.
+        went_right = leaf >= right
+        group = mixture.groups[at(routes.nodes[at(node)].code >> FLAG_BITS)]
+        dissenters = dissenters_at(routes, mixture, place, node, went_right)
         dissenters &= ~detours.diverted[at(group)]
         while dissenters:
             donor = trailing_zeros(dissenters)
             dissenters ^= 1 << donor
             detours.diverted[at(group)] |= 1 << donor
-            mixed = (group << ROW_BITS | mixture.donors[at(pair), at(donor)]) << ROW_BITS | row
+            mixed = mixed_row(group, mixture.donors[at(place), at(donor)], row)
             detours.walks.nodes[at(count)] = choose(went_right, node + 1, right)
             detours.walks.rows[at(count)], detours.walks.numbers[at(count)] = mixed, count
-            detours.rows[at(count)], detours.old_leaves[at(count)] = pair, leaf
+            detours.rows[at(count)], detours.old_leaves[at(count)] = place, leaf
             detours.variants[at(count)] = group * n_donors + donor
             count += 1
         node = choose(went_right, right, node + 1)
+    # Clear only the groups that this row marked, since there may be thousands.
     for detour in range(first, count):
-        detours.diverted[at(detours.walks.rows[at(detour)] >> 2 * ROW_BITS)] = 0
+        detours.diverted[at(lent_group(detours.walks.rows[at(detour)]))] = 0
     return count
 
 
@@ -139,17 +163,18 @@ def start_detours(
 def tally_tree(
     routes: Routes, root: int, mixture: Mixture, walks: Walks, detours: Detours, tally: Tally
 ) -> None:
-    count, n_pairs = 0, len(mixture.rows)
-    for first in range(0, n_pairs, WALKS):
-        n_walks = smaller(WALKS, n_pairs - first)
+    """Walk the rows a batch at a time, and their detours whenever a batch has gathered."""
+    count, n_rows = 0, len(mixture.rows)
+    for first in range(0, n_rows, WALKS):
+        n_walks = smaller(WALKS, n_rows - first)
         for walk in range(n_walks):
             walks.nodes[walk], walks.numbers[walk] = root, walk
             walks.rows[walk] = mixture.rows[at(first + walk)] * len(mixture.groups)
         descend(routes, Block(mixture.cells), walks, n_walks)
         for walk in range(n_walks):
-            pair, leaf = first + walk, walks.leaves[walk]
-            count = start_detours(routes, mixture, pair, root, leaf, detours, count)
-            if count >= WALKS or pair == n_pairs - 1:
+            place, leaf = first + walk, walks.leaves[walk]
+            count = start_detours(routes, mixture, place, root, leaf, detours, count)
+            if count >= WALKS or place == n_rows - 1:
                 descend(routes, mixture, detours.walks, count)
                 for each in range(count):
                     old, new = detours.old_leaves[each], detours.walks.leaves[each]
@@ -160,11 +185,10 @@ def tally_tree(
 @entry
 def tally_detours(routes: Routes, mixture: Mixture, tally: Tally) -> None:
     """Tell `tally` of every change of leaf in every tree."""
+    # Beyond a batch, one row can add a detour for each group and donor.
     room = np.empty((11, WALKS + mixture.n_groups * mixture.donors.shape[1]), np.int64)
-    walks, others = (
-        Walks(room[0], room[1], room[2], room[3]),
-        Walks(room[4], room[5], room[6], room[7]),
-    )
+    walks = Walks(room[0], room[1], room[2], room[3])
+    others = Walks(room[4], room[5], room[6], room[7])
     detours = Detours(others, room[8], room[9], room[10], np.zeros(mixture.n_groups + 1, np.int64))
     # A row and a donor make a few walks.
     routes = for_cells(routes, mixture.cells, 4 * mixture.donors.size * len(routes.roots))

@@ -30,6 +30,7 @@ TILE = 62
 # The codes of forks on the two axes. To `descend` they are leaves, so it stops there.
 FIRST_FORK, SECOND_FORK = -(2**31), 1 - 2**31
 
+# `firsts` and `seconds` are the walk's points on the two axes.
 WALK = np.dtype([(name, np.int64) for name in ("node", "row", "firsts", "seconds")])
 # A walk's points can be parted only this often, and each time adds one walk to the stack.
 STACK_HEIGHT = WALKS * (2 * TILE + 2)
@@ -49,12 +50,15 @@ class Grid(NamedTuple):
 
 class Stack(NamedTuple):
     waiting: Array
+    """Walks that have yet to reach their next fork or leaf."""
     taken: Array
+    """The batch of those that `walks` is taking there."""
     walks: Walks
 
 
 @kernel
 def points_going_right(routes: Routes, node: int, points: Array, tile: int) -> int:
+    """Set a bit for each of a tile's points that a node sends right."""
     code, number, bits = routes.nodes[node].code, routes.nodes[node].number, 0
     for bit in range(smaller(TILE, len(points) - tile * TILE)):
         value = points[at(tile * TILE + bit)]
@@ -88,6 +92,10 @@ def with_forks(routes: Routes, columns: list[int], points: list[Array]) -> tuple
 
 @kernel
 def add_runs(routes: Routes, leaf: int, row: int, firsts: int, seconds: int, grid: Grid) -> None:
+    """Add a leaf at the corners of each rectangle of points, with alternating signs.
+
+    ``bits ^ bits << 1`` marks where runs start and end, and ``edges & edges - 1`` drops a mark.
+    """
     weight = grid.weights[at(row)] if len(grid.weights) else 1.0
     start = 0 if len(grid.weights) else row * grid.sizes[0]
     first_edges = firsts ^ firsts << 1
@@ -140,6 +148,7 @@ def advance_walks(
 
 @kernel
 def walk_tile(routes: Routes, block: Block, width: int, grid: Grid, stack: Stack) -> None:
+    """Start each row at each root with all of the tile's points, whenever a batch has room."""
     firsts = (1 << smaller(TILE, grid.sizes[0] - grid.tiles[0] * TILE)) - 1
     seconds = (1 << smaller(TILE, grid.sizes[1] - grid.tiles[1] * TILE)) - 1
     n_rows, tree, row, top = len(block.cells) // width, 0, 0, 0

@@ -70,6 +70,7 @@ class Path(NamedTuple):
 
 
 def point_count(survey: Survey) -> int:
+    """Count the points that make the integral exact, rounded up to whole sets of lanes."""
     return WIDTH * max(1, -(-survey.most_columns // (2 * WIDTH)))
 
 
@@ -156,6 +157,7 @@ def pass_up(path: Path, count: int, level: int) -> None:
 
 @kernel
 def value_in(routes: Routes, leaf: int, slot: int) -> float:
+    """Find a slot among a leaf's terms; it is 0 if absent."""
     term = routes.nodes[at(leaf)]
     while ~term.code != slot and term.link != NO_TERM:
         term = routes.terms[at(term.link)]
@@ -180,10 +182,12 @@ def explain_tree(
             enter(routes, survey, block, path, count, level, node)
             node += 1
             continue
+        # This side of the branch ends here, with one mean for all rows.
         value = value_in(routes, node, slot) if is_leaf else 0.0
         for point in range(0, len(path.points), WIDTH):
             store(path.means, place(path, 2 * level + branch.side, point), value)
         branch.strides[branch.side] = 0
+        # Finish the branches whose two sides are done, and turn right at the next one up.
         while level and path.branches[at(level)].side == RIGHT:
             pass_up(path, count, level)
             level -= 1

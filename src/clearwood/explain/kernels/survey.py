@@ -30,6 +30,7 @@ class Survey(NamedTuple):
 
 @kernel
 def slots_in(routes: Routes, leaf: int) -> int:
+    """Set bit ``slot % 64`` for each slot that a leaf holds."""
     term = routes.nodes[at(leaf)]
     slots = 1 << (~term.code & 63)
     while term.link != NO_TERM:
@@ -64,6 +65,7 @@ def most_columns_on_a_path(nodes: Array, depths: Array, uses: Array) -> int:
     path = np.empty(len(nodes), np.int64)
     length = columns = most = 0
     for node in range(len(nodes) + 1):
+        # Back up to the node's parent. The extra, last turn empties the path.
         while length > (depths[node] if node < len(nodes) else 0):
             length -= 1
             uses[path[length]] -= 1
