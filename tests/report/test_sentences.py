@@ -90,3 +90,17 @@ def test_a_step_is_not_told_as_a_steady_rise(findings, heights, ending):
     series = [{"class": "1", "values": heights}]
     findings["dependence"][0] |= {"places": [1, 2, 3, 4], "values": list("1234"), "series": series}
     assert sentences(findings)["directions"][0].endswith(ending)
+
+
+def test_a_blank_label_can_be_the_class_looked_for():
+    a = np.random.default_rng(0).normal(size=60)
+    report = build_report(pd.DataFrame({"a": a, "flag": np.where(a > 0.5, "", "x")}), "flag")
+    assert "looking for “blank flag”" in report.to_dict()["sentences"]["task"]
+    assert "Rate of “blank flag”" in report.to_html()
+
+
+def test_a_class_that_was_never_tested_is_not_passed_over_in_silence():
+    a = np.random.default_rng(0).normal(size=400)
+    y = np.where(np.arange(400) < 20, "early", np.where(a > 0, "high", "low"))
+    report = build_report(pd.DataFrame({"a": a, "day": range(400), "y": y}), "y", time="day")
+    assert "The scores leave out “early”, with no row held out." in repr(report)

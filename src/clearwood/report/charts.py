@@ -73,7 +73,7 @@ class Chart:
 
 def colour_of(findings: Data, label: str | None) -> str:
     """Name a class's colour. The class looked for, or a number, has the first."""
-    if label is None or findings["positive"]:
+    if label is None or findings["positive"] is not None:
         return "c0" if label in (None, findings["positive"]) else "other"
     return f"c{[one['class'] for one in findings['classes']].index(label) % 10}"
 
@@ -131,7 +131,7 @@ def height_text(findings: Data) -> Callable[[float], str]:
 def calibration_chart(findings: Data) -> Chart:
     bands, whole = findings["mistakes"]["calibration"], round_axis([0, 1], as_percent=True)
     stated, observed = ([band[key] for band in bands] for key in ("predicted", "observed"))
-    if findings["positive"]:
+    if findings["positive"] is not None:
         chart = Chart(whole, whole, "Chance that the forest gave", "How often it happened")
     else:
         chart = Chart(whole, whole, "How sure the forest was", "How often it was right")

@@ -90,9 +90,11 @@ def capital(text: str) -> str:
 
 
 def class_text(findings: Data, label: str) -> str:
-    """Write a class, with the target's name where the label is only a code."""
+    """Write a class, with the target's name where the label is blank or only a code."""
     if findings["threshold"] is not None:
         return f"{findings['target'].strip()} {label}"
+    if not label.strip():
+        return f"blank {findings['target'].strip()}"
     is_code = label.lower() in BARE_LABELS or label.replace(".", "").lstrip("-").isdigit()
     return f"{findings['target'].strip()} = {label}" if is_code else label
 

@@ -5,6 +5,7 @@ from itertools import takewhile
 from clearwood.model.wording import number_text
 from clearwood.report.phrases import (
     capital,
+    class_text,
     counted,
     interval_text,
     lead_measure,
@@ -56,7 +57,7 @@ def title(findings: Data) -> str:
 def task(findings: Data) -> str:
     if not findings["classes"]:
         return "Regression: the target is a number."
-    if not findings["positive"]:
+    if findings["positive"] is None:
         return f"Classification into {len(findings['classes'])} classes."
     rows = {one["class"]: one["rows"] for one in findings["classes"]}
     share = percent(rows[findings["positive"]] / findings["design"]["rows"])
@@ -209,10 +210,17 @@ def scarcity(findings: Data) -> list[str]:
     return [f"{said} The {lead} could be anywhere from {span}." if span else said]
 
 
+def untested_classes(findings: Data) -> list[str]:
+    lines = findings["mistakes"].get("confusion", [])
+    untested = [line["class"] for line in lines if not any(line["predicted_as"])]
+    names = [name(class_text(findings, label)) for label in untested]
+    return [f"The scores leave out {listed(names)}, with no row held out."] if names else []
+
+
 def cautions(findings: Data) -> list[str]:
     """List what a reader must know before repeating the headline."""
-    said, trust, best = scarcity(findings), findings["trust"], best_model(findings)
-    if best is None:
+    said, trust = scarcity(findings) + untested_classes(findings), findings["trust"]
+    if best_model(findings) is None:
         return said
     lead = lead_measure(findings)
     top = max(value(findings, model) or 0 for model in findings["scores"]["beat_guessing"])

@@ -27,7 +27,7 @@ def class_mistakes(findings: Data) -> list[str]:
     wrong = counts - np.diag(counts.diagonal())
     if not wrong.any():
         return [f"The forest made no mistake in {counted(counts.sum(), 'held-out row')}."]
-    if not findings["positive"]:
+    if findings["positive"] is None:
         true, called = np.unravel_index(wrong.argmax(), wrong.shape)
         true_name, called_name = (name(class_text(findings, labels[k])) for k in (true, called))
         return [

@@ -25,7 +25,7 @@ def overview(findings: Data) -> list[str]:
         f"The tree sorts every case into one of {tree['root']['leaves']} groups, asking first "
         f"about {first}."
     ]
-    if findings["positive"]:
+    if findings["positive"] is not None:
         top, overall = tree["rules"][0], tree["held_out_overall"]
         if "rate" in top["held_out"]:
             said.append(
@@ -38,7 +38,7 @@ def overview(findings: Data) -> list[str]:
             f"An ordinary tree would never say {positive_text(findings)}, so this one flags the "
             "groups in which that is more common than overall."
         )
-    if findings["classes"] and not findings["positive"]:
+    if findings["classes"] and findings["positive"] is None:
         unreached = len(findings["classes"]) - len({rule["prediction"] for rule in tree["rules"]})
         if unreached:
             said.append(f"It never predicts {unreached} of the {len(findings['classes'])} classes.")
@@ -93,7 +93,7 @@ def rule_sentence(findings: Data, rule: Data) -> str:
         check = basis
     elif not findings["classes"]:
         check = f"mean {figure} {basis}"
-    elif findings["positive"]:
+    elif findings["positive"] is not None:
         check = f"{positive_text(findings)} in {figure} {basis}"
     else:
         check = f"right in {figure} {basis}"
@@ -105,5 +105,6 @@ def outcome(findings: Data, leaf: Data) -> str:
     said, rows = f"The tree predicts {verdict_text(findings, leaf)}", counted(leaf["rows"], "row")
     if not findings["classes"]:
         return f"{said}, the mean of {rows} like this."
-    label = name(class_text(findings, findings["positive"] or leaf["prediction"]))
+    counted_class = leaf["prediction"] if findings["positive"] is None else findings["positive"]
+    label = name(class_text(findings, counted_class))
     return f"{said}. Of {rows} like this, {percent(leaf['rate'])} were {label}."
