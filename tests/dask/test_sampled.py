@@ -79,6 +79,13 @@ def test_the_max_samples_that_a_refusal_names_does_fit(client, cut, awkward, max
         fit(classifier(max_samples=int(most * 1.15)), *table, memory=MEMORY)
 
 
+def test_counts_that_are_zero_wherever_rows_have_weight_are_refused(client, cut, awkward):
+    y = (awkward.X.index < 100) * 1.0
+    forest = RandomForestRegressor(2, criterion="poisson", max_samples=300)
+    with pytest.raises(ValueError, match="Sum of y is not positive"):
+        fit(forest, cut(awkward.X, 100), y, client, sample_weight=awkward.weights, memory=MEMORY)
+
+
 def test_a_table_that_changes_between_rounds_is_refused(client, cut, awkward):
     steady = cut(pd.DataFrame({"x": np.zeros(3000)}), 1000)
     X = steady.map_partitions(

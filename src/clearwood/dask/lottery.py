@@ -7,7 +7,7 @@ the rows that `Bag.draw` would, and none needs memory for the others' rows.
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from clearwood.dask.pieces import Piece
 from clearwood.dask.table import Table
 from clearwood.estimators.ensemble import Forest
 from clearwood.estimators.parameters import check_counts
-from clearwood.estimators.weights import slot_factors
+from clearwood.estimators.weights import class_totals, row_factors, slot_factors
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry
 from clearwood.runtime.randomness import random_fraction, scramble
@@ -42,7 +42,7 @@ def shares_between(seed: int, n_draws: int, low: float, high: float) -> Array:
 
 def weights_of(piece: Piece, factors: Array | None) -> Array:
     weights = np.ones(len(piece.targets.values)) if piece.weights is None else piece.weights
-    return weights if factors is None else weights * factors[piece.targets.values].prod(axis=1)
+    return weights if factors is None else weights * row_factors(factors, piece.targets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,40 +77,52 @@ class Odds:
         return [np.minimum(np.searchsorted(cumulative, shares, "right"), last) for shares in own]
 
 
-def weigh(piece: Piece, start: int, factors: Array | None) -> list[Any]:
-    """Give the total weight, each class's, and the lowest target with the highest that counts."""
-    weights, values, outputs = (
-        weights_of(piece, factors),
-        piece.targets.values,
-        piece.targets.outputs,
-    )
-    by_class = np.zeros(outputs.n_slots)
-    for slots in values.T if outputs.classes else ():
-        by_class += np.bincount(slots, weights, outputs.n_slots)
-    return [(weights.sum(), by_class, (values.min(), values[weights > 0].max(initial=0)))]
+class Tally(NamedTuple):
+    """What a piece weighs. For a table, each field has a row for each piece."""
+
+    total: Any
+    by_class: Any
+    extremes: Any
+    """The lowest target or 0, and the highest that has weight or 0."""
 
 
-def weigh_all(table: Table, factors: Array | None) -> list[Array]:
+def weigh(piece: Piece, start: int, factors: Array | None) -> list[Tally]:
+    weights, targets = weights_of(piece, factors), piece.targets
+    by_class = class_totals(targets, weights) if targets.outputs.classes else 0.0
+    extremes = targets.values.min(initial=0), targets.values[weights > 0].max(initial=0)
+    return [Tally(weights.sum(), by_class, extremes)]
+
+
+def weigh_all(table: Table, factors: Array | None) -> Tally:
     (parcels,) = table.visit(partial(weigh, factors=factors), 1)
-    return [np.array(field) for field in zip(*table.gather(parcels), strict=True)]
+    return Tally(*map(np.array, zip(*table.gather(parcels), strict=True)))
+
+
+def class_factors_of(forest: Forest, table: Table) -> Array | None:
+    """Find what `class_weight` multiplies each class's chances by. Balancing takes a pass."""
+    if forest.class_weight in (None, "balanced_subsample"):
+        return None
+    totals = np.ones(table.outputs.n_slots)
+    if forest.class_weight == "balanced":
+        totals = weigh_all(table, None).by_class.sum(axis=0)
+        require_weight(totals, "sample_weight")
+    return slot_factors(forest.class_weight, table.outputs, totals)
+
+
+def require_weight(totals: Array, name: str) -> None:
+    """Refuse a table without any weight, in a local fit's words."""
+    checked_weights(totals.any(), 1, name)
 
 
 def odds_of(forest: Forest, table: Table) -> Odds:
     """Weigh the table, in a pass or two, if its rows' chances differ."""
-    class_weight = None if forest.class_weight == "balanced_subsample" else forest.class_weight
-    weighs, factors = table.has_weights or class_weight is not None, None
-    even = Odds(table.starts, table.n_rows)
-    if not weighs and forest.criterion != "poisson":
+    factors, even = class_factors_of(forest, table), Odds(table.starts, table.n_rows)
+    is_even = factors is None and not table.has_weights
+    if is_even and forest.criterion != "poisson":
         return even
-    if class_weight is not None:
-        by_class = np.ones(table.outputs.n_slots)
-        if class_weight == "balanced":
-            by_class = weigh_all(table, None)[1].sum(axis=0)
-            checked_weights(by_class.any(), 1)
-        factors = slot_factors(class_weight, table.outputs, by_class)
-    totals, _, extremes = weigh_all(table, factors)
-    checked_weights(totals.any(), 1, "sample_weight" if factors is None else "class_weight")
+    tally = weigh_all(table, factors)
+    require_weight(tally.total, "sample_weight" if factors is None else "class_weight")
     if forest.criterion == "poisson":
-        check_counts(Targets(Outputs(2), extremes), None)
-    before = np.cumsum([0.0, *totals])
-    return Odds(table.starts, before[-1], before / before[-1], factors) if weighs else even
+        check_counts(Targets(Outputs(2), tally.extremes), None)
+    before = np.cumsum([0.0, *tally.total])
+    return even if is_even else Odds(table.starts, before[-1], before / before[-1], factors)

@@ -1,24 +1,57 @@
-"""Class weights, as weights of rows."""
+"""`class_weight`, as a factor for each class and then for each row."""
 
 from typing import Any
 
 import numpy as np
-from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.class_weight import compute_class_weight
 
 from clearwood.runtime.arrays import Array
 from clearwood.schema.targets import Outputs, Targets, checked_weights
 
 
+def class_totals(targets: Targets, weights: Array | None) -> Array:
+    """Sum the weights of each class of each output, by slot."""
+    totals = np.zeros(targets.outputs.n_slots)
+    for slots in targets.values.T:
+        totals += np.bincount(slots, weights, len(totals))
+    return totals
+
+
+def output_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
+    """Give the factors of one output's classes. Balancing gives 0 to a class without weight."""
+    if class_weight not in ("balanced", "balanced_subsample"):
+        factors = compute_class_weight(class_weight, classes=classes, y=classes)
+        for label in classes[~(np.isfinite(factors) & (factors >= 0))].tolist():
+            raise ValueError(f"class_weight must give {label!r} a finite number, not negative.")
+        return np.asarray(factors)
+    shares = np.count_nonzero(totals) * totals
+    return np.divide(totals.sum(), shares, out=np.zeros(len(totals)), where=totals > 0)
+
+
+def slot_factors(class_weight: Any, outputs: Outputs, totals: Array) -> Array:
+    """Give each class's factor, by slot. Only balancing reads the classes' `totals`."""
+    if outputs.count == 1 or isinstance(class_weight, str):
+        class_weight = [class_weight] * outputs.count
+    if not isinstance(class_weight, list) or len(class_weight) != outputs.count:
+        raise ValueError(f"class_weight must be a list of {outputs.count} dicts, one an output.")
+    by_output = zip(class_weight, outputs.classes or (), outputs.slots, strict=True)
+    return np.concatenate(
+        [output_factors(own, classes, totals[run]) for own, classes, run in by_output]
+    )
+
+
+def row_factors(factors: Array, targets: Targets) -> Array:
+    """Give each row the product of its classes' factors, one for each output."""
+    product = np.ones(len(targets.values))
+    for slots in targets.values.T:
+        product *= factors[slots]
+    return product
+
+
 def balancing_weights(targets: Targets, weights: Array | None) -> Array:
     """Find the factor for each row that gives every class of every output the same weight."""
-    factors = np.ones(len(targets.values))
-    for slots in targets.values.T:
-        totals = np.bincount(slots, weights)
-        present = totals > 0
-        by_class = np.zeros(len(totals))
-        by_class[present] = totals.sum() / (present.sum() * totals[present])
-        factors *= by_class[slots]
-    return factors
+    totals = class_totals(targets, weights)
+    return row_factors(slot_factors("balanced", targets.outputs, totals), targets)
 
 
 def with_class_weights(
@@ -27,13 +60,8 @@ def with_class_weights(
     """Multiply in `class_weight`. To balance, classes are measured by `balanced_by`, or by rows."""
     if class_weight is None:
         return weights
-    if isinstance(class_weight, str):
-        factors = balancing_weights(targets, balanced_by)
-    else:
-        outputs = targets.outputs
-        per_output = zip(outputs.classes or (), outputs.slots, targets.values.T, strict=True)
-        labels = [classes[slots - run.start] for classes, run, slots in per_output]
-        factors = compute_sample_weight(class_weight, np.column_stack(labels))
+    by_class = slot_factors(class_weight, targets.outputs, class_totals(targets, balanced_by))
+    factors = row_factors(by_class, targets)
     product = factors if weights is None else factors * weights
     return checked_weights(product, len(product), "class_weight")
 
@@ -42,27 +70,4 @@ def class_factors(class_weight: Any, targets: Targets) -> Array | None:
     """Find what a single tree's `class_weight` multiplies each class of one output by."""
     if class_weight is None or targets.outputs.count > 1:
         return None
-    factors = np.ones(targets.outputs.n_slots)
-    factors[targets.values[:, 0]] = with_class_weights(class_weight, targets, None, None)
-    return factors
-
-
-def slot_factors(class_weight: Any, outputs: Outputs, totals: Array) -> Array:
-    """Find each class's factor without the rows, from the `totals` of the classes' weights.
-
-    A row's factor is the product over its classes, one for each output.
-    """
-    assert outputs.classes is not None
-    if outputs.count > 1 and not isinstance(class_weight, str):
-        if not isinstance(class_weight, list) or len(class_weight) != outputs.count:
-            raise ValueError(
-                f"class_weight must be a list of {outputs.count} dicts, one an output."
-            )
-        by_output = class_weight
-    else:
-        by_output = [class_weight] * outputs.count
-    factors = np.ones(outputs.n_slots)
-    for own, classes, run in zip(by_output, outputs.classes, outputs.slots, strict=True):
-        one_of_each = Targets(Outputs(1, (classes,)), np.arange(len(classes))[:, None])
-        factors[run] = with_class_weights(own, one_of_each, None, totals[run])
-    return factors
+    return slot_factors(class_weight, targets.outputs, class_totals(targets, None))
