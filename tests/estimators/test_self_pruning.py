@@ -115,7 +115,10 @@ def test_costs_change_the_verdict_but_not_the_probability(rare_event, risk, cost
     assert extract_rules(tree)[0].prediction == "ill"
 
 
-@pytest.mark.parametrize("costs", [[[0, 1]], [[1, 1], [1, 0]], [[0, -1], [1, 0]], {"ill": {}}])
+@pytest.mark.parametrize(
+    "costs",
+    [[[0, 1]], [[1, 1], [1, 0]], [[0, -1], [1, 0]], {"ill": {}}, pd.Series({"ill": 5, "well": 1})],
+)
 def test_wrong_costs_are_refused(rare_event, costs):
     with pytest.raises(ValueError, match=r"costs\[true\]\[predicted\]"):
         DecisionTreeClassifierCV(costs=costs).fit(*rare_event)
@@ -149,3 +152,22 @@ def test_a_constant_target_gives_one_leaf_and_one_group_is_refused():
     assert DecisionTreeRegressorCV().fit(X, np.ones(6)).cp_table_.n_splits.tolist() == [0]
     with pytest.raises(ValueError, match="two groups"):
         DecisionTreeRegressorCV().fit(X, X[:, 0], groups=["a"] * 6)
+
+
+def test_a_used_up_generator_of_splits_is_named():
+    X = np.arange(6)[:, None]
+    tree = DecisionTreeRegressorCV(cv=iter(dealt(6, 2))).fit(X, X[:, 0])
+    with pytest.raises(ValueError, match="generator is used up"):
+        tree.fit(X, X[:, 0])
+
+
+@pytest.mark.parametrize(
+    ("pruning", "plain"),
+    [
+        (DecisionTreeClassifierCV, DecisionTreeClassifier),
+        (DecisionTreeRegressorCV, DecisionTreeRegressor),
+    ],
+)
+def test_it_has_every_parameter_and_default_of_the_plain_tree(pruning, plain):
+    """scikit-learn reads parameters from the signature, so each class spells them out."""
+    assert plain().get_params().items() <= pruning().get_params().items()

@@ -68,6 +68,7 @@ class QuantileForestRegressor(ForestRegressor):
 
     # Quantiles come from the leaves' targets, which no constraint could bind.
     monotonic_cst = None
+    # The training targets by leaf, with their calibration; and the trees whose leaves those are.
     _kept: dict[str, Array]
     _kept_for: Trees
 
@@ -115,11 +116,9 @@ class QuantileForestRegressor(ForestRegressor):
 
     def _check_kept(self) -> None:
         """Raise a ValueError unless the kept arrays are safe to use with these very trees."""
-        model = self._fitted_model()
-        if (
-            not vars(self).get("_kept")
-            or vars(self).get("_kept_for", model.trees) is not model.trees
-        ):
+        model, held = self._fitted_model(), vars(self)
+        # A forest that was just loaded has no `_kept_for` yet.
+        if not held.get("_kept") or held.get("_kept_for", model.trees) is not model.trees:
             raise ValueError(
                 "The forest has no training targets for its present trees, which were edited or "
                 "grown elsewhere. Call fit again."

@@ -1,15 +1,14 @@
 """Trees that choose their own size by cross-validation, as rpart's do."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from clearwood.estimators.base import Training
 from clearwood.estimators.docstrings import with_parameters
+from clearwood.estimators.folds import Fold, folds_of
 from clearwood.estimators.trees import (
     DecisionTree,
     DecisionTreeClassifier,
@@ -29,12 +28,13 @@ from clearwood.schema.targets import Outputs, group_numbers
 
 
 def cost_matrix(costs: Any, outputs: Outputs) -> Array | None:
+    """Read a frame, a dict of dicts or a matrix, in the order of the classes."""
     if costs is None:
         return None
     labels = (outputs.classes or ())[0].tolist()
     advice = f"costs[true][predicted] must give a number for each pair of the classes {labels}"
     try:
-        if hasattr(costs, "loc"):
+        if hasattr(costs, "loc") and costs.ndim == 2:
             costs = costs.loc[labels, labels]
         elif isinstance(costs, Mapping):
             costs = [
@@ -45,33 +45,17 @@ def cost_matrix(costs: Any, outputs: Outputs) -> Array | None:
         raise ValueError(f"{advice}.") from None
     if outputs.count > 1 or matrix.shape != (len(labels),) * 2:
         raise ValueError(f"{advice}, of a single output.")
-    if (
-        not (np.isfinite(matrix).all() and matrix.min() >= 0 and matrix.any(axis=1).all())
-        or matrix.trace()
-    ):
+    is_usable = np.isfinite(matrix).all() and matrix.min() >= 0 and matrix.any(axis=1).all()
+    if not is_usable or matrix.trace():
         raise ValueError(
             f"{advice}: 0 when right, not negative, and above 0 for some mistake on each."
         )
     return matrix
 
 
-def dealt_folds(
-    training: Training, counted: Array, groups: Array | None, count: int, seed: Any
-) -> Array:
-    """Give each row that counts a fold: rows are dealt out class by class, groups by size."""
-    random, targets = check_random_state(0 if seed is None else seed), training.targets
-    if groups is None:
-        units = np.arange(len(counted))
-        strata = targets.values[counted, 0] if targets.outputs.classes else np.zeros(len(counted))
-    else:
-        _, units, strata = np.unique(groups[counted], return_inverse=True, return_counts=True)
-    order = random.permutation(len(strata))
-    folds = np.empty(len(strata), np.intp)
-    folds[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(strata)) % count
-    return folds[units]
-
-
 class SelfPruningTree(DecisionTree):
+    """What the classifier and the regressor share."""
+
     cv: Any
     rule: str
     cp: float
@@ -97,9 +81,8 @@ class SelfPruningTree(DecisionTree):
         import pandas as pd
 
         training = self._read_training(X, y, sample_weight, keep_names=check_input)
-        model, table, row = self._prune(
-            training, group_numbers(groups, len(training.targets.values))
-        )
+        groups = group_numbers(groups, len(training.targets.values))
+        model, table, row = self._prune(training, groups)
         self._adopt(model)
         self.cp_table_, self.best_index_ = pd.DataFrame(table), row
         self.cp_ = float(table["cp"][row])
@@ -108,40 +91,8 @@ class SelfPruningTree(DecisionTree):
     def _refit(self, training: Training, groups: Array | None) -> Model:
         return self._prune(training, groups)[0]
 
-    def _folds(
-        self, training: Training, weights: Array, groups: Array | None
-    ) -> list[tuple[Array, Array]]:
-        """Mark each fold's training rows and its held-out rows."""
-        n_rows, counted = len(weights), np.flatnonzero(weights)
-        if isinstance(self.cv, Integral):
-            folds = dealt_folds(training, counted, groups, int(self.cv), self.random_state)
-            splits = [(counted[folds != k], counted[folds == k]) for k in range(folds.max() + 1)]
-        elif hasattr(self.cv, "split"):
-            values = training.targets.values
-            y = values[:, 0] if values.shape[1] == 1 else values
-            splits = list(self.cv.split(np.empty((n_rows, 1)), y, groups))
-        else:
-            splits = list(self.cv)
-        masks = np.zeros((len(splits), 2, n_rows), np.bool_)
-        try:
-            for fold, (train, test) in enumerate(splits):
-                masks[fold, 0, train] = masks[fold, 1, test] = True
-        except (IndexError, TypeError, ValueError):
-            raise ValueError(
-                f"cv must give pairs of lists of row numbers below {n_rows}."
-            ) from None
-        usable = [
-            (train, test) for train, test in masks & (weights > 0) if train.any() and test.any()
-        ]
-        if not usable:
-            raise ValueError(
-                f"No fold has rows both to fit and to test (n_samples={len(counted)}). "
-                "Cross-validation needs at least two rows, or two groups."
-            )
-        return usable
-
     def _skip_hopeless(
-        self, training: Training, seedbed: Seedbed, loss: Loss, folds: list[tuple[Array, Array]]
+        self, training: Training, seedbed: Seedbed, loss: Loss, folds: list[Fold]
     ) -> None:
         """Leave whole the nodes whose risk is below the penalty: any split would be pruned."""
         nursery, weights, _ = seedbed
@@ -150,67 +101,73 @@ class SelfPruningTree(DecisionTree):
             return
         root = nursery.finish(nursery.sample(rows_of(weights), weights, 0), 0, 0)
         model = self._model_of(root, training, nursery)
-        least_share = min(weights[train].sum() for train, _ in folds) / weights.sum()
+        least_share = min(weights[fold.train].sum() for fold in folds) / weights.sum()
         risk = Prunable(model, loss).root_risk / model.outputs.count
         nursery.stop_at_impurity(self.cp * risk * least_share)
 
-    def _grow_all(
-        self, seedbed: Seedbed, masks: list[Array], collect: Callable[[Tree], None]
-    ) -> None:
+    def _grow_all(self, training: Training, seedbed: Seedbed, masks: list[Array]) -> list[Model]:
         """Grow a tree on each set of rows."""
         nursery, weights, seed = seedbed
-        if self.lookahead:
-            for mask in masks:
-                collect(self._plant(Seedbed(nursery, weights * mask, seed), lambda rows: None))
-            return
+        trees: list[Tree] = []
 
         def draw(number: int) -> tuple[Array, Array]:
             return rows_of(masks[number]), weights * masks[number]
 
-        nursery.grow_forest([seed] * len(masks), draw, collect)
+        with progress_bar("Cross-validating", len(masks), self.verbose > 0) as advance:
+
+            def collect(tree: Tree) -> None:
+                trees.append(tree)
+                advance(1)
+
+            if self.lookahead:
+                for mask in masks:
+                    collect(self._plant(Seedbed(nursery, weights * mask, seed), lambda rows: None))
+            else:
+                nursery.grow_forest([seed] * len(masks), draw, collect)
+        first = self._model_of(trees[0], training, nursery)
+        return [first, *(replace(first, trees=Trees.single(tree)) for tree in trees[1:])]
 
     def _prune(
         self, training: Training, groups: Array | None
     ) -> tuple[Model, dict[str, Array], int]:
+        """Give the pruned tree, the columns of `cp_table_`, and the chosen row."""
         targets = training.targets
         costs = cost_matrix(getattr(self, "costs", None), targets.outputs)
         loss = Loss(getattr(self, "risk", None) == "error", costs)
+        # Costs reweight the classes for growing. Risks are measured by the rows' own weights.
         factors = None if costs is None else costs.sum(axis=1)[targets.values[:, 0]]
         seedbed = self._prepare(training, factors)
         weights = seedbed.weights if factors is None else seedbed.weights / factors
-        folds = self._folds(training, weights, groups)
+        folds = folds_of(self.cv, targets, weights, groups, self.random_state)
         self._skip_hopeless(training, seedbed, loss, folds)
-        models: list[Model] = []
-        with progress_bar("Cross-validating", len(folds) + 1, self.verbose > 0) as advance:
-
-            def collect(tree: Tree) -> None:
-                if models:
-                    models.append(replace(models[0], trees=Trees.single(tree)))
-                else:
-                    models.append(self._model_of(tree, training, seedbed.nursery))
-                advance(1)
-
-            self._grow_all(seedbed, [weights > 0, *(train for train, _ in folds)], collect)
-        whole = Prunable(models[0], loss)
+        masks = [weights > 0, *(fold.train for fold in folds)]
+        grown, *by_fold = self._grow_all(training, seedbed, masks)
+        whole = Prunable(grown, loss)
         cps, n_splits, rel_errors = whole.subtrees(float(self.cp))
 
         def score_fold(number: int, worker: int) -> Array:
-            train, test = folds[number][0], np.flatnonzero(folds[number][1])
+            train, test = folds[number].train, np.flatnonzero(folds[number].test)
             penalties = typical_cps(cps) * whole.root_risk * weights[train].sum() / weights.sum()
             rows = training.features.take(test), targets.values[test], weights[test]
-            return Prunable(models[number + 1], loss).held_out_losses(*rows, penalties)
+            return Prunable(by_fold[number], loss).held_out_losses(*rows, penalties)
 
-        scored: list[Array] = []
-        run_tasks(score_fold, len(folds), seedbed.nursery.threads, scored.append)
-        total, squares = np.sum(scored, axis=0).T
-        tested = sum(weights[test].sum() for _, test in folds)
-        # Some splitters hold out only part of the rows, or each more than once.
-        scale = (whole.root_risk or 1.0) * tested / weights.sum()
-        errors = np.maximum(total, 0) / scale
-        deviations = np.sqrt(np.maximum(squares - total**2 / tested, 0)) / scale
+        losses: list[Array] = []
+        run_tasks(score_fold, len(folds), seedbed.nursery.threads, losses.append)
+        errors, deviations = relative_risks(losses, folds, weights, whole.root_risk)
         table = {"cp": cps, "n_splits": n_splits, "rel_error": rel_errors}
         row = chosen_row(errors, deviations, self.rule)
         return pruned(whole, cps[row], loss), table | {"xerror": errors, "xstd": deviations}, row
+
+
+def relative_risks(
+    losses: list[Array], folds: list[Fold], weights: Array, root_risk: float
+) -> tuple[Array, Array]:
+    """Turn the folds' sums of losses and of their squares into rpart's `xerror` and `xstd`."""
+    total, squares = np.sum(losses, axis=0).T
+    tested = sum(weights[fold.test].sum() for fold in folds)
+    # Some splitters hold out only part of the rows, or each more than once.
+    scale = (root_risk or 1.0) * tested / weights.sum()
+    return np.maximum(total, 0) / scale, np.sqrt(np.maximum(squares - total**2 / tested, 0)) / scale
 
 
 def pruned(whole: Prunable, cp: float, loss: Loss) -> Model:

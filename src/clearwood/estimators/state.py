@@ -38,7 +38,7 @@ def check_format(version: Any, source: str) -> None:
 
 @contextmanager
 def refusing_damage(source: str) -> Iterator[None]:
-    """A field that is absent or of the wrong type is damage too, whatever error it leads to."""
+    """Report any error in reading a state as damage: a field may be absent or of any type."""
     try:
         yield
     except (
@@ -83,7 +83,7 @@ def estimator_state(estimator: Any, held: State) -> State:
 
 
 def check_labels(estimator: Any) -> None:
-    """`classes_` is stored as well, since the trees of a forest have indices there."""
+    """Check `classes_`, which is stored apart because a forest's trees have indices there."""
     classes = estimator._model.outputs.classes
     require(bool(classes) == isinstance(estimator, ClassifierMixin), "the model is of another kind")
     if classes:

@@ -24,6 +24,7 @@ TREE_UNDEFINED = -2
 
 @entry
 def fill_paths(parents: Array, leaves: Array, ends: Array, path_nodes: Array) -> None:
+    """Write each row's path backwards from its end, climbing from the leaf to the root."""
     for row in range(len(leaves)):
         node, place = leaves[row], ends[row]
         while node >= 0:
@@ -102,6 +103,7 @@ class TreeStructure:
         )
 
     def __getattr__(self, name: str) -> Any:
+        """Tell type checkers that the attributes are not declared."""
         raise AttributeError(f"tree_ has no attribute {name!r}")
 
     def __setattr__(self, name: str, value: Any) -> None:
