@@ -120,6 +120,13 @@ def test_a_warm_start_adds_the_local_trees(client, cut, awkward, assert_same_for
         fit(ours.set_params(n_estimators=12), cut(awkward.X.assign(colour="pink")), y, client)
 
 
+def test_a_warm_start_on_other_rows_has_no_out_of_bag_score(client, cut, awkward):
+    forest = classifier(2, warm_start=True).fit(awkward.X, awkward.y)
+    forest.set_params(n_estimators=4, oob_score=True)
+    with pytest.raises(ValueError, match="this very table"):
+        fit(forest, cut(awkward.X[1:], 1000), awkward.y[1:], client)
+
+
 def test_mistakes_in_the_table_are_named(client, cut, awkward):
     X, y = awkward.X, awkward.y
     backwards = X.assign(size=X["size"].cat.reorder_categories(["L", "M", "S"]))

@@ -53,6 +53,7 @@ def read_pieces(table: Table, with_answers: bool) -> tuple[list[Future], Answers
 
 
 def read_for(forest: Forest, table: Table) -> tuple[list[Future], Answers]:
+    """Read the pieces, and fetch the targets and weights only if the forest needs them here."""
     is_poisson = forest.criterion == "poisson"
     weighs = table.has_weights or forest.class_weight is not None
     pieces, answers = read_pieces(table, weighs or is_poisson or bool(forest.oob_score))
@@ -62,7 +63,7 @@ def read_for(forest: Forest, table: Table) -> tuple[list[Future], Answers]:
 
 
 @dataclass(frozen=True, eq=False)
-class Seedbed:
+class Supplies:
     """All that a worker needs to grow the tree of any seed."""
 
     plan: Plan
@@ -70,21 +71,21 @@ class Seedbed:
     targets: Targets
 
 
-def prepare(orders: Parcel[tuple[Plan, Schema]], *pieces: Parcel[Piece]) -> Parcel[Seedbed]:
+def prepare(orders: Parcel[tuple[Plan, Schema]], *pieces: Parcel[Piece]) -> Parcel[Supplies]:
     """Encode the table, with all the worker's threads: the fit has no other task for them yet."""
     plan, schema = orders.content
     whole = join([piece.content for piece in pieces])
     encoded = plan.encode(whole.features, schema, get_worker().state.nthreads, to_send=True)
-    return Parcel(Seedbed(plan, encoded, whole.targets))
+    return Parcel(Supplies(plan, encoded, whole.targets))
 
 
-def ranges_of(seedbed: Parcel[Seedbed]) -> Ranges:
-    return seedbed.content.encoded.ranges
+def encoded_ranges(supplies: Parcel[Supplies]) -> Ranges:
+    return supplies.content.encoded.ranges
 
 
-def grow_batch(seedbed: Parcel[Seedbed], first: int, stop: int) -> Parcel[list[PackedTree]]:
-    plan, trees = seedbed.content.plan, []
-    encoded, targets = seedbed.content.encoded, seedbed.content.targets
+def grow_batch(supplies: Parcel[Supplies], first: int, stop: int) -> Parcel[list[PackedTree]]:
+    plan, trees = supplies.content.plan, []
+    encoded, targets = supplies.content.encoded, supplies.content.targets
     plan.grow(encoded, targets, plan.seeds[first:stop], 1, lambda tree: trees.append(pack(tree)))
     return Parcel(trees)
 
@@ -104,11 +105,11 @@ def grow_whole(
     client = table.client
     pieces, answers = read_for(forest, table)
     plan = forest._plan(table.schema, answers.targets, answers.weights, earlier)
-    seedbed = client.submit(prepare, place(client, (plan, table.schema)), *pieces, pure=False)
+    supplies = client.submit(prepare, place(client, (plan, table.schema)), *pieces, pure=False)
     del pieces
-    ranges = client.submit(ranges_of, seedbed, pure=False).result()
+    ranges = client.submit(encoded_ranges, supplies, pure=False).result()
     batches = [
-        client.submit(grow_batch, seedbed, *bounds, priority=-number, **workers.near(number))
+        client.submit(grow_batch, supplies, *bounds, priority=-number, **workers.near(number))
         for number, bounds in enumerate(batches_of(plan, len(workers.lanes)))
     ]
     with planting(plan, earlier, forest.verbose > 0) as (joiner, collect):

@@ -9,10 +9,11 @@ from sklearn.base import is_classifier
 from clearwood.dask.broadcast import grow_whole, read_for
 from clearwood.dask.lottery import odds_of
 from clearwood.dask.memory import Workers, fits_whole, too_large, trees_a_thread, workers_of
-from clearwood.dask.out_of_bag import check_bags, predict_left_out
+from clearwood.dask.out_of_bag import predict_left_out
+from clearwood.dask.partitioned_table import partitioned_table
 from clearwood.dask.partitions import is_partitioned
 from clearwood.dask.sampled import grow_sampled
-from clearwood.dask.table import Table, local_table, partitioned_table
+from clearwood.dask.table import Table, local_table
 from clearwood.estimators.ensemble import Forest
 from clearwood.estimators.parameters import (
     CLASS_CRITERIA,
@@ -22,9 +23,11 @@ from clearwood.estimators.parameters import (
 )
 from clearwood.estimators.plan import draw_count
 from clearwood.model.model import Model
+from clearwood.model.predicting import bags_of
 
 AnyForest = TypeVar("AnyForest", bound=Forest)
 Fitted = tuple[Model, dict[str, Any]]
+"""The forest, and its out-of-bag attributes."""
 
 
 def check_forest(forest: Any, y: Any) -> None:
@@ -71,8 +74,10 @@ def expected_draws(forest: Forest, table: Table) -> float:
 
 
 def fit_whole(forest: Forest, table: Table, workers: Workers, earlier: Model | None) -> Fitted:
-    if forest.oob_score:
-        check_bags(earlier, table.n_rows)
+    """Fit where each worker can hold the encoded table."""
+    if forest.oob_score and earlier is not None:
+        # Refuses earlier trees that have no bags of these rows, before any more are grown.
+        bags_of(earlier, table.n_rows)
     model = forest._if_complete(earlier)
     if model is None:
         model, answers = grow_whole(forest, table, workers, earlier)
@@ -85,6 +90,7 @@ def fit_whole(forest: Forest, table: Table, workers: Workers, earlier: Model | N
 
 
 def fit_sampled(forest: Forest, table: Table, workers: Workers, earlier: Model | None) -> Fitted:
+    """Fit where no worker can hold the encoded table."""
     if forest.max_samples is None:
         raise too_large(table, workers, None, forest.bootstrap)
     if forest.oob_score and earlier is not None:

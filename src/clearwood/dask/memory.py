@@ -104,7 +104,7 @@ def bytes_of_draw(table: Table) -> tuple[float, float]:
 
 
 def reading_bytes(table: Table, room: float) -> float:
-    """The survey has read every partition, so reading is known to fit."""
+    """Estimate what reading takes: half the room at most, since the survey got through."""
     return min(COPIES_OF_A_PARTITION * table.partition_bytes, room / 2)
 
 
@@ -127,6 +127,7 @@ def most_draws(table: Table, workers: Workers) -> int | None:
 
 
 def too_large(table: Table, workers: Workers, max_samples: Any, bootstrap: bool) -> TooLargeError:
+    """Word the refusal, with the `max_samples` that would fit."""
     needed = format_bytes(int(broadcast_bytes(table, workers, table.n_rows)))
     message = f"Growing trees on all {table.n_rows:,} rows takes about {needed} in each worker"
     if math.isfinite(workers.room):

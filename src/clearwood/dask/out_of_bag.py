@@ -30,15 +30,6 @@ def averaged(sums: Array, votes: Array) -> Array:
     return np.asarray(sums / np.where(votes, votes, np.nan)[:, None])
 
 
-def check_bags(earlier: Model | None, n_rows: int) -> None:
-    bags = () if earlier is None else earlier.bags
-    if bags is None or any(bag.n_rows != n_rows or not bag.lottery for bag in bags):
-        raise ValueError(
-            "oob_score needs the earlier trees to have been grown with bootstrap=True on this "
-            "very table. Fit from the start."
-        )
-
-
 def join_parcels(*pieces: Parcel[Piece]) -> Parcel[Piece]:
     return Parcel(join([piece.content for piece in pieces]))
 

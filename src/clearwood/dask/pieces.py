@@ -19,12 +19,10 @@ MEASURED_CELLS, FEWEST_MEASURED_ROWS, MOST_MEASURED_ROWS = 200_000, 100, 2000
 
 
 def holds(dtype: Any, values: Array) -> bool:
+    """Say whether a type keeps every value, missing ones too."""
     with np.errstate(invalid="ignore", over="ignore"):
-        return bool(((values.astype(dtype) == values) | (np.isnan(values) & is_float(dtype))).all())
-
-
-def is_float(dtype: Any) -> bool:
-    return bool(np.dtype(dtype).kind == "f")
+        kept = values.astype(dtype)
+    return bool(((kept == values) | np.isnan(kept)).all())
 
 
 def narrowed(values: Array) -> Array:

@@ -18,6 +18,7 @@ from clearwood.model.predicting import predict_slots
 from clearwood.runtime.arrays import Array
 from clearwood.schema.reading import Source, column_names, conform, open_table
 
+# A local table is cut into partitions of this many rows.
 LOCAL_ROWS = 100_000
 
 
@@ -61,7 +62,7 @@ def predict_partition(
     return labelled(predict_block(part, parcel, shares), part.index, labels.content)
 
 
-def as_collection(X: Any) -> Any:
+def partitioned(X: Any) -> Any:
     if isinstance(X, pd.DataFrame):
         with dask.config.set({"dataframe.convert-string": False}):
             return dd.from_pandas(X, chunksize=LOCAL_ROWS, sort=False)
@@ -129,7 +130,7 @@ def predict(model: Any, X: Any, *, probabilities: bool = False) -> Any:
     >>> shares[0].compute(scheduler="threads")
     array([1., 0., 0.])
     """
-    fitted, X = model_of(model), as_collection(X)
+    fitted, X = model_of(model), partitioned(X)
     classes = fitted.outputs.classes
     if probabilities and classes is None:
         raise ValueError(f"{type(model).__name__} predicts numbers, so it has no probabilities.")

@@ -2,7 +2,7 @@
 
 import pickle
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import dask
@@ -63,6 +63,5 @@ def receive(batches: list[Future], collect: Callable[[Tree], object]) -> None:
     """Hand over the trees in order, and let the workers forget each batch once it is here."""
     batches.reverse()
     while batches:
-        trees: Iterable[PackedTree] = batches.pop().result().content
-        for tree in trees:
+        for tree in batches.pop().result().content:
             collect(unpack(tree))
