@@ -32,7 +32,8 @@ TRAINING_ROWS = {"letter": 15_000, "satellite": 4_435}
 SPLITS, SEEDS_ON_A_FIXED_SPLIT = 100, 3
 
 
-def test_error(name: str, data: DataSet, seed: int, threads: int) -> float:
+def held_out_error(name: str, data: DataSet, seed: int, threads: int) -> float:
+    """Give the error, in per cent, of one trial of Breiman's method."""
     n_rows, width = data.frame.shape
     order = (
         np.arange(n_rows)
@@ -59,5 +60,5 @@ def run(settings: Namespace) -> None:
         seeds = range(
             settings.repeats or (SEEDS_ON_A_FIXED_SPLIT if name in TRAINING_ROWS else SPLITS)
         )
-        error = np.mean([test_error(name, data, seed, settings.threads) for seed in seeds])
+        error = np.mean([held_out_error(name, data, seed, settings.threads) for seed in seeds])
         print_row(name, f"{error:.1f}", PUBLISHED[name], f"{error - PUBLISHED[name]:+.1f}")

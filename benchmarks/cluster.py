@@ -16,7 +16,7 @@ import dask.dataframe as dd
 import numpy as np
 from data_sets import DataSet, dense, in_folder, load
 from distributed import Client, LocalCluster
-from measuring import fastest, seconds, warm_up_rows
+from measuring import fastest, seconds, tree_bytes, warm_up_rows
 from sklearn.base import clone
 from tables import print_header, print_row
 
@@ -54,10 +54,6 @@ def bytes_moved(client: Client) -> list[str]:
     return [f"{total / 1e6:.1f}" for total in totals]
 
 
-def forest_megabytes(forest) -> str:
-    return f"{sum(array.nbytes for array in forest._model.trees.joined) / 1e6:.1f}"
-
-
 def as_files(data: DataSet, folder: Path) -> tuple[dd.DataFrame, dd.Series]:
     frame = data.frame.assign(target=data.target)
     for number, rows in enumerate(np.array_split(np.arange(len(frame)), FILES)):
@@ -81,7 +77,7 @@ def compare(client: Client, data: DataSet, settings: Namespace) -> list[object]:
     alone = fastest(partial(local.fit, data.frame, data.target), settings.repeats)
     same = local._model.trees.joined.nodes.tobytes() == remote._model.trees.joined.nodes.tobytes()
     times = f"{alone:.2f}", f"{ours:.2f}", f"{ours / alone:.2f}x"
-    return [*times, "yes" if same else "NO", *moved, forest_megabytes(remote)]
+    return [*times, "yes" if same else "NO", *moved, f"{tree_bytes(remote) / 1e6:.1f}"]
 
 
 def large_part(block_id: tuple[int, ...]) -> np.ndarray:

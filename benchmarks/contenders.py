@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+import clearwood
+
 OURS = "clearwood"
 MODULES = {
     OURS: "clearwood",
@@ -62,3 +64,12 @@ def make_forest(
         return ArrowForest(forest_type(trees=trees, threads=threads, seed=0), has_classes)
     binning = {"max_bins": max_bins} if name == OURS and max_bins else {}
     return forest_type(n_estimators=trees, n_jobs=threads, random_state=0, **binning, **parameters)
+
+
+def onnx_session(forest: Any, threads: int) -> Any:
+    """Load one of our forests into onnxruntime, for which 0 threads means its default."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(clearwood.to_onnx(forest).SerializeToString(), options)

@@ -12,6 +12,7 @@ import pyarrow.parquet
 from pandas.api.types import is_numeric_dtype
 from sklearn.datasets import load_digits, make_classification, make_friedman1
 
+PENGUINS = Path(__file__).resolve().parents[1] / "examples" / "penguins.csv"
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 # A whole-numbered target with more values than this is taken for a quantity, such as a price.
 MOST_CLASSES = 30
@@ -143,6 +144,18 @@ def split(X: np.ndarray, y: np.ndarray, has_classes: bool) -> Split:
     """Hold out a fifth of the rows."""
     train, test = split_rows(len(y))
     return Split(X[train], y[train], X[test], y[test], has_classes)
+
+
+def coded_split(data: DataSet) -> Split:
+    """Hold out a fifth of the rows, with categories as their codes."""
+    return split(integer_coded(data.frame), data.target, data.has_classes)
+
+
+def filled_split(data: DataSet) -> Split:
+    """Hold out a fifth of the rows, in a form that every peer takes: codes, and no gaps."""
+    parts = coded_split(data)
+    fill_missing(parts)
+    return parts
 
 
 def fill_missing(data: Split) -> None:

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import data_sets
 import numpy as np
 from contenders import make_forest
-from measuring import fastest, fastest_when_warm, seconds, seconds_and_peak
+from measuring import fastest, fastest_when_warm, seconds_and_peak, timed
 from shap_peers import PEERS
 from sklearn import inspection
 from tables import print_header, print_row
@@ -58,10 +58,9 @@ def inspection_rows(name: str, data: data_sets.Split, settings: Namespace) -> No
     }
     for job, (field, arguments, options) in jobs.items():
         own_job = partial(getattr(clearwood, job), ours, *arguments, **options)
-        own, found = fastest_when_warm(own_job, settings.repeats), []
-        their_job = partial(getattr(inspection, job), forest, *arguments, **options)
-        theirs = seconds(lambda: found.append(their_job()))  # noqa: B023
-        difference = abs(own_job()[field] - found[0][field]).max()
+        own = fastest_when_warm(own_job, settings.repeats)
+        theirs, found = timed(partial(getattr(inspection, job), forest, *arguments, **options))
+        difference = abs(own_job()[field] - found[field]).max()
         print_row(
             name, job, f"{own:.3f}", f"{theirs:.2f}", f"{theirs / own:.1f}x", f"{difference:.0e}"
         )

@@ -6,12 +6,11 @@ import sys
 import tempfile
 from argparse import Namespace
 from functools import partial
-from pathlib import Path
 
+from data_sets import PENGUINS
 from measuring import fastest, seconds
 from tables import print_header, print_row
 
-PENGUINS = Path(__file__).resolve().parent.parent / "examples" / "penguins.csv"
 FIRST_TREE = """
 from sklearn.datasets import load_iris
 from clearwood import DecisionTreeClassifier

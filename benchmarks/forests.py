@@ -47,9 +47,7 @@ def compare(
     **parameters: Any,
 ) -> dict[str, Result]:
     """Measure each library on one set, printing its row of the fitting table."""
-    frame, target, has_classes = data_set
-    data = data_sets.split(data_sets.integer_coded(frame), target, has_classes)
-    data_sets.fill_missing(data)
+    frame, data = data_set.frame, data_sets.filled_split(data_set)
     trees = settings.trees or data_sets.usual_trees(frame)
     parameters["family"] = "ExtraTrees" if settings.extra_trees else "RandomForest"
     results = {}
@@ -57,7 +55,7 @@ def compare(
         make = partial(
             make_forest,
             library,
-            has_classes,
+            data.has_classes,
             trees,
             settings.threads,
             settings.max_bins,

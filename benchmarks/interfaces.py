@@ -17,9 +17,9 @@ from tables import print_header, print_row
 USUAL_SETS = ["shop", "adult", "telco_churn"]
 
 
-def shop() -> data_sets.DataSet:
+def shop(n_rows: int = 100_000) -> data_sets.DataSet:
     """Generate six columns of numbers and six of text."""
-    random, n_rows = np.random.default_rng(0), 100_000
+    random = np.random.default_rng(0)
     numbers = random.normal(size=(n_rows, 6)).round(2)
     codes = random.integers([2, 3, 5, 8, 20, 50], size=(n_rows, 6))
     chance = numbers[:, :3].sum(axis=1) + (codes % 2)[:, 2:].sum(axis=1) - 2
@@ -29,6 +29,7 @@ def shop() -> data_sets.DataSet:
 
 
 def containers(frame: pd.DataFrame) -> dict[str, Any]:
+    """Give the table in each form. Those that hold only numbers get the categories' codes."""
     X = np.nan_to_num(data_sets.integer_coded(frame), nan=-1)
     text = frame.astype(dict.fromkeys(data_sets.category_columns(frame), "string"))
     forms = {

@@ -17,7 +17,7 @@ from data_sets import (
     split,
     split_rows,
 )
-from measuring import WARM_UP_ROWS, fastest, seconds
+from measuring import WARM_UP_ROWS, fastest, timed
 from sklearn.datasets import make_friedman1
 from sklearn.metrics import mean_pinball_loss
 from tables import print_header, print_row
@@ -50,9 +50,7 @@ def theirs(data: Split, shared: dict) -> tuple[np.ndarray, np.ndarray]:
 
 def measured(job: Callable[[], tuple[np.ndarray, np.ndarray]], truth: np.ndarray) -> list[float]:
     """Return the coverage, the mean width, the mean pinball loss of the levels, and the seconds."""
-    answers = []
-    elapsed = seconds(lambda: answers.extend(job()))
-    quantiles, bounds = answers
+    elapsed, (quantiles, bounds) = timed(job)
     losses = [
         mean_pinball_loss(truth, predicted, alpha=level)
         for level, predicted in zip(LEVELS, quantiles.T, strict=True)

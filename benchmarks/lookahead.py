@@ -5,7 +5,7 @@ from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
-from data_sets import digits, fill_missing, in_folder, integer_coded, load, split
+from data_sets import digits, filled_split, in_folder, load
 from measuring import fastest, seconds
 from tables import print_header, print_row
 
@@ -28,8 +28,7 @@ def run(settings: Namespace) -> None:
     for name, data in load({"digits": digits} | in_folder(settings.data), settings.only):
         if not data.has_classes:
             continue
-        parts = split(integer_coded(data.frame), data.target, has_classes=True)
-        fill_missing(parts)
+        parts = filled_split(data)
         train, test = (parts.X_train, parts.y_train), (parts.X_test, parts.y_test)
         tree = partial(clearwood.DecisionTreeClassifier, max_depth=DEPTH, n_jobs=settings.threads)
         models = tree().fit(*train), tree(lookahead=True).fit(*train), ConTree(max_depth=DEPTH)
@@ -40,6 +39,9 @@ def run(settings: Namespace) -> None:
         scores = [np.mean(model.predict(X) == y) for X, y in (train, test) for model in models]
         rows.append([*scores, *times])
         print_figures(name, rows[-1])
+    if not rows:
+        print("\nNo set of classes matches --only.")
+        return
     totals = np.append(np.mean(rows, axis=0)[:6], np.sum(rows, axis=0)[6:])
     print_figures("mean accuracy, total time", totals.tolist())
     closed = (totals[1] - totals[0]) / (totals[2] - totals[0])

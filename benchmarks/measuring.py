@@ -23,11 +23,16 @@ WARM_UP_ROWS = 1000
 CLEAR_REFS = Path("/proc/self/clear_refs")
 
 
+def timed(job: Callable[[], Any]) -> tuple[float, Any]:
+    """Time one run by the wall clock, and give its result too."""
+    start = time.perf_counter()
+    result = job()
+    return time.perf_counter() - start, result
+
+
 def seconds(job: Callable[[], Any]) -> float:
     """Time one run by the wall clock."""
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
+    return timed(job)[0]
 
 
 def fastest(job: Callable[[], Any], repeats: int | None, first: float | None = None) -> float:
@@ -95,6 +100,11 @@ def seconds_and_sampled_peak(job: Callable[[], Any]) -> tuple[float, int]:
         finished.set()
         watcher.join()
     return elapsed, max(*samples, process.memory_info().rss) - samples[0]
+
+
+def tree_bytes(forest: Any) -> int:
+    """Measure the arrays that hold the trees of one of our forests."""
+    return sum(array.nbytes for array in forest._model.trees.joined)
 
 
 def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -8,12 +8,10 @@ from typing import Any
 
 import data_sets
 import numpy as np
-from contenders import OURS, installed, make_forest
+from contenders import OURS, installed, make_forest, onnx_session
 from forests import FEWEST_ROWS
 from measuring import fastest, fastest_when_warm, in_fresh_process
 from tables import print_header, print_row, summarise
-
-import clearwood
 
 INTELEX, ONNX = "scikit-learn-intelex", "onnxruntime"
 BATCHES = (100, 10_000, 1_000_000)
@@ -21,11 +19,7 @@ MOST_CELLS = 100_000_000
 
 
 def in_onnxruntime(forest: Any, threads: int) -> Callable[[np.ndarray], Any]:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(clearwood.to_onnx(forest).SerializeToString(), options)
+    session = onnx_session(forest, threads)
     return lambda rows: session.run(["prediction"], {"X": rows})
 
 
@@ -54,10 +48,9 @@ def run(settings: Namespace) -> None:
     print_header(title, "set", *(f"{size:,} rows" for size in BATCHES))
     loaders = data_sets.built_in() | data_sets.in_folder(settings.data, FEWEST_ROWS)
     worst: list[dict[str, float]] = [{} for _ in BATCHES]
-    for name, (frame, target, has_classes) in data_sets.load(loaders, settings.only):
-        data = data_sets.split(data_sets.integer_coded(frame), target, has_classes)
-        data_sets.fill_missing(data)
-        trees, cells = settings.trees or data_sets.usual_trees(frame), []
+    for name, data_set in data_sets.load(loaders, settings.only):
+        data = data_sets.filled_split(data_set)
+        trees, cells = settings.trees or data_sets.usual_trees(data_set.frame), []
         times = [
             in_fresh_process(batch_times, one, data, trees, settings) for one in [OURS, *peers]
         ]

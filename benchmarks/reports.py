@@ -9,10 +9,10 @@ from argparse import Namespace
 from pathlib import Path
 
 import pyarrow.parquet
+from data_sets import PENGUINS
 from measuring import LONG_SECONDS, USUAL_REPEATS
 from tables import print_header, print_row
 
-PENGUINS = Path(__file__).parents[1] / "examples" / "penguins.csv"
 USUAL_SETS = ["penguins", "adult", "covertype"]
 # The system reports peak memory in kilobytes, except on macOS.
 BYTES_A_UNIT = 1 if sys.platform == "darwin" else 1024

@@ -27,6 +27,7 @@ SUITES = [
     "predicting",
     "interfaces",
     "scaling",
+    "everything",
 ]
 
 

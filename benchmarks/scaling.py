@@ -23,14 +23,15 @@ def run(settings: Namespace) -> None:
     """Print the two tables. Encoding is part of every fit."""
     print_header(f"Speed on {settings.threads} threads over that on one", "set", "fit", "predict")
     loaders = data_sets.built_in() | data_sets.in_folder(settings.data)
-    for name, (frame, target, has_classes) in data_sets.load(loaders, settings.only or USUAL_SETS):
-        data = data_sets.split(data_sets.integer_coded(frame), target, has_classes)
-        make = partial(make_forest, OURS, has_classes, settings.trees or 16 * settings.threads)
+    for name, data_set in data_sets.load(loaders, settings.only or USUAL_SETS):
+        data = data_sets.coded_split(data_set)
+        make = partial(make_forest, OURS, data.has_classes, settings.trees or 16 * settings.threads)
         one, many = (
             measure(partial(make, threads), data, settings.repeats)
             for threads in (1, settings.threads)
         )
-        print_row(name, *(f"{one[field] / many[field]:.2f}x" for field in (0, 1)))
+        ratios = one.fit_seconds / many.fit_seconds, one.predict_seconds / many.predict_seconds
+        print_row(name, *(f"{ratio:.2f}x" for ratio in ratios))
 
     growth = 10 * math.log(10 * ROWS) / math.log(ROWS)
     title = f"From {ROWS:,} rows to ten times as many, where n log n grows {growth:.1f}x"
@@ -39,4 +40,5 @@ def run(settings: Namespace) -> None:
         make = partial(make_forest, OURS, has_classes, TREES, settings.threads)
         splits = (data_sets.split(*generate(rows), has_classes) for rows in (ROWS, 10 * ROWS))
         few, many = (in_fresh_process(measure, make, data, settings.repeats) for data in splits)
-        print_row(name, *(f"{many[field] / few[field]:.1f}x" for field in (0, 1, 3)))
+        fields = "fit_seconds", "predict_seconds", "peak_bytes"
+        print_row(name, *(f"{getattr(many, one) / getattr(few, one):.1f}x" for one in fields))

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from contenders import OURS, make_forest
+from contenders import OURS, make_forest, onnx_session
 from data_sets import DataSet, from_arrays, in_folder, integer_coded, load
-from measuring import USUAL_REPEATS, fastest
+from measuring import USUAL_REPEATS, fastest, tree_bytes
 from sklearn.datasets import make_classification
 from tables import print_header, print_row
 
@@ -33,11 +33,7 @@ def synthetic() -> DataSet:
     return from_arrays(*make_classification(20_000, 20, random_state=0), has_classes=True)
 
 
-def our_memory(forest: Any) -> int:
-    return sum(array.nbytes for array in forest._model.trees.joined)
-
-
-def their_memory(forest: Any) -> int:
+def their_tree_bytes(forest: Any) -> int:
     states = (tree.tree_.__getstate__() for tree in forest.estimators_)
     return sum(state["nodes"].nbytes + state["values"].nbytes for state in states)
 
@@ -67,7 +63,8 @@ def storage_rows(ours: Any, theirs: Any, repeats: int | None) -> list[Row]:
         }
         figures = {name: [1e3 * fastest(job, repeats) for job in two] for name, two in jobs.items()}
         figures["file, MB"] = [path.stat().st_size / MEGABYTE for path in (file, pickled)]
-    figures["trees in memory, MB"] = [our_memory(ours) / MEGABYTE, their_memory(theirs) / MEGABYTE]
+    held = tree_bytes(ours), their_tree_bytes(theirs)
+    figures["trees in memory, MB"] = [size / MEGABYTE for size in held]
     return [compared(name, "scikit-learn", *pair) for name, pair in figures.items()]
 
 
@@ -90,16 +87,11 @@ def array_rows(forest: Any, X: np.ndarray, repeats: int | None) -> list[Row]:
     if not (find_spec("onnx") and find_spec("onnxruntime")):
         print("Skipping onnxruntime, which is not installed.")
         return []
-    import onnxruntime
-
-    graph = clearwood.to_onnx(forest).SerializeToString()
     rows = [X[[row]] for row in range(min(SINGLE_ROWS, len(X)))]
     times = []
     ours = microseconds_a_row(forest.predict, rows, repeats)
     for threads in (1, 0):
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        ask = partial(onnxruntime.InferenceSession(graph, options).run, ["prediction"])
+        ask = partial(onnx_session(forest, threads).run, ["prediction"])
         times.append(microseconds_a_row(ask, [{"X": row} for row in rows], repeats))
     return [compared("one row of an array, µs", "onnxruntime", ours, min(times))]
 

@@ -26,8 +26,8 @@ def run(settings: Namespace) -> None:
     """Print the two tables."""
     print_header(f"One tree of full depth, ours on {settings.threads} threads", "set", *COLUMNS)
     loaders = data_sets.built_in() | data_sets.in_folder(settings.data, fewest_rows=500)
-    for name, (frame, target, has_classes) in data_sets.load(loaders, settings.only):
-        data = data_sets.split(data_sets.integer_coded(frame), target, has_classes)
+    for name, data_set in data_sets.load(loaders, settings.only):
+        data, has_classes = data_sets.coded_split(data_set), data_set.has_classes
         kind = "DecisionTreeClassifier" if has_classes else "DecisionTreeRegressor"
         trees = getattr(clearwood, kind)(n_jobs=settings.threads), getattr(sklearn.tree, kind)()
         ours, theirs = (partial(tree.fit, data.X_train, data.y_train) for tree in trees)
