@@ -1,7 +1,7 @@
 import pytest
 
 from clearwood.runtime.cache import announce_compiling
-from clearwood.schema import codes
+from clearwood.schema import encoding
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -13,4 +13,4 @@ def compiling_announced():
 @pytest.fixture
 def kept_sparse(monkeypatch):
     """Use the sparse splitters however full a sparse table is."""
-    monkeypatch.setattr(codes, "FILLED_SHARE", 2)
+    monkeypatch.setattr(encoding, "FILLED_SHARE", 2)

@@ -10,8 +10,10 @@ import clearwood
 
 ONE_KERNEL = """
 import numpy as np
-from clearwood.schema.ranks import pack_for_sorting
-print(pack_for_sorting(np.array([2.0, np.nan, 1.0]), np.empty(3, np.int64), 2))
+from clearwood.schema.ranks import renumber
+numbers = np.array([1], np.uint32)
+renumber(numbers, np.array([5, 2], np.uint32))
+print(*numbers)
 """
 
 

@@ -84,9 +84,12 @@ def encoded_ranges(supplies: Parcel[Supplies]) -> Ranges:
 
 
 def grow_batch(supplies: Parcel[Supplies], first: int, stop: int) -> Parcel[list[PackedTree]]:
-    plan, trees = supplies.content.plan, []
+    plan = supplies.content.plan
+    trees: list[PackedTree] = []
     encoded, targets = supplies.content.encoded, supplies.content.targets
-    plan.grow(encoded, targets, plan.seeds[first:stop], 1, lambda tree: trees.append(pack(tree)))
+    plan.grow(
+        encoded, targets, plan.seeds[first:stop], 1, lambda grown: trees.extend(map(pack, grown))
+    )
     return Parcel(trees)
 
 

@@ -4,7 +4,6 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 from distributed import Client, default_client
-from sklearn.base import is_classifier
 
 from clearwood.dask.broadcast import grow_whole, read_for
 from clearwood.dask.lottery import odds_of
@@ -15,12 +14,6 @@ from clearwood.dask.partitions import is_partitioned
 from clearwood.dask.sampled import grow_sampled
 from clearwood.dask.table import Table, local_table
 from clearwood.estimators.ensemble import Forest
-from clearwood.estimators.parameters import (
-    CLASS_CRITERIA,
-    NUMBER_CRITERIA,
-    check_parameters,
-    one_of,
-)
 from clearwood.estimators.plan import draw_count
 from clearwood.model.model import Model
 from clearwood.model.predicting import bags_of
@@ -42,10 +35,7 @@ def check_forest(forest: Any, y: Any) -> None:
             f"{name} cannot be fitted on a cluster, because its fit needs all the trees and all "
             "the rows in one process. Call its own fit, on a sample if need be."
         )
-    criteria = one_of(CLASS_CRITERIA if is_classifier(forest) else NUMBER_CRITERIA)
-    check_parameters(forest, forest._allowed | {"criterion": criteria})
-    if y is None:
-        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    forest._check_arguments(y)
 
 
 def current_client(client: Any) -> Client:

@@ -40,7 +40,7 @@ def add_votes(
     """Add leaves in the trees' order, which gives a local forest's sums to the last bit."""
     model, features = trees.content, rows.content.features
     stop = start + features.shape[0]
-    in_bag = np.array([bag.draw()[1][start:stop] > 0 for bag in model.bags or ()])
+    in_bag = np.array([bag.draw()[start:stop] > 0 for bag in model.bags or ()])
     votes: Any = 0
     if so_far is None:
         sums = np.zeros((stop - start, model.outputs.n_slots))

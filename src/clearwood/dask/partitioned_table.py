@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
-from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,7 @@ from clearwood.dask.transport import Parcel, place
 from clearwood.estimators.ensemble import Forest, refuse_new_levels
 from clearwood.model.model import Model
 from clearwood.runtime.arrays import Array
-from clearwood.schema.reading import Source, conform, open_table
+from clearwood.schema.reading import conform, open_table
 from clearwood.schema.schema import Schema
 from clearwood.schema.targets import (
     Outputs,
@@ -158,7 +157,7 @@ class Partitioned:
 def check_as_before(forest: Forest, earlier: Model, schema: Schema, outputs: Outputs) -> None:
     """Check that a warm start is given its earlier columns and outputs."""
     if schema.names != earlier.schema.names:
-        forest._check_names(Source((0, schema.width), schema.names, getitem))  # type: ignore[arg-type]
+        forest._check_names(schema.names)
     if outputs.count != earlier.outputs.count:
         raise ValueError(
             f"y must have {earlier.outputs.count} column(s), as for the earlier trees."

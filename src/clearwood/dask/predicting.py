@@ -16,7 +16,7 @@ from clearwood.estimators.base import Classifier, Regressor, model_of
 from clearwood.model.model import Model
 from clearwood.model.predicting import predict_slots
 from clearwood.runtime.arrays import Array
-from clearwood.schema.reading import Source, column_names, conform, open_table
+from clearwood.schema.reading import column_names, conform, open_table
 
 # A local table is cut into partitions of this many rows.
 LOCAL_ROWS = 100_000
@@ -81,7 +81,7 @@ def check_columns(estimator: Any, X: Any) -> None:
     schema = model_of(estimator).schema
     names = column_names(X.columns.tolist()) if isinstance(X, dd.DataFrame) else None
     if names != schema.names:
-        estimator._check_names(Source((0, X.shape[1]), names, X.__getitem__))
+        estimator._check_names(names)
     if X.shape[1] != schema.width and not np.isnan(X.shape[1]):
         raise ValueError(
             f"X has {X.shape[1]} features, but {type(estimator).__name__} "

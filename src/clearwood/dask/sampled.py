@@ -23,7 +23,7 @@ from clearwood.model.bagging import make_lottery
 from clearwood.model.model import Model
 from clearwood.model.predicting import add_out_of_bag
 from clearwood.runtime.arrays import Array
-from clearwood.schema.codes import encode
+from clearwood.schema.encoding import encode
 from clearwood.schema.features import SparseFeatures
 from clearwood.schema.fingerprint import Fingerprint, fingerprint_of
 from clearwood.schema.schema import Kind, Ranges, Schema
@@ -110,7 +110,8 @@ def grow_on_draws(
 ) -> Parcel[list[PackedTree]]:
     """Grow each tree on a table of its own rows, so that it owes nothing to the others here."""
     plan, schema = orders.content
-    pool, trees = join([part.content.rows for part in parts]), []
+    pool = join([part.content.rows for part in parts])
+    trees: list[PackedTree] = []
     starts = np.cumsum([0, *(len(part.content.rows.targets.values) for part in parts[:-1])])
     for number, seed in enumerate(seeds.content):
         by_part = [part.content.by_tree[number].astype(np.intp) for part in parts]
@@ -120,7 +121,7 @@ def grow_on_draws(
         weights = plan.weights_of_draw(own.targets, counts.astype(np.float64))
         alone = replace(plan, n_rows=len(rows), weights=weights)
         encoded = alone.encode(own.features, schema, 1)
-        alone.grow(encoded, own.targets, [seed], 1, lambda tree: trees.append(pack(tree)))
+        alone.grow(encoded, own.targets, [seed], 1, lambda grown: trees.extend(map(pack, grown)))
     return Parcel(trees)
 
 

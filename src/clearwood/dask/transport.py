@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from distributed import Client, Future
 
-from clearwood.model.trees import DTYPES, Tree
+from clearwood.model.trees import DTYPES, Tree, Trees
 
 Content = TypeVar("Content")
 
@@ -59,9 +59,9 @@ def unpack(packed: PackedTree) -> Tree:
     return Tree(*arrays)
 
 
-def receive(batches: list[Future], collect: Callable[[Tree], object]) -> None:
+def receive(batches: list[Future], collect: Callable[[Trees], object]) -> None:
     """Hand over the trees in order, and let the workers forget each batch once it is here."""
     batches.reverse()
     while batches:
         for tree in batches.pop().result().content:
-            collect(unpack(tree))
+            collect(Trees.single(unpack(tree)))

@@ -32,7 +32,7 @@ from clearwood.runtime.threads import thread_count
 from clearwood.schema.features import Features
 from clearwood.schema.few_rows import read_few_rows
 from clearwood.schema.fingerprint import Fingerprint, fingerprint_of
-from clearwood.schema.reading import Source, conform, describe, open_table
+from clearwood.schema.reading import conform, describe, open_table
 from clearwood.schema.schema import Schema
 from clearwood.schema.targets import (
     Targets,
@@ -95,6 +95,14 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
         """Store the arguments of ``__init__`` under their own names, as scikit-learn asks."""
         self.__dict__.update({k: v for k, v in arguments.items() if k not in ("self", "__class__")})
 
+    def _check_arguments(self, y: Any) -> None:
+        criteria = CLASS_CRITERIA if isinstance(self, ClassifierMixin) else NUMBER_CRITERIA
+        check_parameters(self, self._allowed | {"criterion": one_of(criteria)})
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+
     def _read_training(
         self,
         X: Any,
@@ -104,13 +112,8 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
         keep_names: bool = True,
     ) -> Training:
         """Check everything. With an `earlier` model, the data must fit its columns and classes."""
+        self._check_arguments(y)
         classifies = isinstance(self, ClassifierMixin)
-        criteria = one_of(CLASS_CRITERIA if classifies else NUMBER_CRITERIA)
-        check_parameters(self, self._allowed | {"criterion": criteria})
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
         if earlier is None:
             schema, features = describe(open_table(X), self.categorical_features)
             schema = schema if keep_names else replace(schema, names=None)
@@ -160,8 +163,8 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
             check_is_fitted(self)
         return self._model
 
-    def _check_names(self, source: Source) -> None:
-        fitted, given, name = self._model.schema.names, source.names, type(self).__name__
+    def _check_names(self, given: tuple[str, ...] | None) -> None:
+        fitted, name = self._model.schema.names, type(self).__name__
         if fitted and given:
             unseen = listed("Feature names unseen at fit time", set(given) - set(fitted))
             absent = listed(
@@ -189,7 +192,7 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
         schema = self._fitted_model().schema
         source = open_table(X)
         if check_names and source.names != schema.names:
-            self._check_names(source)
+            self._check_names(source.names)
         if source.shape[1] != schema.width:
             raise ValueError(
                 f"X has {source.shape[1]} features, but {type(self).__name__} "

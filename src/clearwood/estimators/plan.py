@@ -14,14 +14,15 @@ from typing import Any
 import numpy as np
 
 from clearwood.estimators.weights import balancing_weights
+from clearwood.growing.ballots import MOST_VOTES, are_votes
 from clearwood.growing.planting import Nursery, Recipe
-from clearwood.growing.sample import rows_of
-from clearwood.model.bagging import MOST_DRAWS, Bag, Lottery
+from clearwood.model.bagging import MOST_DRAWS, Bag, Lottery, count_draws
 from clearwood.model.model import Model
-from clearwood.model.trees import Joiner, Tree
+from clearwood.model.trees import Joiner, Trees
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import progress_bar
-from clearwood.schema.codes import Encoded, encode
+from clearwood.schema.codes import Encoded
+from clearwood.schema.encoding import encode
 from clearwood.schema.features import Features
 from clearwood.schema.schema import Schema
 from clearwood.schema.targets import Targets
@@ -81,35 +82,40 @@ class Plan:
         targets: Targets,
         seeds: Sequence[int],
         threads: int,
-        collect: Callable[[Tree], object],
+        collect: Callable[[Trees], object],
     ) -> None:
         """Grow the trees of some seeds, and hand them over in order."""
-        fixed_weights = np.ones(self.n_rows) if self.weights is None else self.weights
+        weights = np.ones(self.n_rows) if self.weights is None else self.weights
 
-        def draw(number: int) -> tuple[Array, Array]:
+        def draw(numbers: slice) -> Array:
             if self.lottery is None:
-                return rows_of(fixed_weights), fixed_weights
-            rows, counts = Bag(self.lottery, seeds[number], self.n_rows).draw()
-            return rows, self.weights_of_draw(targets, counts)
+                return np.tile(weights, (len(seeds[numbers]), 1))
+            counts = count_draws(self.lottery, seeds[numbers])
+            if self.balances:
+                return np.array([self.weights_of_draw(targets, own) for own in counts])
+            return counts
 
-        Nursery(encoded, targets, self.recipe, threads).grow_forest(seeds, draw, collect)
+        if self.lottery is None:
+            votes = are_votes(weights)
+        else:
+            votes = self.lottery.n_draws < MOST_VOTES and not self.balances
+        Nursery(encoded, targets, self.recipe, threads, votes).grow_forest(seeds, draw, collect)
 
 
 @contextmanager
 def planting(
     plan: Plan, earlier: Model | None, verbose: bool
-) -> Iterator[tuple[Joiner, Callable[[Tree], None]]]:
-    """Yield a forest that has any earlier trees, and the function that adds each new one."""
+) -> Iterator[tuple[Joiner, Callable[[Trees], None]]]:
+    """Yield a forest that has any earlier trees, and the function that adds new ones."""
     kept = len(earlier.trees) if earlier else 0
     joiner = Joiner(kept + len(plan.seeds))
-    for number in range(kept):
-        assert earlier is not None
-        joiner.add(earlier.trees[number])
+    if earlier:
+        joiner.extend(earlier.trees)
     with progress_bar("Growing trees", len(plan.seeds), verbose) as advance:
 
-        def collect(tree: Tree) -> None:
-            joiner.add(tree)
-            advance(1)
+        def collect(trees: Trees) -> None:
+            joiner.extend(trees)
+            advance(len(trees))
 
         yield joiner, collect
 

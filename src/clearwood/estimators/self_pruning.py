@@ -17,7 +17,6 @@ from clearwood.estimators.trees import (
 )
 from clearwood.growing.cross_validation import Loss, Prunable, chosen_row, typical_cps
 from clearwood.growing.pruning import cut_back
-from clearwood.growing.sample import rows_of
 from clearwood.model.model import Model
 from clearwood.model.statistics import with_statistics
 from clearwood.model.trees import Tree, Trees
@@ -99,7 +98,7 @@ class SelfPruningTree(DecisionTree):
         # Entropy in bits and Gini impurity are at least the Brier score and the error rate.
         if not self.cp or self.lookahead or loss.costs is not None or nursery.is_constrained:
             return
-        root = nursery.finish(nursery.sample(rows_of(weights), weights, 0), 0, 0)
+        root = nursery.finish(nursery.sample(weights), 0, 0)
         model = self._model_of(root, training, nursery)
         least_share = min(weights[fold.train].sum() for fold in folds) / weights.sum()
         risk = Prunable(model, loss).root_risk / model.outputs.count
@@ -110,18 +109,19 @@ class SelfPruningTree(DecisionTree):
         nursery, weights, seed = seedbed
         trees: list[Tree] = []
 
-        def draw(number: int) -> tuple[Array, Array]:
-            return rows_of(masks[number]), weights * masks[number]
+        def draw(numbers: slice) -> Array:
+            return np.asarray(weights * np.array(masks[numbers]))
 
         with progress_bar("Cross-validating", len(masks), self.verbose > 0) as advance:
 
-            def collect(tree: Tree) -> None:
-                trees.append(tree)
-                advance(1)
+            def collect(grown: Trees) -> None:
+                trees.extend(grown)
+                advance(len(grown))
 
             if self.lookahead:
                 for mask in masks:
-                    collect(self._plant(Seedbed(nursery, weights * mask, seed), lambda rows: None))
+                    tree = self._plant(Seedbed(nursery, weights * mask, seed), lambda rows: None)
+                    collect(Trees.single(tree))
             else:
                 nursery.grow_forest([seed] * len(masks), draw, collect)
         first = self._model_of(trees[0], training, nursery)

@@ -18,10 +18,10 @@ from clearwood.estimators.parameters import (
 )
 from clearwood.estimators.structure import TreeStructure, paths_to, structure_of
 from clearwood.estimators.weights import class_factors, with_class_weights
+from clearwood.growing.ballots import are_votes
 from clearwood.growing.lookahead import Lookahead
 from clearwood.growing.planting import Nursery
 from clearwood.growing.pruning import pruning_path
-from clearwood.growing.sample import rows_of
 from clearwood.model.model import Model
 from clearwood.model.predicting import find_leaves
 from clearwood.model.statistics import statistics_of
@@ -29,7 +29,7 @@ from clearwood.model.trees import Tree, Trees
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import Advance, progress_bar
 from clearwood.runtime.threads import thread_count
-from clearwood.schema.codes import encode
+from clearwood.schema.encoding import encode
 
 NOT_METADATA = {"check_input": metadata_routing.UNUSED}
 
@@ -92,13 +92,15 @@ class DecisionTree(TreeEstimator):
         seed = seed_of(self.random_state) if recipe.rules.shuffles else 0
         threads = thread_count(self.n_jobs)
         encoded = encode(features, schema, weights, self.max_bins, recipe.random_cuts, threads)
-        return Seedbed(Nursery(encoded, targets, recipe, threads), weights, seed)
+        return Seedbed(
+            Nursery(encoded, targets, recipe, threads, are_votes(weights)), weights, seed
+        )
 
     def _plant(self, seedbed: Seedbed, advance: Advance) -> Tree:
         nursery, weights, seed = seedbed
         if self.lookahead:
-            return Lookahead(nursery).grow_tree(rows_of(weights), weights, advance)
-        return nursery.grow_tree(rows_of(weights), weights, seed, advance)
+            return Lookahead(nursery).grow_tree(weights, advance)
+        return nursery.grow_tree(weights, seed, advance)
 
     def _model_of(self, tree: Tree, training: Training, nursery: Nursery) -> Model:
         factors = class_factors(self.class_weight, training.targets)

@@ -108,7 +108,7 @@ class OutOfBag:
         score, n_jobs = self.scorer(scoring), self.forest.n_jobs
         falls = np.full((len(groups), len(self.model.trees)), np.nan)
         for number, bag in enumerate(bags_of(self.model, self.n_rows)):
-            rows = np.flatnonzero((bag.draw()[1] == 0) & self.counted)
+            rows = np.flatnonzero((bag.draw() == 0) & self.counted)
             if len(rows) > 1:
                 tree, donors = self.model.member(number), random.permutation(rows)[:, None]
                 plain = score(predict_slots(tree, self.features.take(rows), n_jobs), rows)

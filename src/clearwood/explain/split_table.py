@@ -10,12 +10,13 @@ from sklearn.base import clone
 from clearwood.explain.groups import position_of
 from clearwood.explain.revisiting import Revisit, question_text
 from clearwood.growing.candidates import best_of_each_column, make_candidate
-from clearwood.growing.layout import Layout
+from clearwood.growing.layout import make_layout
 from clearwood.growing.leaves import with_leaves
 from clearwood.growing.planting import Nursery
-from clearwood.growing.sample import root_of
-from clearwood.model.nodes import FLAG_BITS, MISSING_MET, MISSING_RIGHT, NODE
+from clearwood.growing.sample import alone, root_of
+from clearwood.model.nodes import FLAG_BITS, MISSING_MET, MISSING_RIGHT
 from clearwood.model.statistics import Statistics, node_statistics
+from clearwood.model.trees import NODES
 from clearwood.model.wording import Condition, condition_at
 from clearwood.runtime.arrays import Array
 from clearwood.schema.columns import object_column
@@ -45,15 +46,15 @@ def group_statistics(nursery: Nursery, rows: Array, weights: Array, groups: Arra
     """
     order = np.argsort(groups, kind="stable")
     starts = np.unique(groups[order], return_index=True)[1]
-    nodes = np.zeros(2 * len(starts) - 1, NODE)
-    nodes["link"] = 2
+    comb = make_layout(1, len(starts) - 1)
+    nodes, spans, comb.starts[1, NODES] = comb.nodes, comb.spans, len(comb.nodes)
+    nodes[:] = 0.0, 0, 2
     nodes["code"][1::2] = nodes["code"][-1] = -1
-    spans = np.empty((len(nodes), 2), np.int32)
     spans[:, 0] = np.repeat(starts, 2)[:-1]
     spans[::2, 1], spans[1::2, 1] = len(rows), starts[1:]
-    comb, sample = Layout(nodes, spans, spans), nursery.sample(rows[order], weights, 0)
+    samples = alone(nursery.sample(weights, rows[order]))
     targets, impurity = nursery.targets, nursery.recipe.impurity
-    tree = with_leaves(comb, np.empty(0, np.int32), sample, targets, impurity)
+    tree = with_leaves(comb, np.empty(0, np.int32), samples, targets, impurity).joined
     found = node_statistics(tree, impurity, targets.outputs.n_slots, targets.outputs.count)
     return Statistics(*(field[np.append(0, np.flatnonzero(nodes["code"] < 0))] for field in found))
 
@@ -68,9 +69,9 @@ def best_conditions(
 ) -> dict[int, Condition]:
     """Make each column's best split as a stump, to read its question off the finished node."""
     grower, found = nursery.grower(0), {}
-    sample = nursery.sample(rows, weights, 0)
+    sample = nursery.sample(weights, rows)
     for candidate in best_of_each_column(grower, sample, root_of(sample)):
-        sample = nursery.sample(rows.copy(), weights, 0)
+        sample = nursery.sample(weights, rows)
         sample.links[0] = make_candidate(grower, sample, root_of(sample), candidate).number
         found[candidate.split.column] = condition_at(nursery.finish(sample, 1, 0), schema, 0)
     return found
@@ -139,10 +140,11 @@ def split_table(
     Returns
     -------
     DataFrame
-        `feature`, `question`, and for the rows that answer yes (left) and no (right) their
-        number and impurity; `impurity`, the weighted mean of the two, and `gain`, the node's
-        impurity less that. A category also has each level's impurity in `level_impurities`,
-        and their weighted mean in `multiway_impurity`. A column that cannot be split is left out.
+        `feature` and `question`; `left_rows` and `left_impurity` for the rows that answer yes,
+        `right_rows` and `right_impurity` for the others; `impurity`, the weighted mean of the
+        two, and `gain`, the node's impurity less that. A category also has each level's impurity
+        in `level_impurities`, and their weighted mean in `multiway_impurity`. A column that
+        cannot be split is left out.
 
     Examples
     --------

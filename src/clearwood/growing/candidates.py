@@ -23,7 +23,7 @@ class Candidate(NamedTuple):
 def examined(grower: Grower, sample: Sample, node: Node) -> tuple[float, Split]:
     splitter, criterion, rules, _, columns, work, _ = grower
     start_task(grower, sample, node)
-    totals = criterion.prepare(sample.rows[node.start : node.end], sample.weights, work.tallies)
+    totals = splitter.take_up(criterion, sample, node, work)
     if totals.impurity <= 0 or totals.rows < rules.min_rows_to_split:
         return totals.impurity, NO_SPLIT
     return totals.impurity, find_split(

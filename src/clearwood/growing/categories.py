@@ -8,7 +8,7 @@ or several orderings of many.
 import numpy as np
 
 from clearwood.growing.criteria.protocol import Criterion, Side, Totals
-from clearwood.growing.histogram import clear_bins, fill_cells, fill_tallies, list_occupied
+from clearwood.growing.histogram import clear_bins, list_occupied
 from clearwood.growing.search import Rules, Search, Split, Workspace, bar_to_beat, better_of
 from clearwood.growing.sorting import WIDEST_COUNTED, argsort_keys, index_of, item_of
 from clearwood.growing.sweep import (
@@ -102,14 +102,12 @@ def best_levels(
     search: Search,
     best: Split,
 ) -> Split:
-    """Improve on `best`, and if so note each level's side.
+    """Improve on `best` from the levels' histogram, and if so note each level's side.
 
     Every level gives noise another chance to look like a gain, so a column with
     many pays for each when it is compared with other columns.
     """
     node = search.node
-    fill_tallies(work, node, lowest, 0)
-    fill_cells(criterion, work, node, lowest, 0)
     levels = list_levels(work, node.rows, lowest, highest)
     penalty = 0.0
     if n_levels > MOST_FREE_LEVELS:

@@ -4,33 +4,24 @@ from typing import NamedTuple
 
 from clearwood.growing.categories import best_levels
 from clearwood.growing.criteria.protocol import Criterion
-from clearwood.growing.keys import gather_codes
+from clearwood.growing.histogram import fill_cells, fill_tallies
 from clearwood.growing.numeric import best_threshold
-from clearwood.growing.random_cuts import random_levels, random_threshold
+from clearwood.growing.random_cuts import Values, random_side
 from clearwood.growing.sample import Node, Sample
 from clearwood.growing.search import Rules, Search, Split, Workspace, better_of
-from clearwood.runtime.arrays import Array
+from clearwood.growing.splitter import Splitter
+from clearwood.growing.sweep import split_by_keys
 from clearwood.runtime.compiling import kernel_methods
 from clearwood.schema.codes import MISSING, DenseCodes
 
 
-class DenseSplitter(NamedTuple):
+class Dense(NamedTuple):
     table: DenseCodes
-    values: Array
-
-    def gather(self, column: int, sample: Sample, node: Node, work: Workspace) -> tuple[int, int]:
-        rows = sample.rows[node.start : node.end]
-        return gather_codes(self.table, self.table.columns[column], rows, work.keys)
-
-    def expect(self, following: int, later: int) -> None:
-        return
-
-    def note_places(self, sample: Sample, node: Node) -> None:
-        return
+    values: Values
 
 
 @kernel_methods
-class BestNumbersSplitter(DenseSplitter):
+class BestNumbersSplitter(Dense, Splitter):
     """For a table with no categories, whose users need not wait for that code to compile."""
 
     def improve(
@@ -51,7 +42,7 @@ class BestNumbersSplitter(DenseSplitter):
 
 
 @kernel_methods
-class BestSplitter(DenseSplitter):
+class BestSplitter(Dense, Splitter):
     def improve(
         self,
         best: Split,
@@ -67,6 +58,8 @@ class BestSplitter(DenseSplitter):
             return best, False
         column = self.table.columns[search.column]
         if column.is_category:
+            fill_tallies(work, search.node, lowest, 0)
+            fill_cells(criterion, work, search.node, lowest, 0)
             levels = column.codes - 1
             return best_levels(criterion, work, lowest, highest, levels, rules, search, best), True
         missing = column.has_missing and lowest == MISSING
@@ -74,7 +67,7 @@ class BestSplitter(DenseSplitter):
 
 
 @kernel_methods
-class RandomSplitter(DenseSplitter):
+class RandomSplitter(Dense, Splitter):
     def improve(
         self,
         best: Split,
@@ -89,8 +82,6 @@ class RandomSplitter(DenseSplitter):
         if lowest == highest:
             return best, False
         column = self.table.columns[search.column]
-        if column.is_category:
-            rival = random_levels(criterion, work, search)
-        else:
-            rival = random_threshold(criterion, work, self.values, column, lowest, highest, search)
+        first, cut = random_side(self.values, column, work, lowest, highest, search)
+        rival = split_by_keys(criterion, work, first, cut, search)
         return better_of(best, rival, search), True

@@ -7,10 +7,19 @@ import numpy as np
 from clearwood.growing.criteria.protocol import Criterion
 from clearwood.growing.partition import carry_out
 from clearwood.growing.presorting import Presorting
-from clearwood.growing.sample import LEAF, Node, Sample, child_bounds, store, stored
+from clearwood.growing.sample import (
+    LEAF,
+    Node,
+    Sample,
+    Samples,
+    child_bounds,
+    sample_of,
+    store,
+    stored,
+)
 from clearwood.growing.search import NO_SPLIT, TIE, Rules, Split, Workspace, search_of
 from clearwood.growing.splitter import Columns, Splitter, find_split
-from clearwood.runtime.arrays import Array
+from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.instructions import compile_small
 from clearwood.runtime.randomness import scramble
@@ -58,13 +67,13 @@ def make_split(
 ) -> Outcome:
     """Part the node's rows, and write the record with that `number`."""
     splitter, _, rules, by_row, _, work, lists = grower
-    rows = sample.rows[node.start : node.end]
+    rows = sample.rows[at(node.start) : at(node.end)]
     lowest, _ = splitter.gather(split.column, sample, node, work)
     column = splitter.table.columns[split.column]
     parted = carry_out(split, column, lowest, rows, by_row, work)
     if not 0 < parted.left_rows < len(rows):
         raise RuntimeError("A split left one side empty.")
-    splitter.note_places(sample, node)
+    splitter.follow(sample, node, split.cut, work)
     lists.part(node, parted.left_rows, split.cut, work)
     middle = node.start + parted.left_rows
     if number == AT_MIDDLE:
@@ -88,10 +97,9 @@ def split_node(grower: Grower, sample: Sample, node: Node, number: int) -> Outco
     """Find the node's best split and make it, unless the rules say that it is a leaf."""
     splitter, criterion, rules, _, columns, work, lists = grower
     leaf = Outcome(LEAF, 0.0, node, node)
-    rows = sample.rows[node.start : node.end]
-    if len(rows) < rules.min_rows_to_split or node.depth >= rules.max_depth:
+    if node.end - node.start < rules.min_rows_to_split or node.depth >= rules.max_depth:
         return leaf
-    totals = criterion.prepare(rows, sample.weights, work.tallies)
+    totals = splitter.take_up(criterion, sample, node, work)
     if totals.impurity <= rules.least_impurity:
         return leaf
     split, constants = NO_SPLIT, node.constants
@@ -108,7 +116,10 @@ def split_node(grower: Grower, sample: Sample, node: Node, number: int) -> Outco
 
 
 @kernel
-def depth_first(grower: Grower, sample: Sample, root: Node, one_step: bool, stack: Array) -> int:
+def depth_first(
+    grower: Grower, samples: Samples, tree: int, root: Node, one_step: bool, stack: Array
+) -> int:
+    sample = sample_of(samples, tree)
     start_task(grower, sample, root)
     store(stack[0], root)
     height, made = 1, 0
@@ -130,11 +141,15 @@ def depth_first(grower: Grower, sample: Sample, root: Node, one_step: bool, stac
 
 @entry
 def grow_depth_first(
-    grower: Grower, sample: Sample, root: Node, one_step: bool, stack: Array
+    grower: Grower, samples: Samples, roots: Array, one_step: bool, stack: Array
 ) -> int:
-    """Grow a subtree and count its splits. With `one_step`, leave the root's children on the stack.
+    """Grow a subtree in each sample, and count their splits.
 
-    A node with n rows has fewer than n splits below it, so they are numbered from its first row.
+    With `one_step`, split only the root, and leave its children on the stack. A node with
+    n rows has fewer than n splits below it, so they are numbered from its first row.
     """
     compile_small()
-    return depth_first(grower, sample, root, one_step, stack)
+    made = 0
+    for tree in range(len(roots)):
+        made += depth_first(grower, samples, tree, stored(roots[tree]), one_step, stack)
+    return made

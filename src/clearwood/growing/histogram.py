@@ -4,12 +4,15 @@ Where a node's codes span few values, each has its own bin. Otherwise a bin hold
 range of codes, and is opened and sorted only if a split inside it could be the best.
 """
 
+from typing import Any
+
 from clearwood.growing.criteria.protocol import Criterion, Totals
 from clearwood.growing.search import Workspace
 from clearwood.growing.sorting import argsort_keys, index_of, item_of, key_of
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import kernel, long_loop
-from clearwood.runtime.instructions import add_record, larger, smaller
+from clearwood.runtime.instructions import add_record, larger
+from clearwood.runtime.lanes import lower, upper
 
 DEALT = -2
 """The shift that gives each key four bins."""
@@ -108,27 +111,33 @@ def clear_bins(criterion: Criterion, work: Workspace, occupied: int, node: Total
 
 
 @kernel
-def mark_promising(work: Workspace, occupied: int, node: Totals, floor: float) -> int:
-    """Mark the bins inside which the gain may reach `floor`; count up to the last of them.
+def may_reach(floor: float, most: Any, lefts: Any, rights: Any, weight: float, reach: float) -> Any:
+    """Tell whether the gain inside a bin, or inside each of a block of them, may reach `floor`.
 
-    A gain is d^2 W / (left weight * right weight), with d the displacement. Across a
-    bin d travels no further than the bin's spread, which bounds it from both ends.
-    It is also at most `node.reach` times either weight, which bounds the outermost bins.
+    A gain is d^2 W / (left weight * right weight), with d the displacement. Across a bin, d
+    travels no further than the bin's spread, so from both ends it gets to `most` at most.
+    It is also at most `reach` times either weight, which bounds the outermost bins.
+    `lefts` and `rights` are the weights on each side, before the bin and after it.
     """
-    total = node.weight
+    balance = lower(lefts[0] * rights[0], lefts[1] * rights[1])
+    heavier = upper(lefts[0], rights[1])
+    return (most * most * weight >= floor * balance) & (most * (reach * weight) >= floor * heavier)
+
+
+@kernel
+def mark_promising(work: Workspace, occupied: int, node: Totals, floor: float) -> int:
+    """Mark the bins inside which the gain may reach `floor`; count up to the last of them."""
     weight_before = displacement_before = 0.0
     last = work.boundaries[occupied - 1]
-    last.weight, last.displacement = total, 0.0
+    last.weight, last.displacement = node.weight, 0.0
     count = 0
     for place in range(occupied):
         after = work.boundaries[place]
         number = work.occupied[place]
         most = (displacement_before + after.displacement + work.bins[number].spread) / 2
-        balance = smaller(
-            weight_before * (total - weight_before), after.weight * (total - after.weight)
-        )
-        heavier = larger(weight_before, total - after.weight)
-        if most * most * total >= floor * balance and most * node.reach * total >= floor * heavier:
+        lefts = weight_before, after.weight
+        rights = node.weight - weight_before, node.weight - after.weight
+        if may_reach(floor, most, lefts, rights, node.weight, node.reach):
             work.marks[number] = 1
             count = place + 1
         weight_before, displacement_before = after.weight, after.displacement

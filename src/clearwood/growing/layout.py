@@ -1,74 +1,104 @@
 """From the grower's records to the model's nodes."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from clearwood.growing.keys import gather_codes
-from clearwood.growing.sample import LEAF, MISSING_UNMET, MISSING_WENT_RIGHT, Sample
-from clearwood.growing.search import Workspace
-from clearwood.growing.sorting import argsort_keys, key_of
-from clearwood.model.nodes import (
-    BY_LIST,
-    BY_MASK,
-    FLAG_BITS,
-    MISSING_MET,
-    MISSING_RIGHT,
-    MOST_MASK_LEVELS,
-    NODE,
-    UNSEEN_RIGHT,
-)
-from clearwood.runtime.arrays import Array, at
+from clearwood.growing.sample import LEAF, MISSING_UNMET, MISSING_WENT_RIGHT, Samples
+from clearwood.model.nodes import FLAG_BITS, MISSING_MET, MISSING_RIGHT, NODE, UNSEEN_RIGHT
+from clearwood.model.trees import NODES, Tree
+from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import entry, kernel
-from clearwood.runtime.instructions import choose, smaller
+from clearwood.runtime.instructions import smaller
 from clearwood.runtime.randomness import random_fraction
-from clearwood.schema.codes import MISSING, DenseCodes, Encoded
+from clearwood.schema.codes import Encoded
 
 # Each of these is exact in float64, so rounding with one is exact too.
 POWERS_OF_TEN = 10.0 ** np.arange(23)
 
 
 class Layout(NamedTuple):
+    """Some trees' nodes, end to end."""
+
     nodes: Array
     spans: Array
-    """Each node's range of the sample's rows."""
-    cuts: Array
-    """Four rows about the splits that need a threshold: node, column, below and above."""
+    """Each node's range of its sample's rows."""
+    starts: Array
+    """As in `Trees`."""
+
+
+def make_layout(n_trees: int, n_splits: int) -> Layout:
+    count = 2 * n_splits + n_trees
+    starts = np.zeros((n_trees + 1, len(Tree._fields)), np.int64)
+    return Layout(np.empty(count, NODE), np.empty((count, 2), np.int32), starts)
+
+
+@kernel
+def span_of(layout: Layout, index: int) -> tuple[int, int]:
+    return signed(layout.spans[at(index), 0]), signed(layout.spans[at(index), 1])
+
+
+@kernel
+def code_of(split: Any, start: int, end: int) -> int:
+    """What a node never met goes to its larger child."""
+    right_is_larger = end - split.middle >= split.middle - start
+    code = (split.column << FLAG_BITS) | right_is_larger * UNSEEN_RIGHT
+    if split.missing == MISSING_UNMET:
+        return code | right_is_larger * MISSING_RIGHT
+    return code | MISSING_MET | (split.missing == MISSING_WENT_RIGHT) * MISSING_RIGHT
+
+
+class Cuts(NamedTuple):
+    """The splits that need a threshold, by their nodes' indices."""
+
+    indices: Array
+    columns: Array
+    below: Array
+    above: Array
+
+
+@kernel
+def write_tree(
+    samples: Samples,
+    tree: int,
+    columns: Array,
+    layout: Layout,
+    cuts: Cuts,
+    n_cuts: int,
+    stack: Array,
+) -> int:
+    """Write a tree's nodes in preorder, and add to the `cuts`. Return their new number."""
+    nodes, spans, index = layout.nodes, layout.spans, layout.starts[tree, NODES]
+    splits, links = samples.splits[tree], samples.links[tree]
+    height, start, end, number = 0, 0, samples.sizes[tree], signed(links[0])
+    while True:
+        node = nodes[at(index)]
+        spans[at(index), 0], spans[at(index), 1] = start, end
+        if number != LEAF:
+            split = splits[at(number)]
+            node.code, node.number = code_of(split, start, end), np.inf
+            cuts.indices[at(n_cuts)], cuts.columns[at(n_cuts)] = index, split.column
+            cuts.below[at(n_cuts)], cuts.above[at(n_cuts)] = split.below, split.above
+            n_cuts += (split.above >= 0) & (not columns[at(split.column)].is_category)
+            stack[at(height), 0], stack[at(height), 1] = index, links[at(2 * number + 2)]
+            height, end, number = height + 1, split.middle, links[at(2 * number + 1)]
+        elif height:
+            height, node.code = height - 1, -1
+            parent, number = stack[at(height), 0], stack[at(height), 1]
+            nodes[at(parent)].link = index + 1 - parent
+            start, end = end, spans[at(parent), 1]
+        else:
+            node.code, layout.starts[tree + 1, NODES] = -1, index + 1
+            return n_cuts
+        index += 1
 
 
 @entry
-def put_in_preorder(sample: Sample, columns: Array, layout: Layout, stack: Array) -> int:
-    """Write the nodes but for their numbers. Return how many need a threshold."""
-    nodes, spans, cuts = layout
-    stack[0, 0], stack[0, 1], stack[0, 2] = -1, sample.links[0], len(sample.rows)
-    height, n_cuts, start = 1, 0, 0
-    for index in range(len(nodes)):
-        height -= 1
-        parent, number, end = stack[height, 0], stack[height, 1], stack[height, 2]
-        if parent >= 0:
-            nodes[parent].link = index - parent
-        spans[index, 0], spans[index, 1] = start, end
-        if number == LEAF:
-            nodes[index].code, start = -1, end
-            continue
-        split = sample.splits[number]
-        right_is_larger = end - split.middle >= split.middle - start
-        code = (split.column << FLAG_BITS) | right_is_larger * UNSEEN_RIGHT
-        if split.missing == MISSING_UNMET:
-            code |= right_is_larger * MISSING_RIGHT
-        else:
-            code |= MISSING_MET | (split.missing == MISSING_WENT_RIGHT) * MISSING_RIGHT
-        nodes[index].code, nodes[index].number = code, np.inf
-        if split.above >= 0 and not columns[split.column].is_category:
-            cuts[0, n_cuts], cuts[1, n_cuts] = index, split.column
-            cuts[2, n_cuts], cuts[3, n_cuts] = split.below, split.above
-            n_cuts += 1
-        stack[height, 0], stack[height, 1] = index, sample.links[2 * number + 2]
-        height += 1
-        stack[height, 0], stack[height, 1] = -1, sample.links[2 * number + 1]
-        stack[height, 2] = split.middle
-        height += 1
+def put_in_preorder(samples: Samples, columns: Array, layout: Layout, cuts: Cuts) -> int:
+    stack, n_cuts = np.empty((len(cuts.indices), 2), np.int32), 0
+    for tree in range(len(samples.sizes)):
+        n_cuts = write_tree(samples, tree, columns, layout, cuts, n_cuts, stack)
     return n_cuts
 
 
@@ -92,84 +122,24 @@ def threshold_between(low: float, high: float, share: float, is_time: bool) -> f
 
 @entry
 def set_thresholds(
-    nodes: Array, columns: Array, indices: Array, low: Array, high: Array, random: Array
+    layout: Layout, columns: Array, indices: Array, low: Array, high: Array, seeds: Array
 ) -> None:
-    """Put each threshold midway between its neighbours, or anywhere given a `random` state."""
+    """Put each threshold midway between its neighbours, or anywhere given the trees' `seeds`."""
+    random, tree = np.empty(1, np.uint64), 0
     for place in range(len(indices)):
-        node = nodes[at(indices[place])]
-        share = random_fraction(random) if len(random) else 0.5
+        while len(seeds) and indices[place] >= layout.starts[tree, NODES]:
+            random[0], tree = seeds[tree], tree + 1
+        node = layout.nodes[at(indices[place])]
+        share = random_fraction(random) if len(seeds) else 0.5
         is_time = columns[at(node.code >> FLAG_BITS)].is_time
         node.number = threshold_between(low[place], high[place], share, is_time)
 
 
-def lay_out(sample: Sample, n_splits: int, encoded: Encoded, at_random: bool) -> Layout:
-    count = 2 * n_splits + 1
-    layout = Layout(
-        np.empty(count, NODE), np.empty((count, 2), np.int32), np.empty((4, n_splits), np.intp)
-    )
-    stack = np.empty((n_splits + 1, 3), np.int32)
-    n_cuts = put_in_preorder(sample, encoded.codes.columns, layout, stack)
-    indices, columns, below, above = layout.cuts[:, :n_cuts]
-    random = np.array([sample.seed] if at_random else [], np.uint64)
-    low, high = encoded.neighbours(columns, below, above)
-    set_thresholds(layout.nodes, encoded.codes.columns, indices, low, high, random)
+def lay_out(samples: Samples, n_splits: int, encoded: Encoded, at_random: bool) -> Layout:
+    layout, columns = make_layout(len(samples.sizes), n_splits), encoded.codes.columns
+    room = np.empty((len(Cuts._fields), n_splits), np.intp)
+    cuts = Cuts(*room[:, : put_in_preorder(samples, columns, layout, Cuts(*room))])
+    low, high = encoded.neighbours(cuts.columns, cuts.below, cuts.above)
+    seeds = samples.seeds if at_random else samples.seeds[:0]
+    set_thresholds(layout, columns, cuts.indices, low, high, seeds)
     return layout
-
-
-@kernel
-def smaller_child(layout: Layout, index: int) -> tuple[int, int]:
-    node = layout.nodes[index]
-    child = index + 1 if node.code & UNSEEN_RIGHT else index + node.link
-    return layout.spans[child, 0], layout.spans[child, 1]
-
-
-@kernel
-def list_distinct(work: Workspace, count: int, highest: int, levels: Array, start: int) -> int:
-    """Write the levels among the keys as a list. Return its length."""
-    distinct = 0
-    for position in range(count):
-        key = work.picked_keys[at(distinct)] = work.keys[position]
-        distinct += (1 - work.marks[key]) * (key != MISSING)
-        work.marks[key] = 1
-    argsort_keys(work.picked_keys, distinct, 0, highest, work.sorter, work.items)
-    work.marks[MISSING] = 0
-    levels[start] = distinct
-    for place in range(distinct):
-        work.marks[key_of(work.items[place])] = 0
-        levels[start + 1 + place] = key_of(work.items[place]) - 1
-    return distinct
-
-
-@entry
-def set_levels(table: DenseCodes, sample: Sample, layout: Layout, work: Workspace) -> Array:
-    """Give each category split its levels, and return the lists of the tree.
-
-    The smaller child's levels go its way. All others, met or not, go to the larger.
-    """
-    room = 0
-    for index in range(len(layout.nodes)):
-        code = layout.nodes[index].code
-        if code >= 0 and table.columns[code >> FLAG_BITS].is_category:
-            codes = table.columns[code >> FLAG_BITS].codes
-            start, end = smaller_child(layout, index)
-            room += 1 + smaller(codes, end - start)
-    levels = np.empty(room, np.int32)
-    used = 0
-    for index in range(len(layout.nodes)):
-        node = layout.nodes[index]
-        if node.code < 0 or not table.columns[node.code >> FLAG_BITS].is_category:
-            continue
-        column = table.columns[node.code >> FLAG_BITS]
-        start, end = smaller_child(layout, index)
-        rows = sample.rows[start:end]
-        _, highest = gather_codes(table, column, rows, work.keys)
-        if column.codes - 1 > MOST_MASK_LEVELS:
-            node.code, node.number = node.code | BY_LIST, used
-            used += 1 + list_distinct(work, len(rows), highest, levels, used)
-            continue
-        mask = 0
-        for position in range(len(rows)):
-            mask |= 1 << work.keys[position]
-        mask = choose((node.code & UNSEEN_RIGHT) != 0, ~mask, mask) >> 1
-        node.code, node.number = node.code | BY_MASK, mask & ((1 << (column.codes - 1)) - 1)
-    return levels[:used]

@@ -72,7 +72,9 @@ class Lookahead:
             judge = self.nursery.grower(worker)
             if self.counts_errors:
                 errors = self.nursery.criteria.with_slots(Errors)
-                judge = judge._replace(criterion=errors, lists=UNSORTED)
+                judge = judge._replace(
+                    splitter=self.nursery.general_splitter(), criterion=errors, lists=UNSORTED
+                )
             self.judges[worker] = judge
         return self.judges[worker]
 
@@ -147,7 +149,7 @@ class Lookahead:
         return reduce(cheaper, plans, Plan(np.inf))
 
     def apart(self, sample: Sample, node: Node) -> tuple[Sample, Node]:
-        copy = self.nursery.sample(sample.rows[node.start : node.end].copy(), sample.weights, 0)
+        copy = self.nursery.sample(sample.weights, sample.rows[node.start : node.end])
         return copy, root_of(copy)._replace(depth=node.depth)
 
     def greedy(self, sample: Sample, node: Node, worker: int) -> Tree:
@@ -162,8 +164,8 @@ class Lookahead:
             costs = 1 - found.values.max(axis=1) + GINI_SHARE * costs
         return float(costs[tree.nodes["code"] < 0] @ tree.leaf_weights)
 
-    def grow_tree(self, rows: Array, weights: Array, advance: Advance) -> Tree:
-        sample = self.nursery.sample(rows, weights, 0)
+    def grow_tree(self, weights: Array, advance: Advance) -> Tree:
+        sample = self.nursery.sample(weights)
         greedy = self.greedy(sample, root_of(sample), 0)
         pending: list[tuple[Node, Plan | None]] = [(root_of(sample), None)]
         n_splits = 0

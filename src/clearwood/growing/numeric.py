@@ -12,7 +12,7 @@ from clearwood.growing.histogram import (
     open_marked,
     weigh_by_cells,
 )
-from clearwood.growing.keys import lowest_present, replace_key
+from clearwood.growing.keys import lowest_present, move_missing
 from clearwood.growing.pairwise import MOST_PAIRED_ROWS, best_by_pairs
 from clearwood.growing.search import (
     MOST_BINS,
@@ -34,7 +34,6 @@ from clearwood.growing.sweep import (
 )
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import larger, smaller
-from clearwood.schema.codes import MISSING
 
 SORT = 64
 """In place of a shift: no histogram, but a sort."""
@@ -103,10 +102,7 @@ def best_threshold(
     search: Search,
     best: Split,
 ) -> Split:
-    """Improve on `best`, trying missing values as the highest key and then as the lowest.
-
-    The first try includes the split that parts them from all other rows.
-    """
+    """Improve on `best`, trying missing values as the highest key and then as the lowest."""
     node = search.node
     if not has_missing and not is_restricted(search):
         if node.rows <= MOST_PAIRED_ROWS and criterion.is_scalar(node):
@@ -116,13 +112,10 @@ def best_threshold(
             return better_of(best, rival, search)
     if has_missing:
         lowest = lowest_present(work.keys, search.node.rows, highest)
-    missing_key = MISSING
     for attempt in range(1 + has_missing):
-        low, high = lowest - attempt, highest + has_missing - attempt
+        low, high = lowest, highest
         if has_missing:
-            new_key = low if attempt else high
-            replace_key(work.keys, search.node.rows, missing_key, new_key)
-            missing_key = new_key
+            low, high = move_missing(work.keys, node.rows, lowest, highest, attempt)
         place = search_keys(criterion, work, low, high, search, bar_to_beat(best, search))
         if place >= 0 and key_of(work.items[place]) >= lowest:
             rival = split_at(work, place, key_of(work.items[place]), attempt > 0, search)

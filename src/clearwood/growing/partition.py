@@ -2,16 +2,24 @@
 
 from typing import Any, NamedTuple
 
-from clearwood.growing.keys import LAST_KEY, replace_key
+from clearwood.growing.keys import LAST_KEY, keys_around, position_of, replace_key
 from clearwood.growing.sample import MISSING_UNMET, MISSING_WENT_LEFT, MISSING_WENT_RIGHT
 from clearwood.growing.search import Split, Workspace
-from clearwood.growing.sorting import index_of, item_of, key_of
 from clearwood.runtime.arrays import Array, at, signed
-from clearwood.runtime.compiling import kernel, long_loop
+from clearwood.runtime.compiling import kernel
+from clearwood.runtime.instructions import ones_in
+from clearwood.runtime.lanes import (
+    BLOCK,
+    LANE_NUMBERS,
+    Lanes,
+    bits_of,
+    load_block,
+    load_first,
+    sifted,
+    store,
+    store_first,
+)
 from clearwood.schema.codes import MISSING
-
-# The search for a cut's neighbours ends once it has met the two adjacent keys.
-ROWS_BETWEEN_LOOKS = 64
 
 
 class Parted(NamedTuple):
@@ -23,37 +31,34 @@ class Parted(NamedTuple):
     missing: int
 
 
-@long_loop
-def partition(rows: Array, keys: Array, cut: int, spare: Array) -> int:
-    """Move the rows with keys up to `cut` to the front, in order, and count them.
-
-    Every row is written to both sides and only one count advances, so nothing branches.
-    """
-    left = 0
-    for position in range(len(rows)):
-        row, goes_left = rows[position], keys[position] <= cut
-        rows[at(left)] = spare[at(position - left)] = row
-        left += goes_left
-    for position in range(len(rows) - left):
-        rows[at(left + position)] = spare[position]
-    return left
+@kernel
+def store_within(rows: Array, start: int, block: Lanes) -> None:
+    """The rows past the end are another node's, and perhaps another thread's."""
+    if start + BLOCK <= len(rows):
+        store(rows, start, block)
+    else:
+        store_first(rows, start, len(rows) - start, block)
 
 
 @kernel
-def neighbours(rows: Array, keys: Array, cut: int) -> tuple[int, int]:
-    """Find, as items, a row with the nearest key on each side of the cut.
+def partition(rows: Array, keys: Array, cut: int, spare: Array) -> int:
+    """Move the rows with keys up to `cut` to the front, in order, and count them.
 
-    Counted from just above the cut, and wrapping round, those keys come last and first.
+    Each block of rows is written to both sides, and each side advances past its own.
     """
-    origin = item_of(cut + 1, 0)
-    below, above = at(0), ~at(0)
-    for start in range(0, len(rows), ROWS_BETWEEN_LOOKS):
-        for position in range(start, min(start + ROWS_BETWEEN_LOOKS, len(rows))):
-            distance = at(item_of(keys[at(position)], rows[at(position)]) - origin)
-            below, above = max(below, distance), min(above, distance)
-        if key_of(signed(below)) == -1 and key_of(signed(above)) == 0:
-            break
-    return signed(below) + origin, signed(above) + origin
+    left = 0
+    for start in range(0, len(rows), BLOCK):
+        remaining = len(rows) - start
+        block = load_first(rows, start, remaining)
+        go_left = bits_of(
+            (load_block(keys, start) <= cut) & (load_block(LANE_NUMBERS, 0) < remaining)
+        )
+        store_within(rows, left, sifted(block, go_left))
+        store(spare, start - left, sifted(block, go_left ^ 0xFF))
+        left += ones_in(go_left)
+    for start in range(0, len(rows) - left, BLOCK):
+        store_within(rows, left + start, load_block(spare, start))
+    return left
 
 
 @kernel
@@ -71,11 +76,12 @@ def carry_out(
     elif meets_missing and not missing_left:
         replace_key(work.keys, len(rows), MISSING, LAST_KEY)
     missing = MISSING_WENT_LEFT if missing_left else MISSING_WENT_RIGHT
-    below, above = neighbours(rows, work.keys, split.cut)
+    below, above = keys_around(work.keys, len(rows), split.cut)
+    only_missing = above == LAST_KEY
+    if by_row:
+        below = signed(rows[at(position_of(work.keys, below))])
+        above = signed(rows[at(position_of(work.keys, above))])
     left = partition(rows, work.keys, split.cut, work.picked)
-    only_missing = key_of(above) == LAST_KEY
-    below = index_of(below) if by_row else key_of(below)
-    above = index_of(above) if by_row else key_of(above)
     return Parted(
         left, below, -1 if only_missing else above, missing if meets_missing else MISSING_UNMET
     )

@@ -5,22 +5,40 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clearwood.growing.ballots import MOST_CLASSES
 from clearwood.growing.best_first import grow_best_first
+from clearwood.growing.counting.random_splitter import RandomCountingSplitter
+from clearwood.growing.counting.small_nodes import make_survey
+from clearwood.growing.counting.splitter import CountingLevelsSplitter, CountingSplitter
+from clearwood.growing.counting.table import make_vote_table
 from clearwood.growing.criteria.choosing import CriterionMaker
 from clearwood.growing.dense import BestNumbersSplitter, BestSplitter, RandomSplitter
 from clearwood.growing.grower import STACK_HEIGHT, Grower, grow_depth_first
-from clearwood.growing.layout import lay_out, set_levels
+from clearwood.growing.layout import lay_out
 from clearwood.growing.leaves import with_leaves
+from clearwood.growing.level_sets import set_levels
 from clearwood.growing.monotonic import constrain
 from clearwood.growing.presorting import UNSORTED, Presorting, sorted_lists
 from clearwood.growing.pruning import prune
-from clearwood.growing.sample import WAITING, Node, Sample, make_sample, root_of
+from clearwood.growing.random_cuts import make_values
+from clearwood.growing.sample import (
+    WAITING,
+    Node,
+    Sample,
+    Samples,
+    alone,
+    make_samples,
+    root_of,
+    root_with,
+    rows_of,
+    sample_of,
+)
 from clearwood.growing.search import Rules, make_workspace
 from clearwood.growing.sparse import BestSparseSplitter, RandomSparseSplitter
 from clearwood.growing.splitter import Splitter, make_columns
 from clearwood.model.model import Impurity
 from clearwood.model.statistics import node_statistics, with_statistics
-from clearwood.model.trees import Tree
+from clearwood.model.trees import Tree, Trees
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import Advance
 from clearwood.runtime.threads import run_tasks
@@ -31,8 +49,8 @@ from clearwood.schema.targets import Targets
 INTERRUPTIBLE_CELLS, INTERRUPTIBLE_ROWS = 500_000, 20_000
 # Work on fewer cells than this ends before a second thread could help.
 QUICK_CELLS = 20_000
-# Trees on fewer cells than this are mostly Python, where threads only wait for one another.
-FEWEST_SHARED_CELLS = 1500
+# Small trees are grown in batches of up to this many rows.
+ROWS_A_BATCH = 1 << 15
 # A lone tree is cut into about this many subtrees, however many threads there are.
 SUBTREES = 48
 # A tree that sheds a few rows a level is not worth cutting any deeper.
@@ -57,14 +75,27 @@ class Recipe:
 class Nursery:
     """Grows trees from one table by one recipe."""
 
-    def __init__(self, encoded: Encoded, targets: Targets, recipe: Recipe, threads: int) -> None:
+    def __init__(
+        self, encoded: Encoded, targets: Targets, recipe: Recipe, threads: int, votes: bool
+    ) -> None:
+        """`votes` promises that every tree's weights can be written on ballots."""
         self.encoded, self.targets, self.recipe, self.threads = encoded, targets, recipe, threads
-        self.criteria = CriterionMaker(targets, recipe.impurity, encoded.codes.columns)
+        self.columns, outputs = encoded.codes.columns, targets.outputs
+        self.has_categories = bool(self.columns["is_category"].any())
+        self.is_constrained = bool(recipe.rules.directions.any())
+        self.counts = (
+            votes
+            and recipe.impurity == Impurity.GINI
+            and outputs.count == 1
+            and outputs.n_slots <= MOST_CLASSES
+            and isinstance(encoded.codes, DenseCodes)
+            and not self.is_constrained
+        )
+        self.labels = targets.values[: None if self.counts else 0, 0].astype(np.uint8)
+        self.criteria = CriterionMaker(targets, recipe.impurity, self.columns, self.counts)
         least_gain = recipe.rules.min_gain_per_weight / self.criteria.unit
         self.rules = recipe.rules._replace(min_gain_per_weight=least_gain)
-        self.columns = encoded.codes.columns
-        self.has_categories = bool(self.columns["is_category"].any())
-        self.is_constrained = bool(self.rules.directions.any())
+        self.values = make_values(encoded.tops[: None if recipe.random_cuts else 0])
         self.stop = np.zeros(1, np.bool_)
         self.growers: dict[int, Grower] = {}
 
@@ -73,7 +104,17 @@ class Nursery:
         self.rules = self.rules._replace(least_impurity=total / self.criteria.unit)
 
     def splitter(self) -> Splitter:
-        codes, values, random = self.encoded.codes, self.encoded.tops, self.recipe.random_cuts
+        codes = self.encoded.codes
+        if not self.counts or isinstance(codes, SparseCodes):
+            return self.general_splitter()
+        votes = make_vote_table(self.encoded.n_rows)
+        if self.recipe.random_cuts:
+            return RandomCountingSplitter(codes, votes, self.values)
+        kind = CountingLevelsSplitter if self.has_categories else CountingSplitter
+        return kind(codes, votes, make_survey())
+
+    def general_splitter(self) -> Splitter:
+        codes, values, random = self.encoded.codes, self.values, self.recipe.random_cuts
         if isinstance(codes, SparseCodes):
             return (RandomSparseSplitter if random else BestSparseSplitter)(codes, values)
         if random:
@@ -101,24 +142,37 @@ class Nursery:
             )
         return self.growers[worker]
 
-    def sample(self, rows: Array, weights: Array, seed: int) -> Sample:
+    def samples(self, rows: Array, sizes: Array, weights: Array, seeds: Sequence[int]) -> Samples:
         sparse = isinstance(self.encoded.codes, SparseCodes)
-        return make_sample(rows, weights, seed, sparse, self.stop)
+        return make_samples(rows, sizes, weights, seeds, self.labels, sparse, self.stop)
+
+    def sample(self, weights: Array, rows: Array | None = None, seed: int = 0) -> Sample:
+        """Start a tree on a copy of some rows, or else on all that have weight."""
+        if rows is None:
+            return sample_of(self.samples(*rows_of(weights[None]), weights[None], [seed]), 0)
+        own, sizes = np.array([rows], np.uint32), np.array([len(rows)])
+        return sample_of(self.samples(own, sizes, weights[None], [seed]), 0)
+
+    def grow_all(self, samples: Samples, roots: list[Node], worker: int) -> int:
+        """Grow all of a subtree in each sample on one thread, and count their splits."""
+        grower, max_leaves = self.grower(worker), self.recipe.max_leaves
+        if max_leaves is None:
+            stack = np.empty(STACK_HEIGHT, WAITING)
+            return grow_depth_first(grower, samples, np.array(roots, WAITING), False, stack)
+        return sum(
+            grow_best_first(grower, sample_of(samples, tree), root, min(max_leaves, root.end))
+            for tree, root in enumerate(roots)
+        )
 
     def grow_below(self, sample: Sample, node: Node, worker: int) -> int:
-        """Grow all of a subtree on one thread, and count its splits."""
-        if self.recipe.max_leaves is not None:
-            max_leaves = min(self.recipe.max_leaves, len(sample.rows))
-            return grow_best_first(self.grower(worker), sample, node, max_leaves)
-        stack = np.empty(STACK_HEIGHT, WAITING)
-        return grow_depth_first(self.grower(worker), sample, node, False, stack)
+        return self.grow_all(alone(sample), [node], worker)
 
     def split_all(self, sample: Sample, nodes: list[Node]) -> list[Node]:
         """Split each node once, where the rules allow, and return the children."""
 
         def split_one(number: int, worker: int) -> list[Node]:
-            stack = np.empty(STACK_HEIGHT, WAITING)
-            made = grow_depth_first(self.grower(worker), sample, nodes[number], True, stack)
+            root, stack = np.array([nodes[number]], WAITING), np.empty(STACK_HEIGHT, WAITING)
+            made = grow_depth_first(self.grower(worker), alone(sample), root, True, stack)
             return [Node(*record)._replace(constants=0) for record in stack[: 2 * made].tolist()]
 
         children: list[Node] = []
@@ -137,24 +191,29 @@ class Nursery:
         """Run tasks that work on up to `rows` rows each, so that Ctrl-C can stop them."""
         cells = rows * self.rules.max_features
         if cells < INTERRUPTIBLE_CELLS and rows < INTERRUPTIBLE_ROWS:
-            is_quick = cells * count < QUICK_CELLS or cells < FEWEST_SHARED_CELLS
-            run_tasks(task, count, 1 if is_quick else self.threads, collect)
+            run_tasks(task, count, 1 if cells * count < QUICK_CELLS else self.threads, collect)
             return
         # Compiling happens here, on one row, where Ctrl-C can reach it.
-        trial = self.sample(np.zeros(1, np.uint32), np.ones(1), 0)
+        trial = self.sample(np.ones(1))
         self.grow_below(trial, root_of(trial), 0)
         run_tasks(task, count, self.threads, collect, self.stop)
 
-    def finish(self, sample: Sample, n_splits: int, worker: int) -> Tree:
-        """Turn the grower's records into a tree, constrained and pruned as the recipe says."""
-        recipe, outputs = self.recipe, self.targets.outputs
-        layout = lay_out(sample, n_splits, self.encoded, recipe.random_cuts)
+    def finish_all(self, samples: Samples, n_splits: int, worker: int) -> Trees:
+        """Turn the grower's records into trees, constrained and pruned as the recipe says."""
+        layout = lay_out(samples, n_splits, self.encoded, self.recipe.random_cuts)
         levels = NO_LEVELS
         if self.has_categories and isinstance(self.encoded.codes, DenseCodes):
-            levels = set_levels(self.encoded.codes, sample, layout, self.grower(worker).work)
-        tree = with_leaves(layout, levels, sample, self.targets, recipe.impurity)
-        if not self.is_constrained and not recipe.penalty:
-            return tree
+            levels = set_levels(self.encoded.codes, samples, layout, self.grower(worker).work)
+        trees = with_leaves(layout, levels, samples, self.targets, self.recipe.impurity)
+        if self.is_constrained or self.recipe.penalty:
+            return Trees.of(*map(self.trimmed, trees))
+        return trees
+
+    def finish(self, sample: Sample, n_splits: int, worker: int) -> Tree:
+        return self.finish_all(alone(sample), n_splits, worker).joined
+
+    def trimmed(self, tree: Tree) -> Tree:
+        recipe, outputs, levels = self.recipe, self.targets.outputs, tree.levels
         nodes = tree.nodes
         statistics = node_statistics(tree, recipe.impurity, outputs.n_slots, outputs.count)
         if self.is_constrained:
@@ -164,26 +223,38 @@ class Nursery:
         summarised = self.is_constrained or len(tree.summaries) > 0
         return with_statistics(nodes, levels, statistics, outputs.classes is not None, summarised)
 
+    def trees_a_batch(self, n_trees: int) -> int:
+        if self.recipe.impurity == Impurity.ABSOLUTE_ERROR:
+            return 1
+        rounds = -(-n_trees * self.encoded.n_rows // (ROWS_A_BATCH * self.threads))
+        is_quick = n_trees * self.encoded.n_rows * self.rules.max_features < QUICK_CELLS
+        return -(-n_trees // (1 if is_quick else rounds * self.threads))
+
     def grow_forest(
         self,
         seeds: Sequence[int],
-        draw: Callable[[int], tuple[Array, Array]],
-        collect: Callable[[Tree], object],
+        draw: Callable[[slice], Array],
+        collect: Callable[[Trees], object],
     ) -> None:
-        """Grow a tree for each seed, on the rows and weights that `draw` gives for its number."""
+        """Grow a tree for each seed. `draw` gives the rows' weights for a run of those trees."""
+        size = self.trees_a_batch(len(seeds))
 
-        def grow_one(number: int, worker: int) -> Tree:
-            sample = self.sample(*draw(number), seeds[number])
-            return self.finish(sample, self.grow_below(sample, root_of(sample), worker), worker)
+        def grow_batch(number: int, worker: int) -> Trees:
+            numbers = slice(number * size, (number + 1) * size)
+            weights = draw(numbers)
+            samples = self.samples(*rows_of(weights), weights, seeds[numbers])
+            roots = [root_with(n_rows) for n_rows in samples.sizes.tolist()]
+            return self.finish_all(samples, self.grow_all(samples, roots, worker), worker)
 
-        self.run(grow_one, len(seeds), self.encoded.n_rows, collect)
+        self.run(grow_batch, -(-len(seeds) // size), size * self.encoded.n_rows, collect)
 
-    def grow_tree(self, rows: Array, weights: Array, seed: int, advance: Advance) -> Tree:
+    def grow_tree(self, weights: Array, seed: int, advance: Advance) -> Tree:
         """Grow one tree: its top a level at a time, then its subtrees side by side.
 
         `advance` is told of the rows whose leaves are final.
         """
-        sample = self.sample(rows, weights, seed)
+        sample = self.sample(weights, seed=seed)
+        rows = sample.rows
         large = max(len(rows) // SUBTREES, QUICK_CELLS // self.rules.max_features)
         level, subtrees, n_splits = [root_of(sample)], [], 0
         for _ in range(MOST_SHARED_LEVELS if self.recipe.max_leaves is None else 0):

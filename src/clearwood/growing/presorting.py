@@ -19,7 +19,7 @@ from clearwood.growing.sorting import argsort_keys, index_of, key_of
 from clearwood.runtime.arrays import Array, aligned_zeros, at
 from clearwood.runtime.compiling import kernel, kernel_methods, long_loop
 from clearwood.runtime.instructions import choose, larger
-from clearwood.runtime.lanes import WIDTH, Lanes, barred_if_alike, lanes_of, store, upper
+from clearwood.runtime.lanes import WIDTH, Lanes, lanes_of, load, spread, store, upper, where
 from clearwood.runtime.randomness import random_below
 from clearwood.schema.codes import DenseCodes
 
@@ -192,8 +192,8 @@ def sweep_lists(
     """Note every gain, as `scalar_gain` gives it, and each column's greatest."""
     for group in range(len(lists.tops) // WIDTH):
         items, gains = start_of(lists, parity, group, first), start_of(lists, 0, group, 0)
-        left = deviation = lanes_of(0.0, 0.0, 0.0, 0.0)
-        top = left - np.inf
+        left = deviation = spread(0.0)
+        top = spread(-np.inf)
         for place in range(rows - min_rows):
             start = items + WIDTH * place
             left = left + looked_up(lists.weights, lists.items, start)
@@ -201,7 +201,8 @@ def sweep_lists(
             if place >= min_rows - 1:
                 right = upper(weight - left, LEAST_SHARE * weight)
                 gain = deviation * deviation * weight / (left * right)
-                gain = barred_if_alike(gain, lists.items, start)
+                key, following = load(lists.items, start), load(lists.items, start + WIDTH)
+                gain = where(key_of(key) == key_of(following), -np.inf, gain)
                 store(lists.gains, gains + WIDTH * place, gain)
                 top = upper(gain, top)
         store(lists.tops, WIDTH * group, top)

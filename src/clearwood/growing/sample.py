@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clearwood.runtime.arrays import Array
-from clearwood.runtime.compiling import kernel
+from clearwood.growing.ballots import ballot_of
+from clearwood.runtime.arrays import Array, at
+from clearwood.runtime.compiling import entry, kernel
 
 SPLIT = np.dtype(
     [
@@ -35,10 +36,108 @@ class Sample(NamedTuple):
     splits: Array
     links: Array
     """The number of the root's split, then of split s's children at 2s + 1 and 2s + 2."""
+    ballots: Array
+    """Where rows are counted: in step with `rows`."""
     places: Array
     """For sparse tables, by row: its index in `rows`, or -1."""
     stop: Array
     """Set by Ctrl-C."""
+
+
+class Samples(NamedTuple):
+    """The samples of some trees, one to a row of each array.
+
+    A small tree grows in less time than Python takes to ask for it, so many go in one call.
+    """
+
+    sizes: Array
+    rows: Array
+    weights: Array
+    total_weights: Array
+    seeds: Array
+    splits: Array
+    links: Array
+    ballots: Array
+    places: Array
+    stop: Array
+
+
+@kernel
+def sample_of(samples: Samples, tree: int) -> Sample:
+    return Sample(
+        samples.rows[tree][: samples.sizes[tree]],
+        samples.weights[tree],
+        samples.total_weights[tree],
+        samples.seeds[tree],
+        samples.splits[tree],
+        samples.links[tree],
+        samples.ballots[tree],
+        samples.places[tree],
+        samples.stop,
+    )
+
+
+def alone(sample: Sample) -> Samples:
+    """Wrap one sample, without copying it."""
+    fields = (np.asarray(field)[None] for field in sample[:-1])
+    return Samples(np.array([len(sample.rows)]), *fields, sample.stop)  # type: ignore[call-arg]
+
+
+@entry
+def list_rows(weights: Array, rows: Array, sizes: Array) -> None:
+    for tree in range(len(weights)):
+        size = 0
+        for row in range(weights.shape[1]):
+            rows[tree, at(size)] = row
+            size += weights[tree, row] > 0
+        sizes[tree] = size
+
+
+def rows_of(weights: Array) -> tuple[Array, Array]:
+    """For each tree's weights, list the rows that count. Return them, and how many they are."""
+    rows, sizes = np.empty(weights.shape, np.uint32), np.empty(len(weights), np.int64)
+    list_rows(weights, rows, sizes)
+    return rows, sizes
+
+
+@kernel
+def fill_in_sample(samples: Samples, tree: int, labels: Array) -> None:
+    sample, total = sample_of(samples, tree), 0.0
+    for place in range(len(sample.rows)):
+        row = sample.rows[place]
+        total += sample.weights[row]
+        if len(sample.ballots):
+            sample.ballots[place] = ballot_of(labels[row], sample.weights[row])
+        if len(sample.places):
+            sample.places[row] = place
+    samples.total_weights[tree], sample.links[0] = total, LEAF
+
+
+@entry
+def fill_in(samples: Samples, labels: Array) -> None:
+    for tree in range(len(samples.sizes)):
+        fill_in_sample(samples, tree, labels)
+
+
+def make_samples(
+    rows: Array, sizes: Array, weights: Array, seeds: Any, labels: Array, sparse: bool, stop: Array
+) -> Samples:
+    """Only where rows are counted are there `labels`."""
+    count, room = rows.shape
+    samples = Samples(
+        sizes,
+        rows,
+        weights,
+        total_weights=np.empty(count),
+        seeds=np.array(seeds, np.int64),
+        splits=np.empty((count, room), SPLIT),
+        links=np.empty((count, 2 * room), np.int32),
+        ballots=np.empty((count, room if len(labels) else 0), np.uint32),
+        places=np.full((count, weights.shape[1] if sparse else 0), -1, np.int32),
+        stop=stop,
+    )
+    fill_in(samples, labels)
+    return samples
 
 
 class Node(NamedTuple):
@@ -56,6 +155,19 @@ class Node(NamedTuple):
 
 WAITING = np.dtype(list(Node.__annotations__.items()), align=True)
 """A `Node` in an array."""
+
+
+def root_of(sample: Sample) -> Node:
+    return root_with(len(sample.rows))
+
+
+def root_with(n_rows: int) -> Node:
+    return Node(0, n_rows, 0, 0, 0, -np.inf, np.inf)
+
+
+@kernel
+def ballots_of(sample: Sample, node: Node) -> Array:
+    return sample.ballots[at(node.start) : at(node.end)]
 
 
 @kernel
@@ -80,22 +192,3 @@ def child_bounds(
     if direction < 0:
         return (middle, upper), (lower, middle)
     return (lower, upper), (lower, upper)
-
-
-def rows_of(weights: Array) -> Array:
-    """List the rows that count."""
-    return np.flatnonzero(weights).astype(np.uint32)
-
-
-def root_of(sample: Sample) -> Node:
-    return Node(0, len(sample.rows), 0, 0, 0, -np.inf, np.inf)
-
-
-def make_sample(rows: Array, weights: Array, seed: int, sparse: bool, stop: Array) -> Sample:
-    links = np.empty(2 * len(rows), np.int32)
-    links[0] = LEAF
-    places = np.full(len(weights) if sparse else 0, -1, np.int32)
-    if sparse:
-        places[rows] = np.arange(len(rows))
-    splits = np.empty(len(rows), SPLIT)
-    return Sample(rows, weights, float(weights.sum()), seed, splits, links, places, stop)

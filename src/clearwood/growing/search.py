@@ -9,7 +9,7 @@ from clearwood.growing.sample import Node, Sample
 from clearwood.growing.sorting import Sorter, make_sorter
 from clearwood.runtime.arrays import Array, aligned_zeros, signed
 from clearwood.runtime.compiling import kernel
-from clearwood.runtime.instructions import LANES
+from clearwood.runtime.lanes import BLOCK
 
 TIE = 1e-10
 """Gains closer than this share of the node's impurity are equal: sums differ in their last bits."""
@@ -100,6 +100,12 @@ NO_SPLIT = Split(-np.inf, -np.inf, -1, 0, 0, False, 0.0, 0.0)
 
 
 @kernel
+def with_missing(split: Split, goes_left: bool) -> Split:
+    merit, gain, column, cut, gap, _, left_weight, middle = split
+    return Split(merit, gain, column, cut, gap, goes_left, left_weight, middle)
+
+
+@kernel
 def mirrored(search: Search, flag: bool) -> Search:
     """If `flag` is set, the rows that move to the left are really the right child."""
     node, column, direction, lower, upper, min_rows, min_weight, tie, widest_gap = search
@@ -160,7 +166,7 @@ def make_workspace(capacity: int, columns: Array) -> Workspace:
     bins = bin_count(columns)
     levels = columns["codes"] * columns["is_category"]
     # Vector instructions read whole blocks, and a sparse column adds an item for its zeros.
-    capacity += LANES
+    capacity += 4 * BLOCK
     tallies = aligned_zeros(capacity + bins, TALLY)
     return Workspace(
         tallies=tallies,

@@ -9,7 +9,8 @@ import numpy as np
 
 from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import kernel
-from clearwood.runtime.instructions import LANES, count_smaller, leading_zeros, smaller
+from clearwood.runtime.instructions import leading_zeros, smaller
+from clearwood.runtime.lanes import BLOCK, four_blocks_of, load_four_blocks, store, where
 
 # Counting comparisons is quadratic but has no branches. Up to here it beats a radix sort.
 COUNTED_BITS = 7
@@ -64,8 +65,11 @@ def sort_by_counting(keys: Array, count: int, lowest: int, sorter: Sorter, items
     """A key's place is the number of smaller keys; its index makes it unique."""
     for index in range(count):
         sorter.packed[index] = ((keys[index] - lowest) << COUNTED_BITS) | index
-    for start in range(0, count, LANES):
-        count_smaller(sorter.packed, count, start, sorter.ranks)
+    for start in range(0, count, 4 * BLOCK):
+        own, ranks = load_four_blocks(sorter.packed, start), four_blocks_of(0)
+        for index in range(count):
+            ranks += where(sorter.packed[index] < own, four_blocks_of(1), 0)
+        store(sorter.ranks, start, ranks)
     for index in range(count):
         items[sorter.ranks[index]] = item_of(keys[index], index)
 

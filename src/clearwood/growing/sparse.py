@@ -7,7 +7,7 @@ downwards, and a gain does not depend on which side is called the left.
 from typing import NamedTuple
 
 from clearwood.growing.criteria.protocol import Criterion, Side
-from clearwood.growing.random_cuts import random_cut
+from clearwood.growing.random_cuts import Values, random_cut
 from clearwood.growing.sample import Node, Sample
 from clearwood.growing.search import (
     Rules,
@@ -19,8 +19,9 @@ from clearwood.growing.search import (
     mirrored,
 )
 from clearwood.growing.sorting import argsort_keys, bit_length, index_of, item_of, key_of
+from clearwood.growing.splitter import Splitter
 from clearwood.growing.sweep import Cut, best_boundary, measured, split_at, sweep, with_tally
-from clearwood.runtime.arrays import CACHE_LINE, Array, at
+from clearwood.runtime.arrays import CACHE_LINE, Array, at, signed
 from clearwood.runtime.compiling import kernel, kernel_methods
 from clearwood.runtime.instructions import choose, larger, prefetch, smaller, trailing_zeros
 from clearwood.schema.codes import SparseCodes
@@ -79,10 +80,12 @@ def pick_by_rows(
     return count
 
 
-class SparseSplitter(NamedTuple):
+class Sparse(NamedTuple):
     table: SparseCodes
-    values: Array
+    values: Values
 
+
+class SparseSplitter(Sparse, Splitter):
     def pick_stored(self, column: int, sample: Sample, node: Node, work: Workspace) -> Stored:
         rows = node.end - node.start
         cells = self.table.starts[column + 1] - self.table.starts[column]
@@ -106,17 +109,30 @@ class SparseSplitter(NamedTuple):
             work.keys[work.picked[place]] = work.picked_keys[place]
         return stored.lowest, stored.highest
 
-    def expect(self, following: int, later: int) -> None:
+    def expect(
+        self,
+        coming: Array,
+        wanted: int,
+        criterion: Criterion,
+        sample: Sample,
+        node: Node,
+        search: Search,
+    ) -> None:
         """In a wide table every column is a wait for memory, unless it is sent for early."""
+        following = signed(coming[at(smaller(1, len(coming) - 1))])
+        later = signed(coming[at(smaller(2, len(coming) - 1))])
         prefetch(self.table.columns, later)
         prefetch(self.table.starts, later)
         for line in range(2):
             prefetch(self.table.rows, self.table.starts[following] + line * CELLS_A_LINE)
             prefetch(self.table.codes, self.table.starts[following] + line * CELLS_A_LINE)
         for line in range(3):
-            prefetch(self.values, self.table.columns[following].first_value + line * VALUES_A_LINE)
+            prefetch(
+                self.values.by_code,
+                self.table.columns[following].first_value + line * VALUES_A_LINE,
+            )
 
-    def note_places(self, sample: Sample, node: Node) -> None:
+    def follow(self, sample: Sample, node: Node, cut: int, work: Workspace) -> None:
         for place in range(node.start, node.end):
             sample.places[sample.rows[at(place)]] = place
 
@@ -183,9 +199,9 @@ class RandomSparseSplitter(SparseSplitter):
         stored = self.pick_stored(search.column, sample, node, work)
         if stored.lowest == stored.highest:
             return best, False
-        values = self.values[self.table.columns[search.column].first_value :]
+        origin = self.table.columns[search.column].first_value
         work.keys[stored.cells] = stored.pivot
-        cut = random_cut(values, work, stored.cells + 1, stored.lowest, stored.highest)
+        cut = random_cut(self.values, origin, work, stored.cells + 1, stored.lowest, stored.highest)
         downwards = stored.pivot <= cut
         state, left = criterion.begin(search.node), Side(0.0, 0.0, 0.0)
         for place in range(stored.cells):

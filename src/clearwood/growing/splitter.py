@@ -1,17 +1,18 @@
 """What the grower asks of a splitter, and the choice among a node's columns."""
 
 import math
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from clearwood.growing.criteria.protocol import Criterion, Totals
+from clearwood.growing.keys import gather_codes
 from clearwood.growing.sample import Node, Sample
 from clearwood.growing.search import NO_SPLIT, TIE, Rules, Search, Split, Workspace, search_of
 from clearwood.growing.sorting import index_of
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import kernel
-from clearwood.runtime.instructions import larger, smaller
+from clearwood.runtime.instructions import choose, larger, smaller
 from clearwood.runtime.randomness import random_below
 
 # A column that turns out constant does not use up `max_features`, which is worth over a
@@ -19,20 +20,41 @@ from clearwood.runtime.randomness import random_below
 # constant, so the draws end here once any column has varied.
 MOST_FREE_DRAWS = 128
 
+# Columns are drawn ahead, so that a splitter can fetch them early or search several at once.
+DRAWN_AT_ONCE, FEWEST_AHEAD = 8, 3
 
-class Splitter(Protocol):
-    """An encoded table, with a way of finding a split in one of its columns."""
 
-    @property
-    def table(self) -> Any: ...
+class Splitter:
+    """An encoded table, with a way of finding a split in one of its columns.
+
+    Each kind is also a named tuple, of the table and of any arrays that it works in.
+    """
+
+    if TYPE_CHECKING:
+
+        @property
+        def table(self) -> Any: ...
+
+    def take_up(self, criterion: Any, sample: Sample, node: Node, work: Workspace) -> Totals:
+        """Get ready to search a node."""
+        rows = sample.rows[node.start : node.end]
+        totals: Totals = criterion.prepare(rows, sample.weights, work.tallies)
+        return totals
+
+    def expect(
+        self, coming: Array, wanted: int, criterion: Any, sample: Sample, node: Node, search: Search
+    ) -> None:
+        """Learn the columns to be searched, from this one on, until `wanted` more have varied."""
 
     def gather(self, column: int, sample: Sample, node: Node, work: Workspace) -> tuple[int, int]:
         """Put the node's codes in ``work.keys``, and return the lowest and highest."""
+        rows = sample.rows[at(node.start) : at(node.end)]
+        return gather_codes(self.table, self.table.columns[at(column)], rows, work.keys)
 
     def improve(
         self,
         best: Split,
-        criterion: Criterion,
+        criterion: Any,
         sample: Sample,
         node: Node,
         rules: Rules,
@@ -40,12 +62,10 @@ class Splitter(Protocol):
         work: Workspace,
     ) -> tuple[Split, bool]:
         """Return the better of `best` and the column's split, and whether the column varies."""
+        raise NotImplementedError
 
-    def expect(self, following: int, later: int) -> None:
-        """Learn which two columns are the next to be searched."""
-
-    def note_places(self, sample: Sample, node: Node) -> None:
-        """Learn that a node's rows have been partitioned."""
+    def follow(self, sample: Sample, node: Node, cut: int, work: Workspace) -> None:
+        """Learn that a node's rows have been parted by ``work.keys``."""
 
 
 class Columns(NamedTuple):
@@ -68,8 +88,12 @@ def swap(array: Array, first: int, second: int) -> None:
 
 
 @kernel
-def column_at(order: Array, place: int) -> int:
-    return index_of(order[at(smaller(place, len(order) - 1))])
+def draw_columns(order: Array, start: int, random: Array) -> int:
+    """Draw the next few columns from among those not yet drawn, and return where they end."""
+    end = smaller(start + DRAWN_AT_ONCE, len(order))
+    for place in range(start, end):
+        swap(order, place, place + random_below(random, len(order) - place))
+    return end
 
 
 @kernel
@@ -124,16 +148,14 @@ def find_split(
     kept = 0
     shuffled = constants if rules.shuffles else len(order)
     for drawn in range(known, len(order)):
-        # Drawing ahead lets the processor fetch one column while it searches another.
-        while shuffled < smaller(drawn + 3, len(order)):
-            swap(order, shuffled, shuffled + random_below(work.random, len(order) - shuffled))
-            shuffled += 1
-        splitter.expect(column_at(order, drawn + 1), column_at(order, drawn + 2))
-        search = search_of(column_at(order, drawn), totals, node, rules, sample)
+        if shuffled < drawn + FEWEST_AHEAD:
+            shuffled = draw_columns(order, shuffled, work.random)
+        search = search_of(index_of(order[at(drawn)]), totals, node, rules, sample)
+        wanted = rules.max_features - (drawn - constants)
+        splitter.expect(order[at(drawn) : at(shuffled)], wanted, criterion, sample, node, search)
         best, varies = splitter.improve(best, criterion, sample, node, rules, search, work)
-        if not varies:
-            swap(order, drawn, constants)
-            constants += 1
+        swap(order, drawn, choose(varies, drawn, constants))
+        constants += not varies
         if rules.gain_ratio and best.column >= 0:
             keep_split(columns.splits[kept], best)
             best, kept = NO_SPLIT, kept + 1

@@ -9,7 +9,8 @@ from clearwood.growing.search import NO_SPLIT, Search, Split, Workspace, mirrore
 from clearwood.growing.sorting import index_of, key_of
 from clearwood.runtime.arrays import at
 from clearwood.runtime.compiling import kernel
-from clearwood.runtime.instructions import LANES, bits_within, larger, smaller, trailing_zeros
+from clearwood.runtime.instructions import larger, smaller, trailing_zeros
+from clearwood.runtime.lanes import BLOCK, bits_of, load_four_blocks
 
 # No split can part equal keys. Looking that up avoids a branch that follows no pattern.
 BARRED = np.array([0.0, -np.inf])
@@ -37,16 +38,21 @@ def is_restricted(search: Search) -> bool:
 
 
 @kernel
+def has_enough(rows: float, weight: float, search: Search) -> bool:
+    """Check both sides' sizes, given the left's."""
+    node = search.node
+    enough_rows = smaller(rows, node.rows - rows) >= search.min_rows
+    return enough_rows & (smaller(weight, node.weight - weight) >= search.min_weight)
+
+
+@kernel
 def is_allowed(criterion: Criterion, state: Any, left: Side, search: Search, boundary: Any) -> bool:
     """Check both sides' sizes and any monotonic constraint."""
-    node = search.node
-    if smaller(left.rows, node.rows - left.rows) < search.min_rows:
-        return False
-    if smaller(left.weight, node.weight - left.weight) < search.min_weight:
+    if not has_enough(left.rows, left.weight, search):
         return False
     if not search.direction:
         return True
-    low, high = criterion.predictions(state, left, node)
+    low, high = criterion.predictions(state, left, search.node)
     boundary.middle = (low + high) / 2
     within = search.lower <= smaller(low, high) and larger(low, high) <= search.upper
     return within and (high - low) * search.direction >= 0
@@ -130,9 +136,10 @@ def split_by_keys(
     """
     node, flipped = search.node, first <= work.keys[0] <= cut.key
     state, left = criterion.begin(node), Side(0.0, 0.0, 0.0)
-    for start in range(0, node.rows, LANES):
-        moving = bits_within(work.keys, start, first, cut.key) ^ -int(flipped)
-        moving &= (1 << smaller(node.rows - start, LANES)) - 1
+    for start in range(0, node.rows, 4 * BLOCK):
+        keys = load_four_blocks(work.keys, start)
+        moving = bits_of((first <= keys) & (keys <= cut.key)) ^ -int(flipped)
+        moving &= (1 << smaller(node.rows - start, 4 * BLOCK)) - 1
         while moving:
             position = index_of(start + trailing_zeros(moving))
             left = with_tally(left, work.tallies[position], 1.0)

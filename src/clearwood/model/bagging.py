@@ -1,5 +1,6 @@
 """Bootstrap samples. They are never stored, but drawn again from each tree's seed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -49,17 +50,19 @@ def draw_row(lottery: Lottery, state: Array) -> int:
 
 
 @entry
-def count_draws(lottery: Lottery, seed: int, counts: Array, rows: Array) -> int:
-    """Count each row's draws, and list the rows drawn. Return how many those are."""
+def add_draws(lottery: Lottery, seeds: Array, counts: Array) -> None:
     state = np.empty(1, np.uint64)
-    state[0] = scramble(np.uint64(seed))
-    for _ in range(lottery.n_draws):
-        counts[at(draw_row(lottery, state))] += 1
-    drawn = 0
-    for row in range(lottery.n_rows):
-        rows[at(drawn)] = row
-        drawn += counts[row] > 0
-    return drawn
+    for tree in range(len(seeds)):
+        state[0] = scramble(np.uint64(seeds[tree]))
+        for _ in range(lottery.n_draws):
+            counts[tree, at(draw_row(lottery, state))] += 1
+
+
+def count_draws(lottery: Lottery, seeds: Sequence[int]) -> Array:
+    """Count how often the tree of each seed draws each row."""
+    counts = np.zeros((len(seeds), lottery.n_rows))
+    add_draws(lottery, np.array(seeds, np.int64), counts)
+    return counts
 
 
 @dataclass(frozen=True)
@@ -71,13 +74,12 @@ class Bag:
     seed: int
     n_rows: int
 
-    def draw(self) -> tuple[Array, Array]:
-        """Return the rows in the bag, ascending, and how often each of all rows was drawn."""
+    def draw(self) -> Array:
+        """Count how often each row was drawn."""
         if self.lottery is None:
-            return np.arange(self.n_rows, dtype=np.uint32), np.ones(self.n_rows)
-        counts, rows = np.zeros(self.n_rows), np.empty(self.n_rows, np.uint32)
-        return rows[: count_draws(self.lottery, self.seed, counts, rows)], counts
+            return np.ones(self.n_rows)
+        return np.asarray(count_draws(self.lottery, [self.seed])[0])
 
     def drawn_rows(self) -> Array:
         """List each row as often as it was drawn."""
-        return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.draw()[1].astype(np.intp))
+        return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.draw().astype(np.intp))

@@ -177,7 +177,7 @@ def keep_targets(
 
     def describe(number: int, worker: int) -> tuple[int, Steps, Standing]:
         tree, standing = batch[number], Standing.of_no_trees(len(order))
-        draws = model.bags[tree].draw()[1] if model.bags else weights
+        draws = model.bags[tree].draw() if model.bags else weights
         steps = describe_tree(
             rows, leaves[order, number], n_nodes[tree], draws[order] == 0, standing
         )

@@ -89,7 +89,7 @@ def batches_of_bags(model: Model, n_rows: int, n_jobs: int | None) -> Iterator[t
     in_bag = np.empty((min(BAGS_AT_ONCE, len(bags)), n_rows), np.bool_)
 
     def draw_bag(number: int, worker: int) -> None:
-        in_bag[number] = bags[first + number].draw()[1]
+        in_bag[number] = bags[first + number].draw()
 
     for first in range(0, len(bags), BAGS_AT_ONCE):
         count = min(BAGS_AT_ONCE, len(bags) - first)

@@ -1,5 +1,6 @@
 """Any number of trees, laid end to end in a few arrays."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ class Tree(NamedTuple):
 
 
 DTYPES = (NODE, NODE, np.int32, np.int32, np.float64, np.float64, np.float64)
-TERMS, LEVELS = Tree._fields.index("terms"), Tree._fields.index("levels")
+NODES, TERMS, LEVELS, LEAF_ROWS, LEAF_WEIGHTS, LEAF_IMPURITIES, _ = range(len(DTYPES))
 
 
 @entry
@@ -76,6 +77,9 @@ class Trees:
         tree = Tree(*(array[a:b] for array, a, b in zip(self.joined, start, end, strict=True)))
         return moved(tree, -start[TERMS], -start[LEVELS])
 
+    def __iter__(self) -> Iterator[Tree]:
+        return (self[number] for number in range(len(self)))
+
 
 class Joiner:
     """Builds `Trees` as they are grown."""
@@ -83,15 +87,23 @@ class Joiner:
     def __init__(self, expected: int) -> None:
         self.expected = expected
         self.arrays = [GrowingArray(dtype) for dtype in DTYPES]
-        self.starts = [[0] * len(DTYPES)]
+        self.starts = [np.zeros((1, len(DTYPES)), np.int64)]
+        self.count = 0
 
     def add(self, tree: Tree) -> None:
-        to_come = max(self.expected - len(self.starts), 0)
-        tree = moved(tree, self.starts[-1][TERMS], self.starts[-1][LEVELS])
-        for array, piece in zip(self.arrays, tree, strict=True):
+        self.extend(Trees.single(tree))
+
+    def extend(self, trees: Trees) -> None:
+        self.count += len(trees)
+        to_come = -(-max(self.expected - self.count, 0) // len(trees))
+        ends = self.starts[-1][-1]
+        for array, piece in zip(self.arrays, trees.joined, strict=True):
             if len(piece):
                 array.append(piece, to_come)
-        self.starts.append([array.length for array in self.arrays])
+        if ends[TERMS] or ends[LEVELS]:
+            for field in NODES, TERMS:
+                relink(self.arrays[field].since(ends[field]), ends[TERMS], ends[LEVELS])
+        self.starts.append(ends + trees.starts[1:])
         if self.arrays[TERMS].length > np.iinfo(np.int32).max:
             raise ValueError(
                 "The forest's leaves hold over two billion class shares. "
@@ -99,4 +111,4 @@ class Joiner:
             )
 
     def finish(self) -> Trees:
-        return Trees(Tree(*(array.finish() for array in self.arrays)), np.array(self.starts))
+        return Trees(Tree(*(array.finish() for array in self.arrays)), np.concatenate(self.starts))

@@ -21,6 +21,7 @@ from clearwood.report.kinship import checked_groups, group_numbers, record_numbe
 from clearwood.report.target import CLASSIFICATION, REGRESSION, read_target
 from clearwood.runtime.arrays import Array
 from clearwood.table import find_column
+from clearwood.table.numbers import require_finite
 
 IGNORED = "ignored on request"
 FEWEST_ROWS = 8
@@ -173,17 +174,6 @@ def exclusions(frame: pd.DataFrame, options: ProblemOptions, known: Array) -> di
     return {name: why for name in frame if name != options.target and (why := reason(name))}
 
 
-def refuse_infinity(column: pd.Series, known: Array, source: str) -> None:
-    if column.dtype.kind != "f":
-        return
-    infinite = np.isinf(column.to_numpy(np.float64, na_value=np.nan)) & known
-    if infinite.any():
-        raise ValueError(
-            f'Column "{column.name}" of {source} is infinite in data row {infinite.argmax() + 1}. '
-            "Write a number there, or leave the cell empty."
-        )
-
-
 def as_categories(column: pd.Series) -> pd.Series:
     if column.dtype.kind in "mM":
         raise ValueError(f'--categorical cannot take "{column.name}", which holds dates or times.')
@@ -217,7 +207,7 @@ def pose(frame: pd.DataFrame, options: ProblemOptions, source: str = "the table"
     left_out = exclusions(frame, options, known)
     predictors = [name for name in frame if name != target and name not in left_out]
     for name in (target, *predictors):
-        refuse_infinity(frame[name], known, source)
+        require_finite(frame[name].where(known), source)
     kept = frame if known.all() else frame[known]
     read = read_target(kept[target], options.task, options.positive, options.above)
     if not predictors:

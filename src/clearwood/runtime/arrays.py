@@ -49,6 +49,11 @@ class GrowingArray:
         self.bytes[start:end] = piece.view(np.uint8)
         self.length = end // self.dtype.itemsize
 
+    def since(self, start: int) -> Array:
+        """View the items from `start` on, until the next piece is added."""
+        size = self.dtype.itemsize
+        return self.bytes[start * size : self.length * size].view(self.dtype)
+
     def finish(self, spare: int = 0) -> Array:
         """Give back the unused room and return the whole, with `spare` more items."""
         self.bytes.resize((self.length + spare) * self.dtype.itemsize, refcheck=False)

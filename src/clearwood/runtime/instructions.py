@@ -6,38 +6,14 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-LANES = 32
-"""How many keys `count_smaller` ranks at once: four AVX2 registers."""
 
-BLOCK = 8
-"""How many 32-bit keys fill one."""
-
-
-def vector_at(
-    context: Any, builder: Any, array_type: Any, array: Any, index: Any, vector: Any
-) -> Any:
-    """Point at the vector that starts at ``array[index]``."""
+def address(context: Any, builder: Any, array_type: Any, subscript: Any, kind: Any) -> Any:
+    """Given an array and an index, point at that item as at a value of another kind."""
+    array, start = subscript
     view = context.make_array(array_type)(context, builder, array)
     checks = context.enable_boundscheck
-    item = cgutils.get_item_pointer(context, builder, array_type, view, [index], boundscheck=checks)
-    return builder.bitcast(item, vector.as_pointer())
-
-
-def spread(builder: Any, vector: Any, scalar: Any) -> Any:
-    """Put one scalar in every lane."""
-    word = ir.IntType(32)
-    first = builder.insert_element(vector(None), scalar, word(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(word, vector.count)(None))
-
-
-def fold(builder: Any, vector: Any, combine: Any) -> Any:
-    """Combine all lanes into one scalar, half with half."""
-    word, lanes = ir.IntType(32), vector.type.count
-    while lanes > 1:
-        lanes //= 2
-        low, high = (ir.VectorType(word, lanes)(list(range(k, k + lanes))) for k in (0, lanes))
-        vector = combine(*(builder.shuffle_vector(vector, vector, half) for half in (low, high)))
-    return builder.extract_element(vector, word(0))
+    item = cgutils.get_item_pointer(context, builder, array_type, view, [start], boundscheck=checks)
+    return builder.bitcast(item, kind.as_pointer())
 
 
 @intrinsic
@@ -55,9 +31,7 @@ def word_at(typing_context: Any, raw: Any, offset: Any) -> Any:
     """Read the four bytes from any offset as an unsigned number, the lowest byte first."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(
-            vector_at(context, builder, raw, arguments[0], arguments[1], ir.IntType(32)), align=1
-        )
+        return builder.load(address(context, builder, raw, arguments, ir.IntType(32)), align=1)
 
     return types.uint32(raw, types.intp), generate
 
@@ -69,76 +43,11 @@ def add_record(typing_context: Any, records: Any, target: Any, source: Any) -> A
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         vector = ir.VectorType(ir.DoubleType(), 4)
         places = [
-            vector_at(context, builder, records, arguments[0], k, vector) for k in arguments[1:]
+            address(context, builder, records, (arguments[0], k), vector) for k in arguments[1:]
         ]
         builder.store(builder.fadd(*(builder.load(k, align=8) for k in places)), places[0], align=8)
 
     return types.void(records, types.intp, types.intp), generate
-
-
-@intrinsic
-def key_range(typing_context: Any, keys: Any, count: Any) -> Any:
-    """Find the lowest and highest of at least `BLOCK` 32-bit keys."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector, size = ir.VectorType(ir.IntType(32), BLOCK), arguments[1].type
-
-        def block_at(start: Any) -> Any:
-            return builder.load(
-                vector_at(context, builder, keys, arguments[0], start, vector), align=4
-            )
-
-        def picker(comparison: str) -> Any:
-            return lambda a, b: builder.select(builder.icmp_unsigned(comparison, a, b), a, b)
-
-        last = builder.sub(arguments[1], size(BLOCK))
-        ends = [(cgutils.alloca_once_value(builder, block_at(last)), picker(way)) for way in "<>"]
-        with cgutils.for_range_slice(builder, size(0), last, size(BLOCK)) as (start, _):
-            for end, pick in ends:
-                builder.store(pick(builder.load(end), block_at(start)), end)
-        found = [builder.zext(fold(builder, builder.load(end), pick), size) for end, pick in ends]
-        return context.make_tuple(builder, signature.return_type, found)
-
-    return types.UniTuple(types.int64, 2)(keys, types.intp), generate
-
-
-@intrinsic
-def count_smaller(typing_context: Any, keys: Any, count: Any, start: Any, ranks: Any) -> Any:
-    """For each of the `LANES` int32 keys from `start`, count the smaller of ``keys[:count]``."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        key_array, key_count, first, rank_array = arguments
-        word = ir.IntType(32)
-        vector = ir.VectorType(word, LANES)
-        own = builder.load(vector_at(context, builder, keys, key_array, first, vector), align=4)
-        total = cgutils.alloca_once_value(builder, vector(None))
-        with cgutils.for_range(builder, key_count) as loop:
-            other = builder.load(vector_at(context, builder, keys, key_array, loop.index, word))
-            others = spread(builder, vector, other)
-            smaller = builder.zext(builder.icmp_signed("<", others, own), vector)
-            builder.store(builder.add(builder.load(total), smaller), total)
-        target = vector_at(context, builder, ranks, rank_array, first, vector)
-        builder.store(builder.load(total), target, align=4)
-
-    return types.void(keys, types.intp, types.intp, ranks), generate
-
-
-@intrinsic
-def bits_within(typing_context: Any, keys: Any, start: Any, first: Any, last: Any) -> Any:
-    """Set bit i where ``first <= keys[start + i] <= last``, for `LANES` 32-bit keys."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(32), LANES)
-        block = builder.load(
-            vector_at(context, builder, keys, arguments[0], arguments[1], vector), align=4
-        )
-        low, high = (
-            spread(builder, vector, builder.trunc(k, vector.element)) for k in arguments[2:]
-        )
-        within = builder.icmp_unsigned("<=", builder.sub(block, low), builder.sub(high, low))
-        return builder.zext(builder.bitcast(within, ir.IntType(LANES)), ir.IntType(64))
-
-    return types.int64(keys, types.intp, types.int64, types.int64), generate
 
 
 @intrinsic
@@ -171,6 +80,16 @@ def trailing_zeros(typing_context: Any, word: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def ones_in(typing_context: Any, word: Any) -> Any:
+    """Count the bits that are set in a 64-bit word."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
 
     return types.int64(types.int64), generate
 

@@ -1,4 +1,8 @@
-"""Four float64 numbers that kernels add, subtract, multiply and divide as one."""
+"""Several numbers that kernels work on as one, in the processor's vector registers.
+
+Lanes take the operators of arithmetic, of bits and of comparison. A plain number beside
+them stands for itself in every lane. Whole numbers are signed.
+"""
 
 import operator
 from collections.abc import Callable
@@ -6,108 +10,350 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from clearwood.runtime.instructions import spread, vector_at
+from clearwood.runtime.compiling import kernel
+from clearwood.runtime.instructions import address
 
 Lanes = Any
-"""For annotations. In arithmetic a plain float stands for itself in every lane."""
+"""For annotations."""
 
 WIDTH = 4
-VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+"""How many 64-bit numbers fill a register."""
+BLOCK = 8
+"""And how many 32-bit ones."""
+
+LANE_NUMBERS = np.arange(BLOCK, dtype=np.int32)
+
+WORD = ir.IntType(32)
+WORDS = ir.VectorType(WORD, BLOCK)
 
 
 class LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+    def __init__(self, number: Any, count: int) -> None:
+        self.number = {types.uint32: types.int32, types.uint64: types.int64}.get(number, number)
+        self.count = count
+        super().__init__(f"Lanes({self.number}, {count})")
 
 
 @register_model(LanesType)
 class LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes_type: LanesType) -> None:
-        super().__init__(manager, lanes_type, VECTOR)
+    def __init__(self, manager: Any, lanes: LanesType) -> None:
+        number = manager.lookup(lanes.number).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(number, lanes.count))
 
 
-def as_vector(builder: Any, operand: Any) -> Any:
-    return operand if operand.type == VECTOR else spread(builder, VECTOR, operand)
+def lanes_among(*operands: Any) -> Any:
+    """Find the one type of lanes that some operands have, or None."""
+    kinds = {operand for operand in operands if isinstance(operand, LanesType)}
+    return kinds.pop() if len(kinds) == 1 else None
 
 
-@intrinsic
-def load(typing_context: Any, array: Any, start: Any) -> Any:
-    """Read ``array[start : start + WIDTH]``."""
+def shuffled(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(WORD, len(lanes))(lanes))
+
+
+def call(builder: Any, result: Any, name: str, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: LanesType) -> Any:
+    if isinstance(given, LanesType) or given == lanes:
+        return value
+    number = context.cast(builder, value, given, lanes.number)
+    first = builder.insert_element(context.get_value_type(lanes)(None), number, WORD(0))
+    return shuffled(builder, first, first, [0] * lanes.count)
+
+
+def instruction(result: Any, operands: tuple[Any, ...], lanes: Any, emit: Any) -> Any:
+    """Define an intrinsic as ``emit(builder, *vectors)``, with plain numbers made `lanes`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        place = vector_at(context, builder, array, arguments[0], arguments[1], VECTOR)
-        return builder.load(place, align=8)
+        pairs = zip(arguments, signature.args, strict=True)
+        return emit(builder, *(as_lanes(context, builder, *pair, lanes) for pair in pairs))
 
-    return LanesType()(array, types.intp), generate
+    return result(*operands), generate
+
+
+def loader(count: int) -> Any:
+    """Make the function that reads ``array[start : start + count]``."""
+
+    @intrinsic
+    def load(typing_context: Any, array: Any, start: Any) -> Any:
+        lanes = LanesType(array.dtype, count)
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            place = address(context, builder, array, arguments, context.get_value_type(lanes))
+            return builder.load(place, align=1)
+
+        return lanes(array, types.intp), generate
+
+    return load
+
+
+load, load_block, load_four_blocks = loader(WIDTH), loader(BLOCK), loader(4 * BLOCK)
 
 
 @intrinsic
 def store(typing_context: Any, array: Any, start: Any, lanes: Any) -> Any:
-    """Write ``array[start : start + WIDTH]``."""
+    """Write the lanes to an array of their type, from `start` on."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        place = vector_at(context, builder, array, arguments[0], arguments[1], VECTOR)
-        builder.store(as_vector(builder, arguments[2]), place, align=8)
+        place = address(context, builder, array, arguments[:2], arguments[2].type)
+        builder.store(arguments[2], place, align=1)
 
-    return types.void(array, types.intp, lanes), generate
+    fits = LanesType(array.dtype, lanes.count) == lanes
+    return (types.void(array, types.intp, lanes), generate) if fits else None
+
+
+def first_lanes(context: Any, builder: Any, count: Any) -> Any:
+    counts = as_lanes(context, builder, count, types.intp, LanesType(types.int32, BLOCK))
+    return builder.icmp_signed("<", counts.type(list(range(BLOCK))), counts)
+
+
+@intrinsic
+def load_first(typing_context: Any, array: Any, start: Any, count: Any) -> Any:
+    """Read at most `count` 32-bit numbers into a block, and make the other lanes zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        place = address(context, builder, array, arguments[:2], WORDS)
+        wanted = first_lanes(context, builder, arguments[2])
+        return call(
+            builder, WORDS, "llvm.masked.load.v8i32.p0", place, WORD(4), wanted, WORDS(None)
+        )
+
+    return LanesType(types.int32, BLOCK)(array, types.intp, types.intp), generate
+
+
+@intrinsic
+def store_first(typing_context: Any, array: Any, start: Any, count: Any, block: Any) -> Any:
+    """Write at most `count` lanes of a block, and touch nothing beyond them."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        place = address(context, builder, array, arguments[:2], WORDS)
+        wanted = first_lanes(context, builder, arguments[2])
+        call(
+            builder,
+            ir.VoidType(),
+            "llvm.masked.store.v8i32.p0",
+            arguments[3],
+            place,
+            WORD(4),
+            wanted,
+        )
+
+    return types.void(array, types.intp, types.intp, block), generate
 
 
 @intrinsic
 def lanes_of(typing_context: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
+    lanes = LanesType(types.float64, WIDTH)
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes = VECTOR(None)
+        vector = context.get_value_type(lanes)(None)
         for lane, number in enumerate(arguments):
-            lanes = builder.insert_element(lanes, number, ir.IntType(32)(lane))
-        return lanes
+            vector = builder.insert_element(vector, number, WORD(lane))
+        return vector
 
-    return LanesType()(*[types.float64] * WIDTH), generate
+    return lanes(*[types.float64] * WIDTH), generate
+
+
+def repeater(count: int) -> Any:
+    """Make the function that puts a number in every lane, as float64 or else as int32."""
+
+    @intrinsic
+    def repeat(typing_context: Any, number: Any) -> Any:
+        lanes = LanesType(types.float64 if isinstance(number, types.Float) else types.int32, count)
+        return instruction(lanes, (number,), lanes, lambda builder, vector: vector)
+
+    return repeat
+
+
+spread, block_of, four_blocks_of = repeater(WIDTH), repeater(BLOCK), repeater(4 * BLOCK)
+
+
+def converter(number: Any, kind: Any, from_whole: str, from_real: str) -> Any:
+    """Make the function that turns lanes of int32 or float64 into another type."""
+
+    @intrinsic
+    def convert(typing_context: Any, lanes: Any) -> Any:
+        def emit(builder: Any, vector: Any) -> Any:
+            change = getattr(builder, from_whole if is_whole(vector) else from_real)
+            return change(vector, ir.VectorType(kind, lanes.count))
+
+        return instruction(LanesType(number, lanes.count), (lanes,), lanes, emit)
+
+    return convert
+
+
+doubles = converter(types.float64, ir.DoubleType(), "sitofp", "bitcast")
+singles = converter(types.float32, ir.FloatType(), "sitofp", "fptrunc")
+whole_numbers = converter(types.int32, WORD, "bitcast", "fptosi")
+
+
+def is_whole(value: Any) -> bool:
+    return isinstance(getattr(value.type, "element", value.type), ir.IntType)
+
+
+def compare(builder: Any, sign: str, first: Any, second: Any) -> Any:
+    return (builder.icmp_signed if is_whole(first) else builder.fcmp_ordered)(sign, first, second)
+
+
+def add(builder: Any, first: Any, second: Any) -> Any:
+    return (builder.add if is_whole(first) else builder.fadd)(first, second)
+
+
+def keep_greater(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(compare(builder, ">", first, second), first, second)
+
+
+def keep_lesser(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(compare(builder, "<", first, second), first, second)
+
+
+def pairwise(combine: Any) -> Any:
+    """Make the function that combines two operands lane by lane, or two plain floats."""
+
+    @intrinsic
+    def combined(typing_context: Any, first: Any, second: Any) -> Any:
+        lanes = lanes_among(first, second) or types.float64
+        return instruction(lanes, (first, second), lanes, combine)
+
+    return combined
+
+
+# Both give the second operand where either is NaN.
+upper, lower = pairwise(keep_greater), pairwise(keep_lesser)
+
+
+def folding(combine: Any) -> Any:
+    """Make the function that combines all lanes into one number, half with half."""
+
+    def emit(builder: Any, vector: Any) -> Any:
+        count = vector.type.count
+        while count := count // 2:
+            halves = (shuffled(builder, vector, vector, [*range(k, k + count)]) for k in (0, count))
+            vector = combine(builder, *halves)
+        return builder.extract_element(vector, WORD(0))
+
+    @intrinsic
+    def fold(typing_context: Any, lanes: Any) -> Any:
+        return instruction(lanes.number, (lanes,), lanes, emit)
+
+    return fold
+
+
+greatest, least, lane_sum = folding(keep_greater), folding(keep_lesser), folding(add)
+union_of = folding(ir.IRBuilder.or_)
 
 
 @intrinsic
-def upper(typing_context: Any, lanes: Any, other: Any) -> Any:
-    """Take the greater number in each lane, or the other where either is NaN."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first, second = (as_vector(builder, argument) for argument in arguments)
-        return builder.select(builder.fcmp_ordered(">", first, second), first, second)
-
-    return LanesType()(lanes, other), generate
+def where(typing_context: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    lanes = lanes_among(chosen, otherwise)
+    return instruction(lanes, (condition, chosen, otherwise), lanes, ir.IRBuilder.select)
 
 
 @intrinsic
-def barred_if_alike(typing_context: Any, lanes: Any, words: Any, start: Any) -> Any:
-    """Give minus infinity where a 64-bit word has the same upper half as the one `WIDTH` later."""
+def bits_of(typing_context: Any, condition: Any) -> Any:
+    """Make a number whose bit i tells whether the condition holds in lane i."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.VectorType(ir.IntType(64), WIDTH)
-        place = vector_at(context, builder, words, arguments[1], arguments[2], kind)
-        halves = (
-            builder.lshr(builder.load(builder.gep(place, [kind.element(k)]), align=8), kind(32))
-            for k in (0, 1)
+    def emit(builder: Any, vector: Any) -> Any:
+        return builder.zext(builder.bitcast(vector, ir.IntType(condition.count)), ir.IntType(64))
+
+    return instruction(types.int64, (condition,), condition, emit)
+
+
+@intrinsic
+def square_roots(typing_context: Any, lanes: Any) -> Any:
+    def emit(builder: Any, vector: Any) -> Any:
+        return call(
+            builder, vector.type, f"llvm.sqrt.v{lanes.count}f{lanes.number.bitwidth}", vector
         )
-        return builder.select(builder.icmp_signed("==", *halves), VECTOR(-np.inf), arguments[0])
 
-    return LanesType()(lanes, words, types.intp), generate
+    return instruction(lanes, (lanes,), lanes, emit)
 
 
-def define(operation: Callable[..., Any], instruction: str) -> None:
-    def result_type(left: Any, right: Any) -> LanesType | None:
-        return LanesType() if {left, right} - {types.float64} == {LanesType()} else None
+@intrinsic
+def running_sums(typing_context: Any, block: Any) -> Any:
+    """Add to each lane of a block those before it: within each half, then across the two."""
+
+    def emit(builder: Any, vector: Any) -> Any:
+        for earlier in [8, 0, 1, 2, 8, 4, 5, 6], [8, 8, 0, 1, 8, 8, 4, 5], [8] * 4 + [3] * 4:
+            vector = add(builder, vector, shuffled(builder, vector, vector.type(None), earlier))
+        return vector
+
+    return instruction(block, (block,), block, emit)
+
+
+@intrinsic
+def permuted(typing_context: Any, block: Any, sources: Any) -> Any:
+    """Give each lane of a block of whole numbers the number in the lane that `sources` names."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        operands = (as_vector(builder, argument) for argument in arguments)
-        # A product may be fused with the sum that it is part of.
-        return getattr(builder, instruction)(*operands, flags=("contract",))
+        result, places = arguments
+        # LLVM does not see that the loop below is this one instruction.
+        if "+avx2" in context.codegen().magic_tuple()[2]:
+            return call(builder, WORDS, "llvm.x86.avx2.permd", *arguments)
+        for lane in map(WORD, range(BLOCK)):
+            number = builder.extract_element(arguments[0], builder.extract_element(places, lane))
+            result = builder.insert_element(result, number, lane)
+        return result
+
+    return block(block, sources), generate
+
+
+IS_LEFT_OUT = ~np.arange(1 << BLOCK)[:, None] >> LANE_NUMBERS & 1
+CHOSEN_FIRST = np.argsort(IS_LEFT_OUT, kind="stable").astype(np.int32).ravel()
+"""For each choice of a block's lanes, as bits: the chosen lanes and then the others."""
+
+
+@kernel
+def sifted(block: Lanes, chosen: int) -> Lanes:
+    """Bring the lanes whose bits are set to the front, in order."""
+    return permuted(block, load_block(CHOSEN_FIRST, BLOCK * chosen))
+
+
+def define(operation: Callable[..., Any], emit: Any, is_comparison: bool = False) -> None:
+    """Give lanes an operator."""
+
+    def result_type(first: Any, second: Any) -> LanesType | None:
+        lanes = lanes_among(first, second)
+        return LanesType(types.boolean, lanes.count) if lanes and is_comparison else lanes
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = lanes_among(*signature.args)
+        emitter = instruction(signature.return_type, signature.args, lanes, emit)[1]
+        return emitter(context, builder, signature, arguments)
 
     type_callable(operation)(lambda context: result_type)
-    for operands in ((LanesType, LanesType), (LanesType, types.Float), (types.Float, LanesType)):
+    for operands in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
         lower_builtin(operation, *operands)(generate)
 
 
-define(operator.add, "fadd")
-define(operator.sub, "fsub")
-define(operator.mul, "fmul")
-define(operator.truediv, "fdiv")
+def arithmetic(for_whole: str, for_real: str = "") -> Any:
+    def emit(builder: Any, first: Any, second: Any) -> Any:
+        if is_whole(first):
+            return getattr(builder, for_whole)(first, second)
+        # A product may be fused with the sum that it is part of.
+        return getattr(builder, for_real)(first, second, flags=("contract",))
+
+    return emit
+
+
+def comparison(sign: str) -> Any:
+    return lambda builder, first, second: compare(builder, sign, first, second)
+
+
+for operation in operator.add, operator.iadd:
+    define(operation, arithmetic("add", "fadd"))
+define(operator.sub, arithmetic("sub", "fsub"))
+define(operator.mul, arithmetic("mul", "fmul"))
+define(operator.truediv, arithmetic("", "fdiv"))
+define(operator.and_, arithmetic("and_"))
+define(operator.or_, arithmetic("or_"))
+define(operator.lshift, arithmetic("shl"))
+define(operator.rshift, arithmetic("ashr"))
+for name, sign in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.items():
+    define(getattr(operator, name), comparison(sign), is_comparison=True)

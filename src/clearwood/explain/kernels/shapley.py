@@ -28,7 +28,7 @@ from clearwood.model.routing import Routes, goes_right
 from clearwood.runtime.arrays import Array, aligned_zeros, at
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.instructions import compile_small
-from clearwood.runtime.lanes import WIDTH, load, store
+from clearwood.runtime.lanes import WIDTH, load, spread, store
 
 BRANCH = np.dtype(
     [
@@ -171,7 +171,7 @@ def explain_tree(
     """Visit only the branches that lead to the slot: the others are like leaves of value 0."""
     for point in range(0, len(path.points), WIDTH):
         for row in range(count):
-            store(path.reach, place(path, 1, point) + WIDTH * row, 1.0)
+            store(path.reach, place(path, 1, point) + WIDTH * row, spread(1.0))
     level, node = 0, root
     while True:
         is_leaf, branch = routes.nodes[at(node)].code < 0, path.branches[at(level)]
@@ -185,7 +185,7 @@ def explain_tree(
         # This side of the branch ends here, with one mean for all rows.
         value = value_in(routes, node, slot) if is_leaf else 0.0
         for point in range(0, len(path.points), WIDTH):
-            store(path.means, place(path, 2 * level + branch.side, point), value)
+            store(path.means, place(path, 2 * level + branch.side, point), spread(value))
         branch.strides[branch.side] = 0
         # Finish the branches whose two sides are done, and turn right at the next one up.
         while level and path.branches[at(level)].side == RIGHT:

@@ -25,10 +25,11 @@ MOST_TABLED_LOG = 1 << 16
 class CriterionMaker:
     """Holds what all threads share, and makes a criterion for each."""
 
-    def __init__(self, targets: Targets, impurity: Impurity, columns: Array) -> None:
+    def __init__(self, targets: Targets, impurity: Impurity, columns: Array, counts: bool) -> None:
         self.columns = columns
         self.values, self.outputs, self.impurity = targets.values, targets.outputs, impurity
-        two_classes = impurity == Impurity.GINI and self.outputs.n_slots == 2
+        # Unless their rows are counted, two classes are grown as the numbers 0 and 1.
+        two_classes = impurity == Impurity.GINI and self.outputs.n_slots == 2 and not counts
         self.is_scalar = self.outputs.count == 1 and (
             two_classes or impurity == Impurity.SQUARED_ERROR
         )
@@ -42,7 +43,7 @@ class CriterionMaker:
 
     @cached_property
     def target_ranks(self) -> Array:
-        return np.array([rank(output).ranks for output in self.by_output], np.uint32)
+        return rank(self.by_output).ranks
 
     @cached_property
     def logs(self) -> Array:

@@ -118,21 +118,26 @@ class Gini(GiniScore):
     def is_scalar(self, node: Totals) -> bool:
         return node.cells == 0
 
-    def prepare(self, rows: Array, weights: Array, tallies: Array) -> Totals:
-        node = self.gini_totals(rows, weights)
-        if node.impurity <= 0:
-            return node
-        distances, reach = self.left_sums, 0.0
-        for slot in range(node.cells):
+    def measure_distances(self, node: Totals, present: int, distances: Array) -> float:
+        """Find how far each slot's corner is from the mean, and return the greatest distance."""
+        reach = 0.0
+        for slot in range(present):
             share = self.node_sums[slot] / node.weight
-            if node.cells == 2:
+            if present == 2:
                 sign = 1.0 if self.classes[slot] > self.classes[1 - slot] else -1.0
                 distances[slot] = sign * math.sqrt(2) * self.node_sums[1 - slot] / node.weight
             else:
                 squared = 1 - 2 * share + node.score / node.weight**2
                 distances[slot] = math.sqrt(larger(squared, 0.0) + ROUNDING)
             reach = larger(reach, abs(distances[slot]))
-        self.describe_rows(len(rows), distances, tallies)
+        return reach
+
+    def prepare(self, rows: Array, weights: Array, tallies: Array) -> Totals:
+        node = self.gini_totals(rows, weights)
+        if node.impurity <= 0:
+            return node
+        reach = self.measure_distances(node, node.cells, self.left_sums)
+        self.describe_rows(len(rows), self.left_sums, tallies)
         cells = 0 if node.cells == 2 else node.cells
         return Totals(node.rows, node.weight, node.impurity, 0.0, reach, cells, node.score)
 

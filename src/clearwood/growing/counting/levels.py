@@ -1,0 +1,58 @@
+"""From votes to the histogram by which the general search splits a category."""
+
+from clearwood.growing.ballots import class_of, votes_of
+from clearwood.growing.counting.table import LINE, ROWS, VoteTable, classes_in, line_of
+from clearwood.growing.criteria.classes import Gini
+from clearwood.growing.criteria.protocol import Totals
+from clearwood.growing.search import Search, Workspace
+from clearwood.runtime.arrays import Array, at, signed
+from clearwood.runtime.compiling import kernel
+
+
+@kernel
+def add_to_level(
+    table: VoteTable, gini: Gini, work: Workspace, level: int, slot: int, votes: int, node: Totals
+) -> None:
+    bin = work.bins[at(level)]
+    bin.weight += votes
+    if node.cells:
+        gini.cells[at(level * node.cells + slot)] += votes
+    else:
+        bin.deviation += votes * table.distances[at(slot)]
+
+
+@kernel
+def votes_in(table: VoteTable, line: int, level: int) -> int:
+    before = table.left[at(line + level - 1)] if level else 0
+    return signed(table.left[at(line + level)] - before)
+
+
+@kernel
+def levels_from_bins(
+    table: VoteTable, gini: Gini, work: Workspace, count: int, search: Search
+) -> None:
+    node = search.node
+    for level in range(count):
+        for slot in range(classes_in(node)):
+            votes = votes_in(table, line_of(gini, slot, node), level)
+            add_to_level(table, gini, work, level, slot, votes, node)
+        # With no limit on rows, all that matters is whether there are any.
+        any_rows = int(work.bins[level].weight > 0)
+        work.bins[level].rows = (
+            votes_in(table, LINE * ROWS, level) if search.min_rows > 1 else any_rows
+        )
+
+
+@kernel
+def levels_from_rows(
+    table: VoteTable, gini: Gini, work: Workspace, ballots: Array, lowest: int, node: Totals
+) -> None:
+    for slot in range(classes_in(node)):
+        gini.class_slots[gini.classes[slot]] = slot
+    for position in range(node.rows):
+        level, slot = (
+            work.keys[position] - lowest,
+            gini.class_slots[at(class_of(ballots[position]))],
+        )
+        add_to_level(table, gini, work, level, signed(slot), votes_of(ballots[position]), node)
+        work.bins[at(level)].rows += 1
