@@ -166,11 +166,6 @@ def root_with(n_rows: int) -> Node:
 
 
 @kernel
-def ballots_of(sample: Sample, node: Node) -> Array:
-    return sample.ballots[at(node.start) : at(node.end)]
-
-
-@kernel
 def store(record: Any, node: Node) -> None:
     record.start, record.end, record.depth, record.link, record.constants = node[:5]
     record.lower, record.upper = node.lower, node.upper

@@ -13,7 +13,7 @@ from clearwood.growing.criteria.classes import Gini
 from clearwood.growing.criteria.protocol import Totals
 from clearwood.growing.partition import partition
 from clearwood.growing.random_cuts import Values, random_side
-from clearwood.growing.sample import Node, Sample, ballots_of
+from clearwood.growing.sample import Node, Sample
 from clearwood.growing.search import NO_SPLIT, Rules, Search, Split, Workspace, better_of
 from clearwood.growing.splitter import Splitter
 from clearwood.growing.sweep import Cut, has_enough
@@ -56,10 +56,10 @@ class RandomCounting(NamedTuple):
 @kernel_methods
 class RandomCountingSplitter(RandomCounting, Splitter):
     def take_up(self, criterion: Any, sample: Sample, node: Node, work: Workspace) -> Totals:
-        return count_votes(self.votes, criterion, ballots_of(sample, node))
+        return count_votes(self.votes, criterion, sample.ballots[at(node.start) : at(node.end)])
 
     def follow(self, sample: Sample, node: Node, cut: int, work: Workspace) -> None:
-        partition(ballots_of(sample, node), work.keys, cut, work.picked)
+        partition(sample.ballots[at(node.start) : at(node.end)], work.keys, cut, work.picked)
 
     def improve(
         self,

@@ -26,7 +26,7 @@ from clearwood.growing.counting.thresholds import best_cut, in_blocks
 from clearwood.growing.criteria.protocol import Totals
 from clearwood.growing.keys import lowest_present, move_missing
 from clearwood.growing.partition import partition
-from clearwood.growing.sample import Node, Sample, ballots_of
+from clearwood.growing.sample import Node, Sample
 from clearwood.growing.search import (
     Rules,
     Search,
@@ -59,10 +59,10 @@ class CountingSplitter(Counting, Splitter):
 
     def take_up(self, criterion: Any, sample: Sample, node: Node, work: Workspace) -> Totals:
         self.survey.lanes[1] = 0
-        return count_votes(self.votes, criterion, ballots_of(sample, node))
+        return count_votes(self.votes, criterion, sample.ballots[at(node.start) : at(node.end)])
 
     def follow(self, sample: Sample, node: Node, cut: int, work: Workspace) -> None:
-        partition(ballots_of(sample, node), work.keys, cut, work.picked)
+        partition(sample.ballots[at(node.start) : at(node.end)], work.keys, cut, work.picked)
 
     def expect(
         self, coming: Array, wanted: int, criterion: Any, sample: Sample, node: Node, search: Search
@@ -117,7 +117,7 @@ class CountingSplitter(Counting, Splitter):
             span = lowest, highest
             if missing:
                 span = move_missing(work.keys, n_rows, lowest, highest, attempt)
-            ballots, bar = ballots_of(sample, node), bar_to_beat(best, search)
+            ballots, bar = sample.ballots[at(node.start) : at(node.end)], bar_to_beat(best, search)
             rival = best_cut(votes, criterion, ballots, work, span, search, bar)
             if rival.cut >= lowest:
                 best = better_of(best, with_missing(rival, attempt > 0), search)
@@ -147,7 +147,7 @@ class CountingLevelsSplitter(CountingSplitter):
             count_on_left(votes, criterion, work, bins, search)
             levels_from_bins(votes, criterion, work, count, search)
         else:
-            ballots = ballots_of(sample, node)
+            ballots = sample.ballots[at(node.start) : at(node.end)]
             levels_from_rows(votes, criterion, work, ballots, lowest, totals)
         levels = self.table.columns[at(search.column)].codes - 1
         return best_levels(criterion, work, lowest, highest, levels, rules, search, best), True
