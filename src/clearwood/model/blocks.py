@@ -17,7 +17,7 @@ AS_GIVEN = np.empty(0, np.intp)
 
 # A band of rows goes through all the trees before the next. Walks read the rows where they lie,
 # and these should stay in the cache; a sifted band is copied, and is read a column at a time.
-WALKED_CELLS, SIFTED_ROWS = 1 << 15, 2048
+WALKED_CELLS, SIFTED_ROWS = 1 << 15, 4096
 # The copy pays for this many rows, and if there are no more than this many columns for a tree.
 FEWEST_SIFTED_ROWS, MOST_COLUMNS_A_TREE = 768, 4
 # The cells of a line of the cache.

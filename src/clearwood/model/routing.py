@@ -14,7 +14,7 @@ from clearwood.model.nodes import (
 )
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel, kernel_methods, long_loop
-from clearwood.runtime.instructions import choose, larger
+from clearwood.runtime.instructions import choose, larger, prefetch
 from clearwood.schema.schema import UNSEEN
 
 # Walks taken in step do not wait for one another's memory. This many hide the wait.
@@ -94,6 +94,8 @@ def step_down(routes: Routes, cells: Cells, walks: Walks, count: int, cases: int
         value = cells.cell(walks.rows[walk], code >> FLAG_BITS)
         right = goes_right(code, node.number, value, routes.levels, cases)
         walks.nodes[walk] += choose(is_branch, choose(right, node.link, 1), 0)
+        # Left to itself, the processor looks too few walks ahead to overlap their waits.
+        prefetch(routes.nodes, walks.nodes[walk])
 
 
 @long_loop

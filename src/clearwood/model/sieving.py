@@ -21,9 +21,10 @@ from clearwood.model.routing import (
 )
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel, kernel_methods, long_loop
+from clearwood.runtime.instructions import prefetch
 
 # For fewer rows, the end of each loop is mispredicted more often than is paid for.
-FEWEST_SIEVED = 16
+FEWEST_SIEVED = 24
 
 PART = np.dtype([(name, np.int64) for name in ("node", "start", "end")])
 
@@ -98,9 +99,10 @@ def sift(routes: Routes, root: int, band: Band, sieve: Sieve, count: int) -> Non
             for row in rows:
                 walks.leaves[row] = node
         elif len(rows) >= FEWEST_SIEVED:
+            right = node + routes.nodes[at(node)].link
+            prefetch(routes.nodes, right)
             start = part.start + (half if part.start < half else -half)
             middle = start + part_node(routes, node, band, rows, sieve.rows[at(start) :])
-            right = node + routes.nodes[at(node)].link
             height = wait(sieve, height, right, middle, start + len(rows))
             height = wait(sieve, height, node + 1, start, middle)
         else:
