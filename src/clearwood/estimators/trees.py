@@ -109,7 +109,7 @@ class DecisionTree(TreeEstimator):
             nursery.encoded.ranges,
             training.targets.outputs,
             nursery.recipe.impurity,
-            Trees.of(tree),
+            Trees.single(tree),
             class_factors=factors,
             fingerprint=training.fingerprint(self.n_jobs),
         )

@@ -49,7 +49,7 @@ def send_ahead(rows: Array, place: int, weights: Array, targets: Array) -> None:
 
 
 @kernel
-def sum_classes(
+def sum_leaf(
     rows: Array, span: Span, weights: Array, labels: Array, sums: Array, present: Array
 ) -> tuple[float, int]:
     """Sum a leaf's classes, and list those present. Return its weight, and how many they are.
@@ -84,7 +84,7 @@ def share_classes(
             if trees.nodes[at(index)].code >= 0:
                 continue
             span = span_of(layout, index)
-            weight, count = sum_classes(rows, span, weights, labels, sums, present)
+            weight, count = sum_leaf(rows, span, weights, labels, sums, present)
             for place in range(count):
                 slot = present[place]
                 n_terms = write_slot(trees, index, n_terms, slot, sums[slot] / weight, place == 0)

@@ -48,7 +48,7 @@ from clearwood.schema.targets import Targets
 # A tree on more cells or rows than this may take long enough that Ctrl-C must stop it midway.
 INTERRUPTIBLE_CELLS, INTERRUPTIBLE_ROWS = 500_000, 20_000
 # Work on fewer cells than this ends before a second thread could help.
-QUICK_CELLS = 20_000
+QUICK_CELLS = 50_000
 # Small trees are grown in batches of up to this many rows.
 ROWS_A_BATCH = 1 << 15
 # A lone tree is cut into about this many subtrees, however many threads there are.

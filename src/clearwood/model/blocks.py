@@ -4,7 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearwood.model.routing import WALKS, Block, Routes, Walks, add_leaf, descend, for_cells
+from clearwood.model.routing import (
+    NUMBERS,
+    WALKS,
+    Block,
+    Routes,
+    Walks,
+    add_leaf,
+    count_gaps,
+    descend,
+    for_cells,
+)
 from clearwood.model.sieving import Band, Sieve, make_sieve, sift
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel
@@ -74,11 +84,14 @@ def walk_band(
 
 
 @kernel
-def copy_band(block: Array, rows: Array, band: Band) -> None:
+def copy_band(block: Array, rows: Array, band: Band, cases: int) -> None:
     for first in range(0, len(rows), LINE):
         for column in range(block.shape[1]):
             for place in range(first, smaller(first + LINE, len(rows))):
                 band.cells[at(column * band.height + place)] = block[at(rows[at(place)]), column]
+    for column in range(block.shape[1]):
+        cells = band.cells[at(column * band.height) :][: len(rows)]
+        band.has_gaps[column] = cases != NUMBERS and count_gaps(cells) > 0
 
 
 @kernel
@@ -118,9 +131,13 @@ def sift_rows(
     routes = for_cells(routes, block.reshape(block.size), len(block) * len(routes.roots))
     size = -(-len(block) // -(-len(block) // SIFTED_ROWS))
     # Columns that lay a power of two apart would compete for the same lines of the cache.
-    band, sieve = Band(np.empty((size + LINE) * block.shape[1]), size + LINE), make_sieve(size)
+    height, width = size + LINE, block.shape[1]
+    band, sieve = (
+        Band(np.empty(height * width), height, np.empty(width, np.bool_)),
+        make_sieve(size),
+    )
     for first in range(0, len(block), size):
-        copy_band(block, order[first : first + size], band)
+        copy_band(block, order[first : first + size], band, routes.cases)
         sift_band(routes, band, order[first : first + size], errand, sieve)
 
 

@@ -126,15 +126,21 @@ def descend(routes: Routes, cells: Cells, walks: Walks, count: int) -> None:
         count = going
 
 
+@kernel
+def count_gaps(cells: Array) -> int:
+    """Count the missing values and unseen levels."""
+    gaps = 0
+    for cell in range(len(cells)):
+        gaps += not cells[cell] < UNSEEN
+    return gaps
+
+
 @entry
 def for_cells(routes: Routes, cells: Array, n_walks: int) -> Routes:
     """Spare the walks through some cells the look for gaps, if they have none."""
     if routes.cases != GAPS or len(cells) > MOST_CELLS_A_WALK * n_walks:
         return routes
-    gaps = 0
-    for cell in range(len(cells)):
-        gaps += not cells[cell] < UNSEEN
-    cases = GAPS if gaps else NUMBERS
+    cases = GAPS if count_gaps(cells) else NUMBERS
     return Routes(routes.nodes, routes.terms, routes.levels, routes.roots, cases)
 
 

@@ -35,6 +35,8 @@ class Band(NamedTuple):
 
     cells: Array
     height: int
+    has_gaps: Array
+    """By column."""
 
     def cell(self, row: int, column: int) -> float:
         return self.cells[at(column * self.height + row)]
@@ -55,13 +57,14 @@ def make_sieve(n_rows: int) -> Sieve:
 
 
 @kernel
-def part_rows(routes: Routes, node: int, band: Band, rows: Array, parted: Array, cases: int) -> int:
+def part_rows(
+    routes: Routes, code: int, number: float, column: Array, rows: Array, parted: Array, cases: int
+) -> int:
     """Fill `parted` from the front with the rows that go left, and count those.
 
     Each row is written to both ends and only one count advances, so nothing branches.
     """
-    code, number = routes.nodes[at(node)].code, routes.nodes[at(node)].number
-    column, left, last = band.cells[at((code >> FLAG_BITS) * band.height) :], 0, len(rows) - 1
+    left, last = 0, len(rows) - 1
     for place in range(len(rows)):
         row = parted[at(left)] = parted[at(last - place + left)] = rows[place]
         left += not goes_right(code, number, column[row], routes.levels, cases)
@@ -70,12 +73,16 @@ def part_rows(routes: Routes, node: int, band: Band, rows: Array, parted: Array,
 
 @long_loop
 def part_node(routes: Routes, node: int, band: Band, rows: Array, parted: Array) -> int:
+    code, number = routes.nodes[at(node)].code, routes.nodes[at(node)].number
+    column = band.cells[at((code >> FLAG_BITS) * band.height) :]
     # Each call is compiled apart, with the cases that cannot arise folded away.
-    if routes.nodes[at(node)].code & (BY_MASK | BY_LIST):
-        return part_rows(routes, node, band, rows, parted, LEVELS)
-    if routes.cases == NUMBERS:
-        return part_rows(routes, node, band, rows, parted, NUMBERS)
-    return part_rows(routes, node, band, rows, parted, GAPS)
+    if code & BY_LIST:
+        return part_rows(routes, code | BY_LIST, number, column, rows, parted, LEVELS)
+    if code & BY_MASK:
+        return part_rows(routes, code & ~BY_LIST | BY_MASK, number, column, rows, parted, LEVELS)
+    if band.has_gaps[at(code >> FLAG_BITS)]:
+        return part_rows(routes, code, number, column, rows, parted, GAPS)
+    return part_rows(routes, code, number, column, rows, parted, NUMBERS)
 
 
 @kernel

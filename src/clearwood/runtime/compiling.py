@@ -16,7 +16,9 @@ import numba
 from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.extending import overload_method, register_jitable
+from numba.core.typed_passes import NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
+from numba.extending import models, overload_method, register_jitable, register_model
 
 from clearwood.runtime.cache import KernelCache
 
@@ -56,6 +58,10 @@ class CalledLibrary(InlinedLibrary):
                 function.add_function_attribute("noinline")
 
 
+# A kernel has no closures and no arithmetic on whole arrays.
+NEEDLESS_PASSES = InlineClosureLikes, NopythonRewrites
+
+
 class KernelCompiler(Compiler):
     library_class: type[JITCodeLibrary] = InlinedLibrary
 
@@ -63,9 +69,37 @@ class KernelCompiler(Compiler):
         super().__init__(*arguments)
         self.state.library = self.library_class(self.state.targetctx.codegen(), "kernel")
 
+    def define_pipelines(self) -> list[Any]:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [step for step in pipeline.passes if step[0] not in NEEDLESS_PASSES]
+        return [pipeline]
+
 
 class LongLoopCompiler(KernelCompiler):
     library_class = CalledLibrary
+
+
+class WholeTupleModel(models.TupleModel):
+    """Passes a named tuple as one argument.
+
+    Numba would take it apart into seven for each of its arrays, and put it together again,
+    in every call. With dozens of arrays, writing that code is much of the time of a first run.
+    """
+
+    def get_argument_type(self) -> Any:
+        return self.get_value_type()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+    def from_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+
+@register_model(types.NamedTuple)
+def model_of_tuple(manager: Any, kind: Any) -> Any:
+    is_ours = kind.instance_class.__module__.startswith("clearwood.")
+    return (WholeTupleModel if is_ours else models.TupleModel)(manager, kind)
 
 
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}

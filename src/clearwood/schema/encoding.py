@@ -34,7 +34,8 @@ CACHED_BYTES = 8 << 20
 class EncodedColumns(NamedTuple):
     counts: Array
     widths: Array
-    """These two are by column: how many codes it has, and the bytes that each takes."""
+    n_values: Array
+    """These are by column: its codes, the bytes that each takes, and its entries in `tops`."""
     bytes: Array
     bottoms: Array
     tops: Array
@@ -77,38 +78,40 @@ def pack(codes: Array, widths: Array, packed: Array) -> None:
         start += widths[column] * codes.shape[1]
 
 
-def rank_levels(positions: Array, n_levels: int) -> tuple[Ranked, Ranges]:
-    """A category's code is its level plus one."""
-    missing = np.isnan(positions)
-    codes = np.where(missing, MISSING, positions + 1).astype(np.uint32)
-    ranges = Ranges(
-        np.zeros(1), np.array([n_levels - 1.0]), np.array([missing.any()]), np.ones(1, bool)
-    )
-    return Ranked(codes, np.array([n_levels + 1]), np.arange(-1.0, n_levels)), ranges
+@entry
+def code_levels(ranked: Ranked, is_category: Array) -> None:
+    """Replace the ranks of categories by their codes: a level plus one."""
+    first = 0
+    for column in range(len(is_category)):
+        for row in range(ranked.ranks.shape[1] if is_category[column] else 0):
+            level = ranked.values[at(first + ranked.ranks[column, row])]
+            ranked.ranks[column, row] = level + 1 if level == level else MISSING
+        first += ranked.counts[column]
 
 
 def encode_columns(
-    cells: Array, n_levels: int | None, counted: Array | None, max_bins: int | None
+    cells: Array, n_levels: Array, counted: Array | None, max_bins: int | None
 ) -> EncodedColumns:
-    """Encode some columns of numbers; or just one, given its levels or a number of bins."""
-    known = cells if counted is None else cells.compress(counted, axis=1)
-    if n_levels is None:
-        ranked = rank(known)
-        ranges = Ranges(*np.empty((2, len(cells))), *np.empty((2, len(cells)), bool))
-        ranges_of(ranked.counts, ranked.values, ranges)
-    else:
-        ranked, ranges = rank_levels(known, n_levels)
-    codes, counts, bottoms, tops = *ranked, ranked.values
-    if max_bins is not None and n_levels is None:
+    """Encode some columns; given `max_bins`, just one. For numbers `n_levels` is -1."""
+    ranked = rank(cells if counted is None else cells.compress(counted, axis=1))
+    ranges = Ranges(*np.empty((2, len(cells))), *np.empty((2, len(cells)), bool))
+    ranges_of(ranked.counts, ranked.values, ranges)
+    codes, n_values, bottoms = ranked
+    counts, tops, is_category = n_values, bottoms, n_levels >= 0
+    if is_category.any():
+        code_levels(ranked, is_category)
+        counts = np.where(is_category, n_levels + 1, n_values)
+        ranges.lowest[is_category], ranges.highest[is_category] = 0, n_levels[is_category] - 1
+    elif max_bins is not None:
         bottoms, tops = coarsen(codes[0], ranked.values, max_bins)
-        counts = np.array([len(tops)])
+        counts = n_values = np.array([len(tops)])
     if counted is not None:
         codes = np.zeros(cells.shape, np.uint32)
         codes[:, counted] = ranked.ranks
     widths = 1 + np.searchsorted([1 << 8, 1 << 16, 1 << 24], counts)
     packed = np.empty(widths.sum() * cells.shape[1], np.uint8)
     pack(codes, widths, packed)
-    return EncodedColumns(counts, widths, packed, bottoms, tops, ranges)
+    return EncodedColumns(counts, widths, n_values, packed, bottoms, tops, ranges)
 
 
 @entry
@@ -142,7 +145,7 @@ class DenseEncoder:
         for part in parts:
             self.n_columns += len(part.counts)
             self.n_values += len(part.bottoms)
-            self.described.append((part.counts, part.widths, *part.ranges))
+            self.described.append((part.counts, part.widths, part.n_values, *part.ranges))
             bytes_to_come = 2 * (self.schema.width - self.n_columns) * self.n_rows
             self.bytes.append(part.bytes, bytes_to_come // len(part.bytes))
             if self.keeps_values:
@@ -151,7 +154,7 @@ class DenseEncoder:
                 self.tops.append(part.tops)
 
     def finish(self, threads: int) -> Encoded:
-        counts, widths, *seen = map(np.concatenate, zip(*self.described, strict=True))
+        counts, widths, n_values, *seen = map(np.concatenate, zip(*self.described, strict=True))
         n_rows, size, row_bytes, ranges = (
             self.n_rows,
             self.bytes.length,
@@ -161,10 +164,8 @@ class DenseEncoder:
         columns, offsets = np.zeros(len(counts), COLUMN), np.cumsum(widths) - widths
         columns["start"], columns["row_start"] = n_rows * offsets, size + offsets
         columns["width"], columns["codes"] = widths, counts
-        columns["first_value"], columns["has_missing"] = (
-            np.cumsum(counts) - counts,
-            ranges.has_missing,
-        )
+        columns["first_value"] = np.cumsum(n_values) - n_values
+        columns["has_missing"] = ranges.has_missing
         columns["is_category"] = self.schema.kinds == Kind.CATEGORY
         columns["is_time"] = [kind in TIMES for kind in self.schema.kinds.tolist()]
         copied = size > CACHED_BYTES and row_bytes > CACHE_LINE // 2
@@ -207,18 +208,16 @@ def encode_dense(
     encoder = DenseEncoder(schema, n_rows, matrix, max_bins is not None)
     threads = min(threads, 1 + n_rows * width // CELLS_A_THREAD)
     step = columns_a_band(n_rows, width, threads)
-    categories = np.flatnonzero(schema.kinds == Kind.CATEGORY).tolist()
-    n_levels = {column: len(schema.levels[column]) for column in categories}
+    n_levels = np.full(width, -1)
+    for column in np.flatnonzero(schema.kinds == Kind.CATEGORY).tolist():
+        n_levels[column] = len(schema.levels[column])
+    at_once = step if n_rows <= MOST_SHORT_ROWS and max_bins is None else 1
 
     def encode_band(band: int, worker: int) -> list[EncodedColumns]:
-        columns = range(band * step, min(width, (band + 1) * step))
-        cells = features.columns(columns.start, columns.stop)
-        if n_rows <= MOST_SHORT_ROWS and max_bins is None and n_levels.keys().isdisjoint(columns):
-            return [encode_columns(cells, None, counted, None)]
-        return [
-            encode_columns(values[None], n_levels.get(column), counted, max_bins)
-            for column, values in zip(columns, cells, strict=True)
-        ]
+        start, stop = band * step, min(width, (band + 1) * step)
+        cells, levels = features.columns(start, stop), n_levels[start:stop]
+        runs = (slice(first, first + at_once) for first in range(0, len(cells), at_once))
+        return [encode_columns(cells[run], levels[run], counted, max_bins) for run in runs]
 
     run_tasks(encode_band, -(-width // step), threads, encoder.add)
     return encoder.finish(threads)

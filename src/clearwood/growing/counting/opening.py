@@ -107,7 +107,8 @@ def sweep_rows(
                 right = int(gini.node_sums[slot]) - left
                 table.sides[0, label], table.sides[1, label] = left, right
                 weight += left
-                left_squares, right_squares = left_squares + left**2, right_squares + right**2
+                left_squares += left * left
+                right_squares += right * right
             rows = signed(table.left[at(LINE * ROWS + number - 1)]) if number else 0
             rows = rows if search.min_rows > 1 else 0
         label, votes, reached = at(class_of(ballot)), votes_of(ballot), number

@@ -127,7 +127,7 @@ class Gini(GiniScore):
                 sign = 1.0 if self.classes[slot] > self.classes[1 - slot] else -1.0
                 distances[slot] = sign * math.sqrt(2) * self.node_sums[1 - slot] / node.weight
             else:
-                squared = 1 - 2 * share + node.score / node.weight**2
+                squared = 1 - 2 * share + node.score / (node.weight * node.weight)
                 distances[slot] = math.sqrt(larger(squared, 0.0) + ROUNDING)
             reach = larger(reach, abs(distances[slot]))
         return reach
