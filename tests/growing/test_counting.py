@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from clearwood import DecisionTreeClassifier, ExtraTreesClassifier, RandomForestClassifier
-from clearwood.growing import planting
+from clearwood.growing import planting, recipe
 
 LIMITS = [{}, {"min_samples_leaf": 4}, {"min_weight_fraction_leaf": 0.002}]
 
@@ -40,7 +40,7 @@ def assert_same_either_way(estimator, monkeypatch, *training):
         return branches, tree.leaf_rows, tree.levels
 
     counted = splits()
-    monkeypatch.setattr(planting, "MOST_CLASSES", 0)
+    monkeypatch.setattr(recipe, "MOST_CLASSES", 0)
     for ours, general in zip(counted, splits(), strict=True):
         assert_array_equal(ours, general)
 

@@ -83,13 +83,14 @@ import numpy as np
 import clearwood
 
 def announce_growing():
-    while not any(
-        frame.f_code.co_name == "grow_below"
+    deadline = time.monotonic() + 120
+    while time.monotonic() < deadline and not any(
+        frame.f_code.co_name == "grow_all"
         for thread, frame in sys._current_frames().items()
         if thread != threading.main_thread().ident
     ):
         time.sleep(0.05)
-    print("growing", flush=True)
+    print("growing" if time.monotonic() < deadline else "never seen growing", flush=True)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 threading.Thread(target=announce_growing, daemon=True).start()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clearwood.growing.planting import Recipe
+from clearwood.growing.recipe import Recipe
 from clearwood.growing.search import Rules
 from clearwood.model.model import Impurity
 from clearwood.runtime.arrays import Array

@@ -15,7 +15,8 @@ import numpy as np
 
 from clearwood.estimators.weights import balancing_weights
 from clearwood.growing.ballots import MOST_VOTES, are_votes
-from clearwood.growing.planting import Nursery, Recipe
+from clearwood.growing.planting import Nursery
+from clearwood.growing.recipe import Recipe
 from clearwood.model.bagging import MOST_DRAWS, Bag, Lottery, count_draws
 from clearwood.model.model import Model
 from clearwood.model.trees import Joiner, Trees

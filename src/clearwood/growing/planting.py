@@ -1,26 +1,17 @@
 """Growing whole trees and forests from an encoded table, on any number of threads."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from clearwood.growing.ballots import MOST_CLASSES
 from clearwood.growing.best_first import grow_best_first
-from clearwood.growing.counting.random_splitter import RandomCountingSplitter
-from clearwood.growing.counting.small_nodes import make_survey
-from clearwood.growing.counting.splitter import CountingLevelsSplitter, CountingSplitter
-from clearwood.growing.counting.table import make_vote_table
-from clearwood.growing.criteria.choosing import CriterionMaker
-from clearwood.growing.dense import BestNumbersSplitter, BestSplitter, RandomSplitter
-from clearwood.growing.grower import STACK_HEIGHT, Grower, grow_depth_first
+from clearwood.growing.grower import STACK_HEIGHT, grow_depth_first
 from clearwood.growing.layout import lay_out
 from clearwood.growing.leaves import with_leaves
 from clearwood.growing.level_sets import set_levels
 from clearwood.growing.monotonic import constrain
-from clearwood.growing.presorting import UNSORTED, Presorting, sorted_lists
 from clearwood.growing.pruning import prune
-from clearwood.growing.random_cuts import make_values
+from clearwood.growing.recipe import GrowerMaker, Recipe
 from clearwood.growing.sample import (
     WAITING,
     Node,
@@ -33,9 +24,6 @@ from clearwood.growing.sample import (
     rows_of,
     sample_of,
 )
-from clearwood.growing.search import Rules, make_workspace
-from clearwood.growing.sparse import BestSparseSplitter, RandomSparseSplitter
-from clearwood.growing.splitter import Splitter, make_columns
 from clearwood.model.model import Impurity
 from clearwood.model.statistics import node_statistics, with_statistics
 from clearwood.model.trees import Tree, Trees
@@ -59,88 +47,16 @@ MOST_SHARED_LEVELS = 16
 NO_LEVELS = np.empty(0, np.int32)
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """How to grow a tree."""
-
-    impurity: Impurity
-    rules: Rules
-    """With `min_gain_per_weight` in the units of the reported impurity."""
-    random_cuts: bool = False
-    max_leaves: int | None = None
-    penalty: float = 0.0
-    """For each leaf, in cost-complexity pruning."""
-
-
-class Nursery:
+class Nursery(GrowerMaker):
     """Grows trees from one table by one recipe."""
 
     def __init__(
         self, encoded: Encoded, targets: Targets, recipe: Recipe, threads: int, votes: bool
     ) -> None:
-        """`votes` promises that every tree's weights can be written on ballots."""
-        self.encoded, self.targets, self.recipe, self.threads = encoded, targets, recipe, threads
-        self.columns, outputs = encoded.codes.columns, targets.outputs
-        self.has_categories = bool(self.columns["is_category"].any())
-        self.is_constrained = bool(recipe.rules.directions.any())
-        self.counts = (
-            votes
-            and recipe.impurity == Impurity.GINI
-            and outputs.count == 1
-            and outputs.n_slots <= MOST_CLASSES
-            and isinstance(encoded.codes, DenseCodes)
-            and not self.is_constrained
-        )
+        super().__init__(encoded, targets, recipe, votes)
+        self.threads = threads
         self.labels = targets.values[: None if self.counts else 0, 0].astype(np.uint8)
-        self.criteria = CriterionMaker(targets, recipe.impurity, self.columns, self.counts)
-        least_gain = recipe.rules.min_gain_per_weight / self.criteria.unit
-        self.rules = recipe.rules._replace(min_gain_per_weight=least_gain)
-        self.values = make_values(encoded.tops[: None if recipe.random_cuts else 0])
         self.stop = np.zeros(1, np.bool_)
-        self.growers: dict[int, Grower] = {}
-
-    def stop_at_impurity(self, total: float) -> None:
-        """Before growing: make leaves of nodes whose weight times impurity is at most this."""
-        self.rules = self.rules._replace(least_impurity=total / self.criteria.unit)
-
-    def splitter(self) -> Splitter:
-        codes = self.encoded.codes
-        if not self.counts or isinstance(codes, SparseCodes):
-            return self.general_splitter()
-        votes = make_vote_table(self.encoded.n_rows)
-        if self.recipe.random_cuts:
-            return RandomCountingSplitter(codes, votes, self.values)
-        kind = CountingLevelsSplitter if self.has_categories else CountingSplitter
-        return kind(codes, votes, make_survey())
-
-    def general_splitter(self) -> Splitter:
-        codes, values, random = self.encoded.codes, self.values, self.recipe.random_cuts
-        if isinstance(codes, SparseCodes):
-            return (RandomSparseSplitter if random else BestSparseSplitter)(codes, values)
-        if random:
-            return RandomSplitter(codes, values)
-        return (BestSplitter if self.has_categories else BestNumbersSplitter)(codes, values)
-
-    def lists(self) -> Presorting:
-        recipe, is_dense = self.recipe, isinstance(self.encoded.codes, DenseCodes)
-        if not self.criteria.is_scalar or not is_dense or recipe.random_cuts:
-            return UNSORTED
-        depth_first = recipe.max_leaves is None
-        return sorted_lists(self.columns, self.rules, self.encoded.n_rows, depth_first)
-
-    def grower(self, worker: int) -> Grower:
-        if worker not in self.growers:
-            n_rows, columns = self.encoded.n_rows, self.columns
-            self.growers[worker] = Grower(
-                self.splitter(),
-                self.criteria.make(),
-                self.rules,
-                self.encoded.matrix is not None,
-                make_columns(len(columns), self.rules.gain_ratio),
-                make_workspace(n_rows, columns),
-                self.lists(),
-            )
-        return self.growers[worker]
 
     def samples(self, rows: Array, sizes: Array, weights: Array, seeds: Sequence[int]) -> Samples:
         sparse = isinstance(self.encoded.codes, SparseCodes)
@@ -213,17 +129,17 @@ class Nursery:
         return self.finish_all(alone(sample), n_splits, worker).joined
 
     def trimmed(self, tree: Tree) -> Tree:
-        recipe, outputs, levels = self.recipe, self.targets.outputs, tree.levels
-        nodes = tree.nodes
+        recipe, outputs, nodes = self.recipe, self.targets.outputs, tree.nodes
         statistics = node_statistics(tree, recipe.impurity, outputs.n_slots, outputs.count)
         if self.is_constrained:
             constrain(nodes, self.rules.directions, statistics)
         if recipe.penalty:
             nodes, statistics = prune(nodes, statistics, recipe.penalty)
         summarised = self.is_constrained or len(tree.summaries) > 0
-        return with_statistics(nodes, levels, statistics, outputs.classes is not None, summarised)
+        return with_statistics(nodes, tree.levels, statistics, bool(outputs.classes), summarised)
 
     def trees_a_batch(self, n_trees: int) -> int:
+        """Make the batches even, and as many for one thread as for another."""
         if self.recipe.impurity == Impurity.ABSOLUTE_ERROR:
             return 1
         rounds = -(-n_trees * self.encoded.n_rows // (ROWS_A_BATCH * self.threads))

@@ -4,17 +4,26 @@ Lanes take the operators of arithmetic, of bits and of comparison. A plain numbe
 them stands for itself in every lane. Whole numbers are signed.
 """
 
-import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.core import types
+from numba.extending import intrinsic
 
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import address
+from clearwood.runtime.lane_type import (
+    WORD,
+    LanesType,
+    as_lanes,
+    call,
+    compare,
+    instruction,
+    is_whole,
+    lanes_among,
+    shuffled,
+)
 
 Lanes = Any
 """For annotations."""
@@ -26,55 +35,7 @@ BLOCK = 8
 
 LANE_NUMBERS = np.arange(BLOCK, dtype=np.int32)
 
-WORD = ir.IntType(32)
 WORDS = ir.VectorType(WORD, BLOCK)
-
-
-class LanesType(types.Type):
-    def __init__(self, number: Any, count: int) -> None:
-        self.number = {types.uint32: types.int32, types.uint64: types.int64}.get(number, number)
-        self.count = count
-        super().__init__(f"Lanes({self.number}, {count})")
-
-
-@register_model(LanesType)
-class LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: LanesType) -> None:
-        number = manager.lookup(lanes.number).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(number, lanes.count))
-
-
-def lanes_among(*operands: Any) -> Any:
-    """Find the one type of lanes that some operands have, or None."""
-    kinds = {operand for operand in operands if isinstance(operand, LanesType)}
-    return kinds.pop() if len(kinds) == 1 else None
-
-
-def shuffled(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(WORD, len(lanes))(lanes))
-
-
-def call(builder: Any, result: Any, name: str, *arguments: Any) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
-
-
-def as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: LanesType) -> Any:
-    if isinstance(given, LanesType) or given == lanes:
-        return value
-    number = context.cast(builder, value, given, lanes.number)
-    first = builder.insert_element(context.get_value_type(lanes)(None), number, WORD(0))
-    return shuffled(builder, first, first, [0] * lanes.count)
-
-
-def instruction(result: Any, operands: tuple[Any, ...], lanes: Any, emit: Any) -> Any:
-    """Define an intrinsic as ``emit(builder, *vectors)``, with plain numbers made `lanes`."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pairs = zip(arguments, signature.args, strict=True)
-        return emit(builder, *(as_lanes(context, builder, *pair, lanes) for pair in pairs))
-
-    return result(*operands), generate
 
 
 def loader(count: int) -> Any:
@@ -193,14 +154,6 @@ singles = converter(types.float32, ir.FloatType(), "sitofp", "fptrunc")
 whole_numbers = converter(types.int32, WORD, "bitcast", "fptosi")
 
 
-def is_whole(value: Any) -> bool:
-    return isinstance(getattr(value.type, "element", value.type), ir.IntType)
-
-
-def compare(builder: Any, sign: str, first: Any, second: Any) -> Any:
-    return (builder.icmp_signed if is_whole(first) else builder.fcmp_ordered)(sign, first, second)
-
-
 def add(builder: Any, first: Any, second: Any) -> Any:
     return (builder.add if is_whole(first) else builder.fadd)(first, second)
 
@@ -313,47 +266,3 @@ CHOSEN_FIRST = np.argsort(IS_LEFT_OUT, kind="stable").astype(np.int32).ravel()
 def sifted(block: Lanes, chosen: int) -> Lanes:
     """Bring the lanes whose bits are set to the front, in order."""
     return permuted(block, load_block(CHOSEN_FIRST, BLOCK * chosen))
-
-
-def define(operation: Callable[..., Any], emit: Any, is_comparison: bool = False) -> None:
-    """Give lanes an operator."""
-
-    def result_type(first: Any, second: Any) -> LanesType | None:
-        lanes = lanes_among(first, second)
-        return LanesType(types.boolean, lanes.count) if lanes and is_comparison else lanes
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes = lanes_among(*signature.args)
-        emitter = instruction(signature.return_type, signature.args, lanes, emit)[1]
-        return emitter(context, builder, signature, arguments)
-
-    type_callable(operation)(lambda context: result_type)
-    for operands in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
-        lower_builtin(operation, *operands)(generate)
-
-
-def arithmetic(for_whole: str, for_real: str = "") -> Any:
-    def emit(builder: Any, first: Any, second: Any) -> Any:
-        if is_whole(first):
-            return getattr(builder, for_whole)(first, second)
-        # A product may be fused with the sum that it is part of.
-        return getattr(builder, for_real)(first, second, flags=("contract",))
-
-    return emit
-
-
-def comparison(sign: str) -> Any:
-    return lambda builder, first, second: compare(builder, sign, first, second)
-
-
-for operation in operator.add, operator.iadd:
-    define(operation, arithmetic("add", "fadd"))
-define(operator.sub, arithmetic("sub", "fsub"))
-define(operator.mul, arithmetic("mul", "fmul"))
-define(operator.truediv, arithmetic("", "fdiv"))
-define(operator.and_, arithmetic("and_"))
-define(operator.or_, arithmetic("or_"))
-define(operator.lshift, arithmetic("shl"))
-define(operator.rshift, arithmetic("ashr"))
-for name, sign in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.items():
-    define(getattr(operator, name), comparison(sign), is_comparison=True)

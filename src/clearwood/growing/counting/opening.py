@@ -40,7 +40,10 @@ def bins_a_mark(bins: Bins) -> int:
 
 @kernel
 def mark_promising(table: VoteTable, gini: Gini, bins: Bins, search: Search, floor: float) -> bool:
-    """Mark the bins inside which the gain may reach `floor`. The first and the last are empty."""
+    """Mark the bins inside which the gain may reach `floor`, and tell whether there are any.
+
+    Bin 0 is empty, so every other lies between two cuts.
+    """
     node, found = search.node, 0
     reach = gini.measure_distances(node, classes_in(node), table.distances)
     store(table.marks, 0, block_of(0))
@@ -81,6 +84,25 @@ def pick_marked(table: VoteTable, ballots: Array, work: Workspace, bins: Bins) -
 
 
 @kernel
+def resume_at(
+    table: VoteTable, gini: Gini, number: int, search: Search
+) -> tuple[int, int, int, int]:
+    """Move the earlier bins left. Give that side's rows and weight, and both sides' squares."""
+    rows = weight = left_squares = right_squares = 0
+    for slot in range(classes_in(search.node)):
+        label = signed(gini.classes[slot])
+        left = signed(table.left[at(LINE * label + number - 1)]) if number else 0
+        right = int(gini.node_sums[slot]) - left
+        table.sides[0, label], table.sides[1, label] = left, right
+        weight += left
+        left_squares += left * left
+        right_squares += right * right
+    if number and search.min_rows > 1:
+        rows = signed(table.left[at(LINE * ROWS + number - 1)])
+    return rows, weight, left_squares, right_squares
+
+
+@kernel
 def sweep_rows(
     table: VoteTable,
     gini: Gini,
@@ -100,17 +122,7 @@ def sweep_rows(
         key, ballot = key_of(work.items[place]), signed(ballots[at(index_of(work.items[place]))])
         number = bin_of(key, bins)
         if number > reached + 1:
-            weight = left_squares = right_squares = 0
-            for slot in range(classes_in(node)):
-                label = signed(gini.classes[slot])
-                left = signed(table.left[at(LINE * label + number - 1)]) if number else 0
-                right = int(gini.node_sums[slot]) - left
-                table.sides[0, label], table.sides[1, label] = left, right
-                weight += left
-                left_squares += left * left
-                right_squares += right * right
-            rows = signed(table.left[at(LINE * ROWS + number - 1)]) if number else 0
-            rows = rows if search.min_rows > 1 else 0
+            rows, weight, left_squares, right_squares = resume_at(table, gini, number, search)
         label, votes, reached = at(class_of(ballot)), votes_of(ballot), number
         left, right = table.sides[0, label], table.sides[1, label]
         table.sides[0, label], table.sides[1, label] = left + votes, right - votes

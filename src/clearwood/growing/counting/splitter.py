@@ -3,10 +3,7 @@
 from typing import Any, NamedTuple
 
 from clearwood.growing.categories import best_levels
-from clearwood.growing.counting.bins import (
-    Bins,
-    count_on_left,
-)
+from clearwood.growing.counting.bins import Bins, count_on_left
 from clearwood.growing.counting.levels import levels_from_bins, levels_from_rows
 from clearwood.growing.counting.small_nodes import (
     MOST_ROWS,
@@ -15,13 +12,7 @@ from clearwood.growing.counting.small_nodes import (
     surveyed_split,
     take_survey,
 )
-from clearwood.growing.counting.table import (
-    COPIES,
-    COPY_STEP,
-    VoteTable,
-    classes_in,
-    count_votes,
-)
+from clearwood.growing.counting.table import COPIES, COPY_STEP, VoteTable, classes_in, count_votes
 from clearwood.growing.counting.thresholds import best_cut, in_blocks
 from clearwood.growing.criteria.protocol import Totals
 from clearwood.growing.keys import lowest_present, move_missing
@@ -67,6 +58,7 @@ class CountingSplitter(Counting, Splitter):
     def expect(
         self, coming: Array, wanted: int, criterion: Any, sample: Sample, node: Node, search: Search
     ) -> None:
+        """In a small node, survey the coming columns unless this one has been surveyed."""
         survey = self.survey
         survey.lanes[0] += 1
         if search.node.rows <= MOST_ROWS and survey.lanes[0] >= survey.lanes[1]:
@@ -100,6 +92,7 @@ class CountingSplitter(Counting, Splitter):
     ) -> tuple[Split, bool]:
         votes, column, n_rows = self.votes, self.table.columns[at(search.column)], search.node.rows
         if n_rows <= MOST_ROWS:
+            # A survey settles all but categories and missing values.
             rival, lowest, highest = surveyed_split(self.survey, search)
             if not (column.is_category | (column.has_missing & (lowest == MISSING))):
                 return better_of(best, rival, search), lowest < highest

@@ -1,28 +1,12 @@
 """The best threshold in a column, from a histogram of votes or from sorted rows."""
 
-from clearwood.growing.counting.bins import (
-    Bins,
-    best_between_bins,
-    count_on_left,
-    sweep_bins,
-)
+from clearwood.growing.counting.bins import Bins, best_between_bins, count_on_left, sweep_bins
 from clearwood.growing.counting.opening import mark_promising, pick_marked, sweep_rows
-from clearwood.growing.counting.table import (
-    COPIES,
-    COPY_STEP,
-    MOST_CUTS,
-    VoteTable,
-    classes_in,
-)
+from clearwood.growing.counting.table import COPIES, COPY_STEP, MOST_CUTS, VoteTable, classes_in
 from clearwood.growing.criteria.classes import Gini
 from clearwood.growing.criteria.protocol import Totals
 from clearwood.growing.keys import key_range
-from clearwood.growing.search import (
-    NO_SPLIT,
-    Search,
-    Split,
-    Workspace,
-)
+from clearwood.growing.search import NO_SPLIT, Search, Split, Workspace
 from clearwood.growing.sorting import argsort_keys, bit_length, key_of
 from clearwood.growing.sweep import best_boundary, split_at
 from clearwood.runtime.arrays import Array
@@ -34,7 +18,8 @@ from clearwood.runtime.lanes import BLOCK
 EXACT_CELLS_A_ROW, ROWS_A_DEALT_CELL = 24, 4
 MOST_SORTED_ROWS, ROWS_A_COARSE_BIN, MOST_COARSE_BINS = 48, 4, 1024
 
-NO_BINS = Bins(0, 31, 0, 1)
+NO_BINS = Bins(lowest=0, coarseness=31, length=0, copies=1)
+"""All the rows are sorted, as if they were those of bin 0."""
 
 
 @kernel
