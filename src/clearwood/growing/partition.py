@@ -50,9 +50,8 @@ def partition(rows: Array, keys: Array, cut: int, spare: Array) -> int:
     for start in range(0, len(rows), BLOCK):
         remaining = len(rows) - start
         block = load_first(rows, start, remaining)
-        go_left = bits_of(
-            (load_block(keys, start) <= cut) & (load_block(LANE_NUMBERS, 0) < remaining)
-        )
+        is_row = load_block(LANE_NUMBERS, 0) < remaining
+        go_left = bits_of(is_row & (load_block(keys, start) <= cut))
         store_within(rows, left, sifted(block, go_left))
         store(spare, start - left, sifted(block, go_left ^ 0xFF))
         left += ones_in(go_left)

@@ -36,11 +36,11 @@ def levels_from_bins(
         for slot in range(classes_in(node)):
             votes = votes_in(table, line_of(gini, slot, node), level)
             add_to_level(table, gini, work, level, slot, votes, node)
-        # With no limit on rows, all that matters is whether there are any.
-        any_rows = int(work.bins[level].weight > 0)
-        work.bins[level].rows = (
-            votes_in(table, LINE * ROWS, level) if search.min_rows > 1 else any_rows
-        )
+        if search.min_rows > 1:
+            work.bins[level].rows = votes_in(table, LINE * ROWS, level)
+        else:
+            # All that matters is whether there are any.
+            work.bins[level].rows = int(work.bins[level].weight > 0)
 
 
 @kernel
@@ -50,9 +50,7 @@ def levels_from_rows(
     for slot in range(classes_in(node)):
         gini.class_slots[gini.classes[slot]] = slot
     for position in range(node.rows):
-        level, slot = (
-            work.keys[position] - lowest,
-            gini.class_slots[at(class_of(ballots[position]))],
-        )
-        add_to_level(table, gini, work, level, signed(slot), votes_of(ballots[position]), node)
+        level, ballot = work.keys[position] - lowest, ballots[position]
+        slot = signed(gini.class_slots[at(class_of(ballot))])
+        add_to_level(table, gini, work, level, slot, votes_of(ballot), node)
         work.bins[at(level)].rows += 1

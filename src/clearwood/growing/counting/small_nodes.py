@@ -1,8 +1,7 @@
 """A small node's best cuts in a block of columns at once, one column in each lane.
 
-Most nodes hold a handful of rows, and sorting those costs more in loop overhead than in
-work. So each row's keys are tried as the cuts, by counting the rows whose keys do not
-exceed them.
+As in `pairwise`, each row's key is tried as the cut, with no sorting. A *survey* holds what
+was found until the grower asks for each column in its turn.
 """
 
 from typing import NamedTuple
