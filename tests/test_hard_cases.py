@@ -125,7 +125,9 @@ def test_with_nothing_to_learn_a_tree_can_be_revisited(case):
 def test_the_printed_threshold_is_the_one_that_routes_rows(make, x):
     tree = trees_of(make().fit(column(*x), [0, 1]))[0]
     printed = float(re.search(r"<= (\S+)", cw.export_text(tree))[1])
-    assert tree.predict(column(printed, np.nextafter(printed, np.inf))).tolist() == [0, 1]
+    # Where float32 can tell the rows apart, the next value is the next float32.
+    above = min(np.nextafter(np.float32(printed), np.float32(np.inf)).item(), x[1])
+    assert tree.predict(column(printed, above)).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def test_without_onnx_the_command_says_how_to_install_it(run, monkeypatch):
 def test_rules_are_one_to_a_line_with_the_positive_class_first(run):
     assert run("rules tree")[1].decode().splitlines() == [
         "If δ18O\\x1b is over 3: yes (1 row, 100% are yes against 25% overall, 25% of all rows)",
-        "If δ18O\\x1b is at most 3: nö (3 rows, 0% are yes against 25% overall, 75% of all rows)",
+        "If δ18O\\x1b is under 4: nö (3 rows, 0% are yes against 25% overall, 75% of all rows)",
     ]
     assert "100% are nö" in run("rules tree --positive nö")[1].decode().splitlines()[0]
 

@@ -1,3 +1,4 @@
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -120,11 +121,12 @@ def test_a_warm_start_adds_the_local_trees(client, cut, awkward, assert_same_for
         fit(ours.set_params(n_estimators=12), cut(awkward.X.assign(colour="pink")), y, client)
 
 
-def test_a_warm_start_on_other_rows_has_no_out_of_bag_score(client, cut, awkward):
+@pytest.mark.parametrize("rows", [slice(1, None), slice(None, None, -1)])
+def test_a_warm_start_on_other_rows_has_no_out_of_bag_score(client, cut, awkward, rows):
     forest = classifier(2, warm_start=True).fit(awkward.X, awkward.y)
     forest.set_params(n_estimators=4, oob_score=True)
-    with pytest.raises(ValueError, match="this very table"):
-        fit(forest, cut(awkward.X[1:], 1000), awkward.y[1:], client)
+    with pytest.raises(ValueError, match="the very table"):
+        fit(forest, cut(awkward.X[rows], 1000), awkward.y[rows], client)
 
 
 def test_mistakes_in_the_table_are_named(client, cut, awkward):
@@ -159,3 +161,37 @@ def test_what_cannot_be_shared_out_is_refused(client, awkward):
         fit(RandomForestRegressor(), *table)
     with pytest.raises(ValueError, match="'n_estimators' parameter"):
         fit(RandomForestRegressor(0), *table, client)
+
+
+@pytest.mark.parametrize("step", ["merge", "shuffle"])
+def test_a_table_that_was_shuffled_and_repartitioned_is_fitted(client, awkward, step):
+    rows = awkward.X[["count"]].assign(y=awkward.X["count"] > 100)
+    other = dd.from_pandas(pd.DataFrame({"count": range(-5, 300), "z": 1}), npartitions=6)
+    with client.as_current(), dask.config.set({"dataframe.shuffle.method": "p2p"}):
+        table = dd.from_pandas(rows, npartitions=6)
+        table = table.merge(other, on="count") if step == "merge" else table.shuffle("count")
+        table = table.repartition(npartitions=3)
+        forest = fit(classifier(), table[["count"]], table["y"], client)
+    assert forest._model.fingerprint.n_rows == len(rows)
+    assert forest.score(rows[["count"]], rows["y"]) == 1
+
+
+def test_text_is_read_as_the_whole_column_is(client, cut, assert_same_forest):
+    numbers, days = [str(k / 2) for k in range(20)], [f"2020-01-{k:02}" for k in range(1, 21)]
+    X = pd.DataFrame(
+        {
+            "numbers": [" "] * 10 + numbers,
+            "days": [*days, *["?"] * 10],
+            "labels": [*[" "] * 10, *numbers[:-1], "many"],
+            "codes": [*numbers, *["007"] * 10],
+            "both": [*numbers, *days[:10]],
+            "blank": ["?"] * 30,
+        },
+        dtype=object,
+    )
+    y = pd.Series(np.arange(30) % 3)
+    local = classifier().fit(X, y)
+    assert local.is_categorical_.tolist() == [False, False, True, True, True, True]
+    ours = fit(classifier(), cut(X, 10, 10), y, client)
+    assert_same_forest(ours, local)
+    assert ours._model.schema.from_text == {0, 1}

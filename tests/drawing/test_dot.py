@@ -61,7 +61,7 @@ def test_a_failed_write_leaves_the_earlier_graph_whole(rain_tree, tmp_path):
     path = tmp_path / "tree.dot"
     export_graphviz(rain_tree, path)
     with pytest.raises(UnicodeEncodeError):
-        export_graphviz(rain_tree, path, feature_names=["half a pair \ud83d", "t"])
+        export_graphviz(rain_tree, path, fontname="half a pair \ud83d")
     assert path.read_text(encoding="utf-8") == export_graphviz(rain_tree)
 
 

@@ -171,3 +171,16 @@ def test_a_used_up_generator_of_splits_is_named():
 def test_it_has_every_parameter_and_default_of_the_plain_tree(pruning, plain):
     """scikit-learn reads parameters from the signature, so each class spells them out."""
     assert plain().get_params().items() <= pruning().get_params().items()
+
+
+@pytest.mark.parametrize("rare", ["a", "z"])
+@pytest.mark.parametrize("n_rare", range(61, 67))
+def test_one_leaf_under_balanced_costs_or_weights_predicts_the_common_class(rare, n_rare):
+    X, y = np.zeros((400, 1)), np.where(np.arange(400) < n_rare, rare, "m")
+    costs = {rare: {"m": (400 - n_rare) / n_rare}, "m": {rare: 1}}
+    for tree in (
+        DecisionTreeClassifierCV(costs=costs),
+        DecisionTreeClassifierCV(class_weight="balanced"),
+        DecisionTreeClassifier(class_weight="balanced"),
+    ):
+        assert tree.fit(X, y).predict(X[:1]).tolist() == ["m"]

@@ -13,11 +13,13 @@ def mixed():
             "size": np.where(random.random(n) < 0.1, np.nan, random.normal(size=n)),
             "count": random.integers(0, 6, n),
             "colour": random.choice(np.array(["red", "green", "blue", None]), n),
-            "town": random.integers(0, 70, n).astype(str),
+            "town": np.char.add("k", random.integers(0, 70, n).astype(str)),
             "owner": random.random(n) < 0.4,
         }
     )
-    signal = X["size"].fillna(2) * (1 + X.owner) + (X.colour == "red") + X.town.astype(int) % 2
+    signal = (
+        X["size"].fillna(2) * (1 + X.owner) + (X.colour == "red") + X.town.str[1:].astype(int) % 2
+    )
     number = (signal + random.normal(size=n) / 2).to_numpy(float)
     targets = {
         "number": number,

@@ -128,7 +128,10 @@ def test_out_of_bag_importance_agrees_with_shuffling_by_hand(mixed, forest_for, 
 def test_a_noise_column_of_500_levels_ranks_below_a_useful_yes_or_no():
     random = np.random.default_rng(0)
     X = pd.DataFrame(
-        {"noise": random.integers(0, 500, 3000).astype(str), "useful": random.random(3000) < 0.5}
+        {
+            "noise": np.char.add("k", random.integers(0, 500, 3000).astype(str)),
+            "useful": random.random(3000) < 0.5,
+        }
     )
     y = random.random(3000) < 0.4 + 0.2 * X.useful
     forest = clearwood.RandomForestClassifier(random_state=0).fit(X, y)

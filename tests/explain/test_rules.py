@@ -20,7 +20,7 @@ def random_table(random, rows, levels):
             "whole": random.integers(0, 9, rows).astype(float),
             "flag": pd.array(random.random(rows) < 0.5, "boolean"),
             "few": random.choice(list("abcdefgh")[:levels], rows),
-            "many": random.integers(0, 10 * levels, rows).astype(str),
+            "many": np.char.add("k", random.integers(0, 10 * levels, rows).astype(str)),
             "size": pd.Categorical.from_codes(
                 random.integers(0, levels, rows), list("TSRQPONM")[:levels], True
             ),
@@ -65,21 +65,21 @@ SIZES = pd.Categorical(list("SMLXY"), list("SMLXY"), ordered=True)
 @pytest.mark.parametrize(
     ("values", "y", "expected"),
     [
-        ([200, 206, 207, 210], [0, 0, 1, 1], ["is at most 206", "is over 206"]),
+        ([200, 206, 207, 210], [0, 0, 1, 1], ["is under 207", "is over 206"]),
         (
             [0.1, 0.2, 0.7, 0.9],
             [0, 1, 1, 5],
             ["is at most 0.15", "is over 0.15 but at most 0.8", "is over 0.8"],
         ),
-        ([1, 2, 3], [0, 1, 5], ["is at most 1", "is 2", "is over 2"]),
-        ([0, 0, 1, 1], [0, 0, 1, 1], ["is 0", "is 1"]),
+        ([1, 2, 3], [0, 1, 5], ["is under 2", "is over 1 but under 3", "is over 2"]),
+        ([0, 0, 1, 1], [0, 0, 1, 1], ["is under 1", "is over 0"]),
         ([False, True], [0, 1], ["is False", "is True"]),
         ([5, 5, None, None], [0, 0, 1, 1], ["is not missing", "is missing"]),
         ([1.5, 2.5, None], [0, 1, 0], ["is at most 2 (or missing)", "is over 2"]),
         (list("abc"), [0, 1, 1], ["is a", "is b or c"]),
         (list("abcdef"), [0, 1, 1, 1, 1, 1], ["is a", "is not a"]),
         (SIZES, [0, 1, 1, 1, 1], ["is S", "is from M to Y"]),
-        (DAYS, [0, 1, 1, 1], ["is no later than 2020-03-02", "is after 2020-03-02"]),
+        (DAYS, [0, 1, 1, 1], ["is before 2020-03-03", "is after 2020-03-02"]),
     ],
 )
 def test_conditions_on_one_column_read_as_a_range_or_a_set(values, y, expected):

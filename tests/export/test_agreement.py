@@ -259,3 +259,10 @@ def test_awkward_column_names_agree(agrees):
     ]
     X = pd.DataFrame(np.eye(len(names)), columns=names).assign(label="a")
     agrees(DecisionTreeRegressor().fit(X, np.arange(len(X))), X)
+
+
+def test_single_precision_columns_get_the_answers_of_their_written_values(target, assert_agrees):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(300, 2)).round(1), columns=["a", "b"])
+    forest = RandomForestRegressor(3, random_state=0).fit(X[:40], X.sum(axis=1)[:40])
+    assert_agrees(target.predict(forest, X.astype(np.float32).astype(np.float64)), forest, X)

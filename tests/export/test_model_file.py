@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 from model.specimens import (
     FORMAT_1,
+    FORMAT_2,
     LABELS,
     MATRIX,
     NUMBERS,
@@ -36,7 +37,9 @@ from sklearn.model_selection import PredefinedSplit, RepeatedKFold, ShuffleSplit
 import clearwood as cw
 from clearwood.export.model_file import ESTIMATORS
 
-EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text())
+EXPECTED = {
+    folder: json.loads((folder / "expected.json").read_text()) for folder in (FORMAT_1, FORMAT_2)
+}
 PARIS = ZoneInfo("Europe/Paris")
 
 
@@ -75,7 +78,7 @@ def assert_same_trees(ours, theirs):
             assert_array_equal(getattr(one.tree_, name), getattr(other.tree_, name), strict=True)
 
 
-@pytest.mark.parametrize("name", EXPECTED)
+@pytest.mark.parametrize("name", EXPECTED[FORMAT_2])
 def test_a_copy_has_the_same_trees_attributes_and_answers(name, specimens, copied):
     model = specimens[name]
     twin = copied(model)
@@ -93,20 +96,23 @@ def test_a_copy_has_the_same_trees_attributes_and_answers(name, specimens, copie
     for field in ("ranges", "fingerprint", "class_factors", "impurity"):
         np.testing.assert_equal(getattr(twin._model, field), getattr(model._model, field))
     assert twin._model.schema.time_zones == model._model.schema.time_zones
+    assert twin._model.schema.from_text == model._model.schema.from_text
     assert all(array.flags.writeable for array in twin._model.trees.joined)
 
 
 def test_the_kept_files_cover_every_estimator():
-    kinds = {type(cw.load(path)).__name__ for path in FORMAT_1.glob("*.clearwood")}
+    kinds = {type(cw.load(path)).__name__ for path in FORMAT_2.glob("*.clearwood")}
     public = {name for name in cw.__all__ if name.endswith(("Classifier", "Regressor", "CV"))}
     assert kinds == public == set(ESTIMATORS)
 
 
-@pytest.mark.parametrize("name", EXPECTED)
-def test_files_and_pickles_of_format_1_still_give_their_answers(name):
-    pickled = pickle.loads((FORMAT_1 / "all.pickle").read_bytes())[name]
-    for model in (cw.load(FORMAT_1 / f"{name}.clearwood"), pickled):
-        answers, expected = answers_of(model), dict(EXPECTED[name])
+@pytest.mark.parametrize(
+    ("folder", "name"), [(folder, name) for folder in EXPECTED for name in EXPECTED[folder]]
+)
+def test_files_and_pickles_of_every_format_still_give_their_answers(folder, name):
+    pickled = pickle.loads((folder / "all.pickle").read_bytes())[name]
+    for model in (cw.load(folder / f"{name}.clearwood"), pickled):
+        answers, expected = answers_of(model), dict(EXPECTED[folder][name])
         assert_allclose(answers.pop("importances"), expected.pop("importances"), atol=1e-12)
         assert answers == expected
 

@@ -69,11 +69,11 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
 
 
 def test_a_newer_format_is_refused_in_a_file_and_in_a_pickle(load_bytes):
-    newer = r"newer clearwood, in format 2.*pip install --upgrade"
+    newer = r"newer clearwood, in format 3.*pip install --upgrade"
     with pytest.raises(ValueError, match=newer):
-        load_bytes(safetensors.numpy.save({"anything": np.zeros(1)}, {"clearwood_format": "2"}))
+        load_bytes(safetensors.numpy.save({"anything": np.zeros(1)}, {"clearwood_format": "3"}))
     with pytest.raises(ValueError, match=newer):
-        cw.DecisionTreeRegressor().__setstate__({"clearwood_format": 2})
+        cw.DecisionTreeRegressor().__setstate__({"clearwood_format": 3})
 
 
 def first_with(codes, flag):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from onnx.reference import ReferenceEvaluator
+from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 
 from clearwood import (
@@ -109,3 +110,20 @@ def test_without_onnx_the_message_has_the_install_command(monkeypatch):
     monkeypatch.delitem(sys.modules, onnx_graph.__name__)
     with pytest.raises(ImportError, match=r'pip install "clearwood\[onnx\]"'):
         __import__(onnx_graph.__name__)
+
+
+def test_no_root_has_children_of_one_number(runtime, assert_agrees):
+    X, y = load_iris(return_X_y=True)
+    forests = (RandomForestClassifier(9, max_depth=depth, random_state=0) for depth in (1, 2, None))
+    for model in (DecisionTreeClassifier(), DecisionTreeClassifier(max_depth=2), *forests):
+        (node,) = (one for one in to_onnx(model.fit(X, y)).graph.node if "Tree" in one.op_type)
+        lists = {attribute.name: np.array(attribute.ints) for attribute in node.attribute}
+        differ = lists["nodes_truenodeids"] != lists["nodes_falsenodeids"]
+        assert differ[lists["tree_roots"]].all()
+        assert_agrees(runtime.predict(model, X), model, X)
+
+
+def test_a_tree_too_deep_for_onnxruntime_is_refused():
+    rows = np.arange(2002)
+    with pytest.raises(ValueError, match=r"2,001 levels deep.*max_depth=2000"):
+        to_onnx(DecisionTreeClassifier().fit(rows[:, None], rows % 2))

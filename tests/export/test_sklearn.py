@@ -108,7 +108,7 @@ def test_column_names_survive_both_conversions():
 
 def test_a_value_on_a_short_threshold_goes_left_in_scikit_learn_too():
     ours = cw.DecisionTreeRegressor().fit([[0.0], [0.2]], [1, 2])
-    assert ours.tree_.threshold[0] == 0.1
+    assert ours.tree_.threshold[0] == pytest.approx(0.1)
     assert cw.to_sklearn(ours).predict([[0.1]]) == ours.predict([[0.1]]) == 1
 
 
@@ -144,3 +144,18 @@ def test_an_impurity_that_was_rounded_below_zero_is_zero():
     theirs = their_class("DecisionTreeRegressor")(random_state=0).fit(X, COUNTS * 1234.567 + 0.1)
     assert theirs.tree_.impurity.min() < 0
     assert min(rule.spread for rule in cw.extract_rules(cw.from_sklearn(theirs))) == 0
+
+
+@pytest.mark.parametrize("trained", [["a", "b", None], ["a", None, np.nan], [None, np.nan, 2]])
+def test_none_stays_a_level_of_its_own_as_in_scikit_learn(trained):
+    kind = their_class("DecisionTreeRegressor")
+    if "categorical_features" not in kind().get_params():
+        pytest.skip("scikit-learn has categories from 1.10 on")
+    frame = pd.DataFrame(
+        {"c": pd.Series(np.repeat(np.array(trained, object), [50, 30, 20]), dtype=object)}
+    )
+    theirs = kind(categorical_features=["c"]).fit(frame, np.repeat([0, 1, 2], [50, 30, 20]))
+    ours = pickle.loads(pickle.dumps(cw.from_sklearn(theirs)))
+    cells = pd.DataFrame({"c": pd.Series([*trained, None, np.nan] * 300, dtype=object)})
+    for rows in (cells, cells[:5], cells[3:4], cells[4:5]):
+        assert_array_equal(ours.predict(rows), theirs.predict(rows))

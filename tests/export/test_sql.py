@@ -245,3 +245,81 @@ def test_a_query_over_the_size_limit_is_refused(monkeypatch):
     monkeypatch.setattr(DIALECTS["sqlite"], "most_bytes", 100)
     with pytest.raises(ValueError, match="SQLite reads at most 100"):
         to_sql(tree_on(a=[1, 2]), dialect="sqlite")
+
+
+@only("sqlite")
+def test_sqlite_reads_every_spelling_of_an_offset(database):
+    hours = pd.Timestamp("2020-01-01", tz="UTC") + pd.to_timedelta(range(12), "h")
+    tree = tree_on(at=[*hours, pd.NaT])
+    zones = ["+00", "+0000", "+00:00", "Z", " UTC", "-02", "+0300", ".25-0400", " +01:00", ""]
+    cells = [*(f"2020-01-01 05:00:00{zone}" for zone in zones), "\t2020-01-01T01:00+01 ", " ", None]
+    database.load(pd.DataFrame({"at": cells}))
+    assert database.run(tree)[0].tolist() == [5, 5, 5, 5, 5, 7, 2, 9, 4, 5, 0, 12, 12]
+
+
+@only("sqlite")
+def test_sqlite_reads_booleans_as_words_and_words_as_booleans(database):
+    database.load(pd.DataFrame({"b": ["false", "TRUE", "f", " True", "1", "", None]}))
+    assert database.run(tree_on(b=[False, True, None]))[0].tolist() == [0, 1, 0, 1, 1, 2, 2]
+    database.load(pd.DataFrame({"b": [0, 1]}))
+    assert database.run(tree_on(b=["No", "Yes", *["maybe"] * 5]))[0].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("trained", "cell"),
+    [
+        ([1.0, 2.0], "1,200"),
+        ([False, True], "perhaps"),
+        (["1", "2"], "$5"),
+        (pd.to_datetime(["2020-01-01", "2020-02-01"]), "now"),
+        (["2020-01-01", "2020-02-01"], "2020-13-01"),
+    ],
+)
+def test_text_that_spells_no_value_is_an_error_and_not_missing(database, trained, cell):
+    database.load(pd.DataFrame({"x": [cell]}))
+    with pytest.raises((sqlite3.Error, duckdb.Error, psycopg.Error)):
+        database.run(tree_on(x=trained))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1.5", " ", "?", "\t20\N{NO-BREAK SPACE}", "-3e2", None],
+        ["2020-01-01", "", "2020-01-01T06:30:00", " 2021-05-05 ", "NaT"],
+        ["2020-01-01 05:00:00+00", "", "2020-01-01T05:00:00-0200", "2020-01-01 05:30:00Z"],
+    ],
+    ids=["numbers", "dates", "zones"],
+)
+def test_a_column_that_was_text_in_training_may_be_text_in_the_database(
+    database, assert_agrees, cells
+):
+    tree, X = tree_on(x=cells), pd.DataFrame({"x": cells})
+    assert_agrees(database.predict(tree, X), tree, X)
+
+
+def test_a_files_labels_may_be_padded_with_any_space(database, tmp_path):
+    towns = ["New York", "Ayr", "山\N{IDEOGRAPHIC SPACE}田"]
+    table, model = tmp_path / "t.csv", tmp_path / "model"
+    X = pd.DataFrame({"town": [*towns, None, *["Bath"] * 5] * 20})
+    X.assign(y=[0.5, 1.5, 2.5, 3.5, *[4.5] * 5] * 20).to_csv(table, index=False)
+    with pytest.raises(SystemExit, match="0"):
+        main(["fit", str(table), "--target=y", "--task=regression", f"--output={model}"])
+    pads = ["\t", "\N{NO-BREAK SPACE}", "\r\n", "\N{EM SPACE}"]
+    cells = [f"{pad}{town}{pad}" for pad in pads for town in [*towns, "NA"]]
+    database.load(pd.DataFrame({"town": [*cells, "new \t\N{NO-BREAK SPACE}york"]}))
+    assert database.run(load(model))[0].tolist() == [0.5, 1.5, 2.5, 3.5] * 4 + [0.5]
+
+
+@only("postgresql")
+@pytest.mark.parametrize("trained", [["ab", "c"], ["ab  ", "c   "]])
+def test_fixed_width_text_matches_labels_with_or_without_its_padding(database, trained):
+    database.load(pd.DataFrame({"code": ["ab", "c"]}), types={"code": "char(4)"})
+    assert database.run(tree_on(code=[*trained, *["long"] * 5]))[0].tolist() == [0, 1]
+
+
+@only("duckdb", "postgresql")
+@pytest.mark.parametrize("kind", ["DATE", "TIMESTAMP", "TIMESTAMPTZ"])
+def test_infinite_dates_are_the_earliest_and_the_latest(database, kind):
+    tree = tree_on(at=pd.to_datetime(["2020-01-01", "2021-01-01", None]))
+    database.load(pd.DataFrame({"at": ["-infinity", "infinity", None]}), types={"at": kind})
+    assert database.run(tree)[0].tolist() == [0, 1, 2]

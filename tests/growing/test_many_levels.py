@@ -10,7 +10,7 @@ from clearwood import DecisionTreeClassifier, DecisionTreeRegressor, RandomFores
 )
 def test_a_noise_column_of_many_levels_does_not_starve_a_useful_one(model):
     random = np.random.default_rng(0)
-    X = pd.DataFrame({"noise": random.integers(0, 1500, 6000).astype(str)})
+    X = pd.DataFrame({"noise": np.char.add("k", random.integers(0, 1500, 6000).astype(str))})
     X["useful"], X["other"] = random.random((2, 6000)) < 0.5
     y = random.random(6000) < np.where(X.useful, 0.7, 0.3)
     tree = getattr(model.set_params(max_features=None).fit(X, y), "estimators_", [model])[0]
@@ -20,7 +20,7 @@ def test_a_noise_column_of_many_levels_does_not_starve_a_useful_one(model):
 def test_a_column_of_many_levels_that_holds_the_answer_is_split_exactly():
     random = np.random.default_rng(0)
     levels, means = random.integers(0, 300, 3000), random.choice([0.0, 10.0], 300)
-    X = pd.DataFrame({"noise": random.random(3000), "place": levels.astype(str)})
+    X = pd.DataFrame({"noise": random.random(3000), "place": pd.Categorical(levels)})
     tree = DecisionTreeRegressor().fit(X, means[levels])
     assert tree.get_n_leaves() == 2
     assert (tree.predict(X) == means[levels]).all()

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-from model.specimens import FORMAT_1, LABELS, NUMBERS, rows_for
+from model.specimens import FORMAT_1, FORMAT_2, LABELS, NUMBERS, rows_for
 
 import clearwood as cw
 from clearwood.export.model_file import file_bytes
@@ -122,7 +122,7 @@ def damage_description(description, random):
 def damaged_file(seed):
     """Give the kind of damage, the undamaged file's path, and the damaged bytes."""
     random = np.random.default_rng(seed)
-    path = pick(random, sorted(FORMAT_1.glob("*.clearwood")))
+    path = pick(random, sorted(pick(random, [FORMAT_1, FORMAT_2]).glob("*.clearwood")))
     kind = pick(random, ["bytes", "description", "arrays", "trees", "trees"])
     if kind == "bytes":
         return kind, path, with_damaged_bytes(path.read_bytes(), random)

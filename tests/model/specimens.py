@@ -18,7 +18,7 @@ from sklearn.model_selection import KFold
 import clearwood as cw
 
 N_ROWS = 120
-FORMAT_1 = Path(__file__).parents[1] / "export" / "format-1"
+FORMAT_1, FORMAT_2 = (Path(__file__).parents[1] / "export" / f"format-{k}" for k in (1, 2))
 
 # The table is arithmetic, not drawn, so that it is the same with every version of NumPy.
 ROW = np.arange(N_ROWS)
@@ -76,6 +76,9 @@ def fitted_specimens():
                 ensemble.RandomForestClassifier(**small, criterion="entropy").fit(MATRIX, LABELS)
             ),
         }
+        made["repeated-text"] = cw.QuantileForestRegressor(**small).fit(
+            np.tile(MATRIX, (2, 1)).astype(str), np.tile(NUMBERS, 2), np.tile(WEIGHTS, 2)
+        )
     made["forest-classifier"].origin_ = {"target": "animal", "left out": ["id"]}
     return made
 

@@ -33,7 +33,7 @@ def shop():
         {
             "price": np.where(random.random(n) < 0.2, np.nan, random.normal(size=n)),
             "count": random.integers(9, size=n).astype(np.int32),
-            "town": random.integers(80, size=n).astype(str),
+            "town": np.char.add("t", random.integers(80, size=n).astype(str)),
             "size": pd.Categorical(random.choice(["S", "M", None], n), ["S", "M"], ordered=True),
             "floor": pd.Categorical(random.choice([3, 7, 9], n)),
             "member": random.random(n) < 0.5,

@@ -1,3 +1,4 @@
+import datetime as dt
 import html
 import json
 import re
@@ -212,3 +213,11 @@ def test_a_tree_that_could_use_sixteen_leaves_gets_eight_without_the_best_first_
     table, _ = normal_table(400, "a")
     report = build_report(table.assign(y=table.a.rank()), "y")
     assert report.tree.get_n_leaves() == 8
+
+
+def test_a_report_takes_the_last_day_of_the_calendar():
+    days = [dt.date(2020, 1, 1) + dt.timedelta(k) if k % 3 else dt.date.max for k in range(90)]
+    frame = pd.DataFrame({"until": days, "open": np.arange(90) % 3 == 0})
+    assert (
+        build_report(frame, "open").forest.score(frame[["until"]], frame["open"].astype(str)) == 1
+    )

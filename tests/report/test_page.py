@@ -64,7 +64,7 @@ def type_in(page, position, value):
     if field.evaluate("field => field.tagName") == "SELECT":
         field.select_option(label="(missing)" if pd.isna(value) else str(value))
     elif isinstance(value, pd.Timestamp):
-        field.fill(value.strftime("%Y-%m-%dT%H:%M"))
+        field.fill(value.strftime("%Y-%m-%d"))
     else:
         page.locator(f"#missing-{position}").set_checked(bool(pd.isna(value)))
         field.fill("" if pd.isna(value) else str(value))
@@ -83,6 +83,16 @@ def test_a_typed_case_lights_the_models_path(open_page, report, table):
         assert lit == report.tree.decision_path(X.loc[[row]]).indices.tolist()
         assert report.tree.predict(X.loc[[row]])[0] in page.inner_text("output")
         assert page.locator(".rules .lit").count() == 1
+
+
+def test_a_typed_case_is_held_to_whole_numbers_where_the_rules_assume_them(browser):
+    k = np.arange(200) % 10
+    page = browser.new_page()
+    page.set_content(build_report(pd.DataFrame({"k": k, "y": k > 4}), "y").to_html())
+    assert "k is at most 4" in page.inner_text(".rules")
+    for typed, lit in ("4", 1), ("4.4", 0):
+        page.fill("#field-0", typed)
+        assert page.locator(".rules .lit").count() == lit
 
 
 def test_hostile_names_and_labels_stay_text(open_page):

@@ -14,7 +14,9 @@ from clearwood import (
     DecisionTreeRegressorCV,
     RandomForestClassifier,
     RandomForestRegressor,
+    shap_values,
 )
+from clearwood.runtime.cache import announce_compiling
 from clearwood.runtime.threads import run_tasks, thread_count
 
 
@@ -23,7 +25,7 @@ def data():
     random = np.random.default_rng(0)
     X = pd.DataFrame(random.normal(size=(12_000, 5)), columns=list("abcde"))
     y = X["a"] * X["b"] + random.normal(size=len(X))
-    labels = random.integers(0, 70, len(X)).astype(str)
+    labels = np.char.add("k", random.integers(0, 70, len(X)).astype(str))
     return X.assign(c=X["c"].round(1), d=X["d"].mask(X["d"] > 1), e=labels), y
 
 
@@ -126,4 +128,65 @@ def test_progress_is_shown_on_standard_error_and_only_if_asked(model, capsys):
     assert out == ""
     assert "100%" in err
     model().fit(X, y)
+    assert capsys.readouterr() == ("", "")
+
+
+# The handler raises wherever Python code next runs, as Ctrl-C's does.
+MANY_INTERRUPTS = """
+import signal
+import numpy as np
+import clearwood as cw
+
+X = np.random.default_rng(0).normal(size=(60, 3))
+def work():
+    tree = cw.DecisionTreeClassifier(max_depth=2, lookahead=True, n_jobs=1)
+    cw.export_text(tree.fit(X, X[:, 0] * X[:, 1] > 0))
+work()
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for number in range(1500):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 1e-4 + number * 3e-6)
+        for _ in range(50):
+            work()
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    except KeyboardInterrupt:
+        pass
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no interval timer")
+def test_an_interrupt_at_any_moment_is_only_an_exception():
+    run = subprocess.run([sys.executable, "-c", MANY_INTERRUPTS], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+
+
+AFTER_THE_MAIN_THREAD = """
+import threading
+import numpy as np
+from clearwood import RandomForestRegressor
+
+X = np.random.default_rng(0).random((30_000, 2))
+forest = RandomForestRegressor(4, n_jobs=2, random_state=0)
+expected = forest.fit(X, X[:, 0]).predict(X)
+
+def later():
+    threading.main_thread().join()
+    print((forest.fit(X, X[:, 0]).predict(X) == expected).all())
+
+threading.Thread(target=later).start()
+"""
+
+
+def test_a_thread_that_outlives_the_main_one_can_fit_and_predict():
+    program = [sys.executable, "-c", AFTER_THE_MAIN_THREAD]
+    assert subprocess.check_output(program, text=True) == "True\n"
+
+
+def test_progress_needs_no_standard_error(monkeypatch, capsys):
+    X, y = np.arange(20)[:, None], np.arange(20)
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stderr", None)
+        announce_compiling.__wrapped__()
+        forest = RandomForestRegressor(5, verbose=1).fit(X, y)
+        assert shap_values(forest, X).values.shape == (20, 1)
     assert capsys.readouterr() == ("", "")

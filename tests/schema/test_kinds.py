@@ -249,6 +249,7 @@ def odd_column(random, rows):
         random.choice(extremes, rows),
         pd.array(codes % 2 == 0),
         codes.astype(str),
+        np.char.add("k", codes.astype(str)),
         pd.Categorical(codes, ordered=True),
         codes.astype("datetime64[s]"),
         codes.astype("timedelta64[ms]"),

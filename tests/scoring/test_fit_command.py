@@ -245,3 +245,21 @@ def test_rules_go_by_the_class_that_fit_looked_for(run, customers):
     run(FIT, "--model tree --positive no")
     assert "% are no against" in run("rules m.clearwood").out
     assert "% are yes against" in run("rules m.clearwood --positive YES").out
+
+
+def test_a_tree_that_finds_nothing_says_the_common_class(run):
+    random = np.random.default_rng(1)
+    noise = pd.DataFrame({"a": random.random(400).round(2), "b": random.random(400).round(2)})
+    noise.assign(y=np.where(random.random(400) < 0.2, "yes", "no")).to_csv("a.csv", index=False)
+    assert run("fit a.csv --target y --model tree --output m").status == 0
+    assert run("rules m").out.startswith("Always: no")
+
+
+def test_scores_of_a_balanced_forest_are_all_out_of_bag_and_honest(run):
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame(random.random((2000, 3)), columns=list("abc"))
+    noise.assign(y=np.where(random.random(2000) < 0.1, "yes", "no")).to_csv("a.csv", index=False)
+    done = run("fit a.csv --target y --set class_weight=balanced --output m --scores s.csv")
+    assert "Rows scored: 2,000 out of bag." in done.err
+    scores = pd.read_csv("s.csv")
+    assert abs(roc_auc_score(scores["y"], scores["probability_yes"]) - 0.5) < 0.06

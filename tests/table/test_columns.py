@@ -1,3 +1,4 @@
+import datetime as dt
 import json
 from dataclasses import asdict
 
@@ -5,6 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from clearwood import read_table
 from clearwood.table import ColumnReading, apply_reading, find_column
 from clearwood.table.grid import SAMPLE_ROWS
 
@@ -178,3 +180,12 @@ def test_mixed_measures_and_codes_that_end_in_a_letter_stay_labels(column):
     _, mixed = column(["5 kg", "300 g"])
     assert 'they mix "g", "kg"' in mixed.remarks[0]
     assert column(["4G", "5G"])[1].labels == ["4G", "5G"]
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%d %b %Y", "%Y/%m/%d", "%Y-%m-%d 01:00+01:00"])
+def test_the_last_day_of_the_calendar_is_a_date(tmp_path, spelling):
+    days = [dt.datetime(9999, 12, 31), dt.datetime(2020, 1, 20)]
+    (tmp_path / "t.csv").write_text(
+        "".join(["until,x\n", *(f"{day:{spelling}},1\n" for day in days)])
+    )
+    assert read_table(tmp_path / "t.csv")["until"].tolist() == days

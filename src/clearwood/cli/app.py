@@ -15,7 +15,7 @@ from clearwood.cli.inspect import inspect
 from clearwood.cli.predict import predict
 from clearwood.cli.report import report
 from clearwood.cli.rules import rules
-from clearwood.cli.terminal import printable
+from clearwood.runtime.text import printable
 
 app = typer.Typer(
     no_args_is_help=True,

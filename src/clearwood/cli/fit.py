@@ -9,8 +9,9 @@ import typer
 
 import clearwood
 from clearwood.cli import options
-from clearwood.cli.terminal import printable, show_remarks
+from clearwood.cli.terminal import show_remarks
 from clearwood.runtime.files import checked_destination
+from clearwood.runtime.text import printable
 
 if TYPE_CHECKING:
     from clearwood.scoring.fitting import Fit

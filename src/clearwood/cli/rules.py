@@ -7,7 +7,6 @@ import typer
 
 import clearwood
 from clearwood.cli.options import ModelFile
-from clearwood.cli.terminal import printable
 
 Positive = Annotated[
     str | None,
@@ -25,7 +24,7 @@ def rules(model: ModelFile, positive: Positive = None) -> None:
             "predictions, run `clearwood predict --why`."
         )
     for rule in clearwood.extract_rules(tree, positive=_positive_class(positive, tree, model)):
-        print(printable(str(rule)))
+        print(rule)
 
 
 def _positive_class(text: str | None, tree: Any, path: Path) -> Any:

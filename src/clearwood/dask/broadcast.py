@@ -102,14 +102,18 @@ def batches_of(plan: Plan, n_lanes: int) -> Iterator[tuple[int, int]]:
 
 
 def grow_whole(
-    forest: Forest, table: Table, workers: Workers, earlier: Model | None
-) -> tuple[Model, Answers]:
-    """Grow the forest that `Forest._grow` would."""
+    forest: Forest,
+    table: Table,
+    pieces: list[Future],
+    answers: Answers,
+    workers: Workers,
+    earlier: Model | None,
+) -> Model:
+    """Grow the forest that `Forest._grow` would. `pieces` is emptied, to free the workers."""
     client = table.client
-    pieces, answers = read_for(forest, table)
     plan = forest._plan(table.schema, answers.targets, answers.weights, earlier)
     supplies = client.submit(prepare, place(client, (plan, table.schema)), *pieces, pure=False)
-    del pieces
+    pieces.clear()
     ranges = client.submit(encoded_ranges, supplies, pure=False).result()
     batches = [
         client.submit(grow_batch, supplies, *bounds, priority=-number, **workers.near(number))
@@ -119,4 +123,4 @@ def grow_whole(
         receive(batches, collect)
     model = Model(table.schema, ranges, table.outputs, plan.recipe.impurity, joiner.finish())
     model = replace(model, bags=plan.bags(), fingerprint=answers.fingerprint)
-    return continuing(earlier, model), answers
+    return continuing(earlier, model)

@@ -16,7 +16,7 @@ from clearwood.dask.table import Table, local_table
 from clearwood.estimators.ensemble import Forest
 from clearwood.estimators.plan import draw_count
 from clearwood.model.model import Model
-from clearwood.model.predicting import bags_of
+from clearwood.model.predicting import check_warm_out_of_bag
 
 AnyForest = TypeVar("AnyForest", bound=Forest)
 Fitted = tuple[Model, dict[str, Any]]
@@ -65,14 +65,11 @@ def expected_draws(forest: Forest, table: Table) -> float:
 
 def fit_whole(forest: Forest, table: Table, workers: Workers, earlier: Model | None) -> Fitted:
     """Fit where each worker can hold the encoded table."""
+    pieces, answers = read_for(forest, table)
     if forest.oob_score and earlier is not None:
-        # Refuses earlier trees that have no bags of these rows, before any more are grown.
-        bags_of(earlier, table.n_rows)
+        check_warm_out_of_bag(earlier, answers.fingerprint)
     model = forest._if_complete(earlier)
-    if model is None:
-        model, answers = grow_whole(forest, table, workers, earlier)
-    else:
-        answers = read_for(forest, table)[1]
+    model = model or grow_whole(forest, table, pieces, answers, workers, earlier)
     if not forest.oob_score:
         return model, {}
     slots = predict_left_out(model, table, workers, answers.fingerprint)

@@ -11,11 +11,13 @@ import dask.dataframe as dd
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
+from pyarrow.fs import FileSelector, LocalFileSystem
 
 from clearwood.table import read_file
 from clearwood.table.remarks import quoted
 
 SUFFIXES = (".parquet", ".parq", ".pq")
+LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
 # Spark and Arrow write this in the name of a folder whose key is missing.
 NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 
@@ -58,16 +60,43 @@ def keys_of(paths: list[Path]) -> list[dict[str, object]]:
     return [{str(name): keys[name].iloc[row] for name in keys} for row in range(len(paths))]
 
 
-def list_files(folder: Path) -> list[File]:
-    """Find the files that have rows, at any depth. Names that start with . or _ are not data."""
-    folder = folder.expanduser().resolve()
-    found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    paths = sorted(
+def refuse_logged_tables(folder: Path, paths: list[Path]) -> None:
+    """Such a table keeps the files of deleted and replaced rows, and only its log tells which."""
+    for home in {folder, *folder.parents, *(folder / up for path in paths for up in path.parents)}:
+        for log, kind in LOGS.items():
+            if any(home.glob(log)):
+                raise ValueError(
+                    f"{home.name} is {kind} table, whose files include rows that were deleted "
+                    "or replaced. Write its present rows to a folder of plain Parquet files."
+                )
+
+
+def paths_in(folder: Path) -> list[Path]:
+    """List the files at any depth, through links too. One with several names counts once."""
+    try:
+        found = LocalFileSystem().get_file_info(FileSelector(str(folder), recursive=True))
+    except OSError as error:
+        raise ValueError(
+            f"Cannot list the files of {folder.name} ({error.strerror or error}). "
+            "Remove any link that leads in a circle, and any folder that you may not read."
+        ) from None
+    paths = sorted(Path(one.path).relative_to(folder) for one in found if one.is_file)
+    data = (
         path
-        for path in found
+        for path in reversed(paths)
         if path.suffix.lower() in SUFFIXES
         and not any(part[0] in "._" and "=" not in part for part in path.parts)
     )
+    # Where a file has a name without a link, that is the one whose folders give its keys.
+    by_links = sorted(data, key=lambda path: (folder / path).resolve() == folder / path)
+    return sorted({(folder / path).resolve(): path for path in by_links}.values())
+
+
+def list_files(folder: Path) -> list[File]:
+    """Find the files that have rows. Names that start with . or _ are not data."""
+    folder = folder.expanduser().resolve()
+    paths = paths_in(folder)
+    refuse_logged_tables(folder, paths)
     files = [
         File(folder / path, count_rows(folder / path), keys)
         for path, keys in zip(paths, keys_of(paths), strict=True)

@@ -5,7 +5,7 @@ through the stream and keeps the shares that fall on its own rows. Together the 
 the rows that `Bag.draw` would, and none needs memory for the others' rows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from clearwood.dask.table import Table
 from clearwood.estimators.ensemble import Forest
 from clearwood.estimators.parameters import check_counts
 from clearwood.estimators.weights import class_totals, row_factors, slot_factors
+from clearwood.model.bagging import is_offered, share_to_set_aside
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry
 from clearwood.runtime.randomness import random_fraction, scramble
@@ -45,6 +46,19 @@ def weights_of(piece: Piece, factors: Array | None) -> Array:
     return weights if factors is None else weights * row_factors(factors, piece.targets)
 
 
+@entry
+def keep_offered(seed: int, start: int, set_aside: float, weights: Array, kept: Array) -> None:
+    for row in range(len(weights)):
+        kept[row] = weights[row] * is_offered(seed, start + row, set_aside)
+
+
+def offered(weights: Array, seed: int, start: int, set_aside: float) -> Array:
+    """Give no weight to the rows that a tree sets aside."""
+    kept = np.empty(len(weights))
+    keep_offered(seed, start, set_aside, weights, kept)
+    return kept
+
+
 @dataclass(frozen=True, eq=False)
 class Odds:
     """Each row's chance of being drawn."""
@@ -55,6 +69,11 @@ class Odds:
     """The share of the weight before each piece, and then 1. None for even chances."""
     factors: Array | None = None
     """What `class_weight` multiplies each class by."""
+    most_share: float = 0.0
+    """Of the weight, in one row; 0 if all have the same."""
+    set_aside: float = 0.0
+    offers: dict[int, Array] = field(default_factory=dict)
+    """By the seed of each tree that sets rows aside: its weight before each piece, and in all."""
 
     def weights(self, piece: Piece) -> Array | None:
         return None if self.edges is None else weights_of(piece, self.factors)
@@ -69,12 +88,19 @@ class Odds:
             )
             drawn = ((shares * n_rows).astype(np.int64) for shares in near)
             return [rows[(start <= rows) & (rows < stop)] - start for rows in drawn]
-        number = np.searchsorted(self.starts, start)
-        low, high = self.edges[number : number + 2]
-        cumulative = low + np.cumsum(weights_of(piece, self.factors)) / self.total
-        last = np.searchsorted(cumulative, cumulative[-1])
-        own = (shares_between(seed, n_draws, low, high) for seed in seeds)
-        return [np.minimum(np.searchsorted(cumulative, shares, "right"), last) for shares in own]
+        number, weights = np.searchsorted(self.starts, start), weights_of(piece, self.factors)
+        usual = self.edges[number : number + 2], np.cumsum(weights) / self.total
+
+        def rows_of(seed: int) -> Array:
+            (low, high), shares = usual
+            if (before := self.offers.get(seed)) is not None:
+                low, high = before[number : number + 2] / before[-1]
+                shares = np.cumsum(offered(weights, seed, start, self.set_aside)) / before[-1]
+            cumulative, own = low + shares, shares_between(seed, n_draws, low, high)
+            last = np.searchsorted(cumulative, cumulative[-1])
+            return np.minimum(np.searchsorted(cumulative, own, "right"), last)
+
+        return list(map(rows_of, seeds))
 
 
 class Tally(NamedTuple):
@@ -84,13 +110,15 @@ class Tally(NamedTuple):
     by_class: Any
     extremes: Any
     """The lowest target or 0, and the highest that has weight or 0."""
+    lightest: Any
+    heaviest: Any
 
 
 def weigh(piece: Piece, start: int, factors: Array | None) -> list[Tally]:
     weights, targets = weights_of(piece, factors), piece.targets
     by_class = class_totals(targets, weights) if targets.outputs.classes else 0.0
     extremes = targets.values.min(initial=0), targets.values[weights > 0].max(initial=0)
-    return [Tally(weights.sum(), by_class, extremes)]
+    return [Tally(weights.sum(), by_class, extremes, weights.min(), weights.max())]
 
 
 def weigh_all(table: Table, factors: Array | None) -> Tally:
@@ -125,4 +153,24 @@ def odds_of(forest: Forest, table: Table) -> Odds:
     if forest.criterion == "poisson":
         check_counts(Targets(Outputs(2), tally.extremes), None)
     before = np.cumsum([0.0, *tally.total])
-    return even if is_even else Odds(table.starts, before[-1], before / before[-1], factors)
+    heaviest = tally.heaviest.max()
+    most_share = 0.0 if tally.lightest.min() == heaviest else heaviest / before[-1]
+    odds = Odds(table.starts, before[-1], before / before[-1], factors, most_share)
+    return even if is_even else odds
+
+
+def weigh_offers(piece: Piece, start: int, odds: Odds, seeds: list[int]) -> list[Array]:
+    weights = weights_of(piece, odds.factors)
+    return [np.array([offered(weights, seed, start, odds.set_aside).sum() for seed in seeds])]
+
+
+def setting_aside(odds: Odds, table: Table, seeds: list[int], n_draws: int) -> Odds:
+    """If a row is so heavy that trees set some aside, weigh what is left to each, in one pass."""
+    odds = replace(odds, set_aside=share_to_set_aside(n_draws * odds.most_share))
+    if not odds.set_aside:
+        return odds
+    (parcels,) = table.visit(partial(weigh_offers, odds=odds, seeds=seeds), 1)
+    before = np.cumsum([np.zeros(len(seeds)), *table.gather(parcels)], axis=0).T
+    return replace(
+        odds, offers={seed: own for seed, own in zip(seeds, before, strict=True) if own[-1]}
+    )

@@ -25,6 +25,18 @@ MOST_FUSED_INPUTS = 4
 SPLITTING = "split-stage"
 
 
+def can_be_fused(tasks: dict[Any, Any], key: Any) -> bool:
+    """A shuffle has a barrier, a special task, and pins each task after it to some worker.
+
+    Two of those in one would be passed between their workers for ever.
+    """
+    if key not in tasks or len(inputs := tasks[key].dependencies) > MOST_FUSED_INPUTS:
+        return False
+    return all(
+        type(tasks[one]) in (Task, Alias, DataNode) for one in (key, *inputs) if one in tasks
+    )
+
+
 def fused(tasks: dict[Any, Any], ends: list[Any]) -> dict[Any, Any]:
     """Merge into each of some tasks all those that serve it alone.
 
@@ -35,11 +47,9 @@ def fused(tasks: dict[Any, Any], ends: list[Any]) -> dict[Any, Any]:
         group, waiting = {end}, list(tasks[end].dependencies)
         while waiting:
             key = waiting.pop()
-            task: Any = tasks.get(key)
-            is_plain = type(task) in (Task, Alias, DataNode) and key not in group
-            if is_plain and users[key] <= group and len(task.dependencies) <= MOST_FUSED_INPUTS:
+            if key not in group and can_be_fused(tasks, key) and users[key] <= group:
                 group.add(key)
-                waiting.extend(task.dependencies)
+                waiting.extend(tasks[key].dependencies)
         tasks[end] = Task.fuse(*[tasks.pop(key) for key in group], key=end)
     return tasks
 

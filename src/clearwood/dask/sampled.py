@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clearwood.dask.lottery import Odds
+from clearwood.dask.lottery import Odds, setting_aside
 from clearwood.dask.memory import Workers, trees_a_thread
 from clearwood.dask.out_of_bag import averaged
 from clearwood.dask.partitions import changed_table
@@ -151,6 +151,7 @@ def grow_sampled(
     """Give the forest, and its out-of-bag results."""
     client, schema = table.client, table.schema
     plan = forest._plan_trees(schema, table.counted_targets(), earlier)
+    odds = setting_aside(odds, table, plan.seeds, n_draws)
     orders = place(client, (plan, schema))
     scored = rows_to_score(table, plan.seeds[0]) if forest.oob_score else np.empty(0, np.intp)
     most = trees_a_thread(table, workers, n_draws)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from clearwood.schema.features import ColumnFeatures
 from clearwood.schema.reading import conform, describe, levels_of, open_table
 from clearwood.schema.schema import TIMES, Kind, Schema
 from clearwood.schema.targets import Outputs, class_targets, sorted_classes, target_columns
+from clearwood.schema.text import is_blank
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ class Survey:
     row_bytes: RowBytes
     schema: Schema
     empty: Array
-    """For each column, whether every value is missing, which makes its type an accident."""
+    """By column, whether every value is missing or blank, which makes its type an accident."""
 
 
 @contextmanager
@@ -52,6 +54,8 @@ def survey_features(
             schema, features = Schema(known.kinds, source.names), conform(source, known)
     if isinstance(features, ColumnFeatures):
         empty = np.array([np.isnan(column).all() for column in features.arrays])
+        for column, levels in schema.levels.items():
+            empty[column] |= is_blank(levels) and source.column(column).is_text
     else:
         # Plain numbers have the one kind, so only the columns that start with a gap need a look.
         empty = np.isnan(next(features.blocks(0, 1))[1][0])
@@ -79,7 +83,8 @@ def agree_on_outputs(parts: list[Outputs]) -> Outputs:
 
 def telling(surveys: list[Survey], column: int) -> list[Schema]:
     """Pick the partitions that have a say in a column's kind."""
-    return [one.schema for one in surveys if not one.empty[column]] or [surveys[0].schema]
+    blank = [one.schema for one in surveys if one.schema.levels.get(column)]
+    return [one.schema for one in surveys if not one.empty[column]] or blank or [surveys[0].schema]
 
 
 def check_same_columns(surveys: list[Survey]) -> None:
@@ -90,14 +95,20 @@ def check_same_columns(surveys: list[Survey]) -> None:
         )
 
 
+def has_labels(schemas: list[Schema], column: int) -> bool:
+    """Text that spells numbers in one partition and dates in another is labels too."""
+    spelt = {int(schema.kinds[column]) for schema in schemas if column in schema.from_text}
+    is_typed = any(one.kinds[column] in TIMES and column not in one.from_text for one in schemas)
+    return not is_typed and (len(spelt) > 1 or any(column in one.levels for one in schemas))
+
+
 def labelled_columns(surveys: list[Survey]) -> Array | None:
-    """If some partitions took a column of labels for numbers, mark all columns of labels."""
+    """If some partitions took a column of labels for values, mark all columns of labels."""
     labelled, disputed = np.zeros(surveys[0].schema.width, np.bool_), False
-    for column in {column for one in surveys for column in one.schema.levels}:
+    for column in {k for one in surveys for k in (*one.schema.levels, *one.schema.from_text)}:
         schemas = telling(surveys, column)
-        if not any(schema.kinds[column] in TIMES for schema in schemas):
-            has_levels = {column in schema.levels for schema in schemas}
-            labelled[column], disputed = True in has_levels, disputed or len(has_levels) > 1
+        labelled[column] = has_labels(schemas, column)
+        disputed |= labelled[column] and any(column not in one.levels for one in schemas)
     return labelled if disputed else None
 
 
@@ -138,8 +149,11 @@ def agree_on_schema(surveys: list[Survey]) -> Schema:
         if kind == Kind.ORDERED:
             schema.levels[column] = agree_on_order(schemas, column)
         elif kind == Kind.CATEGORY:
-            labels = list(dict.fromkeys(level for one in schemas for level in one.levels[column]))
+            levels = (one.schema.levels.get(column, ()) for one in surveys)
+            labels = list(dict.fromkeys(chain.from_iterable(levels)))
             schema.levels[column] = levels_of(Column(kind, np.arange(len(labels)), labels))
         elif zones := {one.time_zones[column] for one in schemas if column in one.time_zones}:
             schema.time_zones[column] = zones.pop() if len(zones) == 1 else "UTC"
+        if any(column in one.from_text for one in schemas):
+            schema.from_text.add(column)
     return schema

@@ -18,6 +18,7 @@ from matplotlib.transforms import Affine2D, Bbox, IdentityTransform
 
 from clearwood.drawing.colours import PALE_GREY
 from clearwood.drawing.diagram import Box
+from clearwood.drawing.fonts import families_for
 
 POINTS_PER_INCH = 72
 # In points: the type of a figure that is made to fit its tree.
@@ -35,9 +36,9 @@ SMALL_PRINT = 0.9
 SMALLEST_TYPESET = 6.0
 
 
-def font_of(strong: bool) -> FontProperties:
+def font_of(text: str, strong: bool) -> FontProperties:
     """The font of a line, when an em is one point."""
-    return FontProperties(weight="bold" if strong else "normal", size=1)
+    return FontProperties(family=families_for(text), weight="bold" if strong else "normal", size=1)
 
 
 def line_scale(strong: bool) -> float:
@@ -52,7 +53,7 @@ def text_width(text: str, font: FontProperties) -> float:
 def box_size(box: Box) -> tuple[float, float]:
     """Measure a box's width and height in ems."""
     width = max(
-        text_width(text, font_of(strong)) * line_scale(strong) for text, strong in box.lines
+        text_width(text, font_of(text, strong)) * line_scale(strong) for text, strong in box.lines
     )
     height = sum(LINE_HEIGHT * line_scale(line.strong) for line in box.lines)
     return width + 2 * PADDING[0], height + 2 * PADDING[1] + BAR_HEIGHT * bool(box.bar)
@@ -81,6 +82,7 @@ class BoxArtist(Annotation):
         frame = {"facecolor": box.fill, "edgecolor": box.border}
         text = "\n".join(line.text for line in box.lines)
         super().__init__(text, xy, color=box.ink, bbox=frame, parse_math=False, usetex=False)
+        self.set_fontfamily(families_for(text))
         self.box, self.extent, self.offset = box, box_size(box), offset
         self.largest, self.radius = largest, CORNER_RADIUS * rounded
 
@@ -117,7 +119,7 @@ class BoxArtist(Annotation):
             strong = number in strong_lines
             height = em * line_scale(strong)
             place = (extent.x0 + extent.x1) / 2, top - BASELINE * height
-            self.draw_line(renderer, text, font_of(strong), place, height)
+            self.draw_line(renderer, text, font_of(text, strong), place, height)
             top -= LINE_HEIGHT * height
         self.stale = False
 

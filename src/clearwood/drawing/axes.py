@@ -10,6 +10,7 @@ from matplotlib.ticker import Formatter
 from clearwood.drawing.colours import GREY
 from clearwood.model.wording import PLAIN_RANGE
 from clearwood.runtime.arrays import Array
+from clearwood.runtime.text import printable
 
 GRID_OPACITY = 0.2
 LONGEST_LINE = 40
@@ -30,11 +31,11 @@ def axes_or_new(ax: Any, rows: int | None = None, row_inches: float = ROW_INCHES
 
 
 def as_typed(text: Any) -> str:
-    """Escape what matplotlib would read as mathematics.
+    """Spell out control codes, and escape what matplotlib would read as mathematics.
 
     Ticks are made anew when a figure is drawn, so `parse_math` would not last on them.
     """
-    return str(text).replace("$", r"\$")
+    return printable(str(text)).replace("$", r"\$")
 
 
 def shortened(text: str, longest: int = LONGEST_LINE) -> str:
@@ -52,7 +53,8 @@ def fitted(text: str) -> str:
 
 
 def name_ticks(axis: Any, names: Sequence[Any], **style: Any) -> None:
-    axis.set_ticks(range(len(names)), [as_typed(fitted(str(name))) for name in names], **style)
+    lines = (fitted(printable(str(name))).split("\n") for name in names)
+    axis.set_ticks(range(len(names)), ["\n".join(map(as_typed, own)) for own in lines], **style)
     axis.set_tick_params(length=0)
 
 

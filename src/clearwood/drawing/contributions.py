@@ -18,6 +18,7 @@ from clearwood.drawing.axes import (
     shortened,
 )
 from clearwood.drawing.colours import BLACK, BLUE, GREY, ORANGE, PALE_GREY, VERMILION
+from clearwood.drawing.fonts import with_fonts
 from clearwood.explain.contributions import Contributions
 from clearwood.explain.groups import column_groups
 from clearwood.explain.ledger import Ledger, ledger_of
@@ -206,4 +207,4 @@ def plot_contributions(
         ax = draw_swarms(ax, amounts, data, schema, groups, most)
         label = f"push on the {label}" + ", in points" * is_share
     ax.set_xlabel(label)
-    return ax
+    return with_fonts(ax)

@@ -20,6 +20,7 @@ from clearwood.drawing.axes import (
     tidy,
 )
 from clearwood.drawing.colours import PALETTE, tinted
+from clearwood.drawing.fonts import with_fonts
 from clearwood.explain.reasons import checked_count, class_position
 from clearwood.model.wording import number_text
 from clearwood.runtime.arrays import Array
@@ -30,6 +31,8 @@ MOST_MARKED = 15
 MOST_UPRIGHT_LETTERS = 50
 MOST_SLANTED = 12
 ROW_OPACITY = 0.22
+# Matplotlib has no other dates, so the margin beside a 9999-12-31 is cut off.
+CALENDAR = np.array(["0001-01-01", "9999-12-31T12"], "M8[s]")
 SECONDS_IN = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
@@ -54,6 +57,10 @@ class Scale(NamedTuple):
             locator = dates.AutoDateLocator(maxticks=9)
             axis.set_major_locator(locator)
             axis.set_major_formatter(dates.ConciseDateFormatter(locator))
+            view = locator.nonsingular(*axis.get_view_interval())
+            within = tuple(np.clip(view, *dates.date2num(CALENDAR)))
+            if within != tuple(view):
+                axis.axes.set(**{f"{axis.axis_name}lim": within})
         else:
             is_whole = bool((self.places % 1 == 0).all())
             axis.set_major_locator(MaxNLocator(8, integer=is_whole, steps=[1, 2, 5, 10]))
@@ -136,14 +143,15 @@ def draw_one_column(
         name_rows(ax, scale.labels)
         ax.set_ylabel(as_typed(scale.title))
     else:
-        scale.dress(ax.xaxis)
         ax.margins(x=0.02)
+        scale.dress(ax.xaxis)
         tidy(ax)
     if count > 1:
-        # Given outright, since matplotlib skips a label that starts with an underscore.
-        handles = (ax.containers if has_bars else ax.lines)[-count:]
-        labels = [handle.get_label() for handle in handles]
-        ax.legend(handles, labels, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+        handles, looks = (ax.containers if has_bars else ax.lines)[-count:], {"frameon": False}
+        legend = ax.legend(handles, [""] * count, loc="upper left", bbox_to_anchor=(1, 1), **looks)
+        # Set afterwards, since matplotlib skips a label that starts with an underscore.
+        for text, handle in zip(legend.get_texts(), handles, strict=True):
+            text.set_text(handle.get_label())
     if individual.shape[1]:
         note = f"{'dots' if has_bars else 'thin lines'}: {individual.shape[1]:,} single rows"
         note_in_corner(ax, note)
@@ -238,4 +246,4 @@ def plot_dependence(
     label = output_label(names if len(slots) == 1 else None, slots[0], is_share)
     axis.set_label_text(f"average {label}")
     axis.set_major_formatter(PlainNumbers("%", 100) if is_share else PlainNumbers())
-    return ax
+    return with_fonts(ax)

@@ -6,6 +6,7 @@ import numpy as np
 
 from clearwood.drawing.axes import PlainNumbers, as_typed, axes_or_new, name_rows, note_part
 from clearwood.drawing.colours import BLACK, BLUE, GREY, PALE_GREY, tinted
+from clearwood.drawing.fonts import with_fonts
 from clearwood.explain.reasons import checked_count
 
 BAR_TINT = 0.75
@@ -62,4 +63,4 @@ def plot_importance(importance: Any, ax: Any = None, *, max_columns: int = 20) -
     scoring = importance.get("scoring", "score")
     ax.set_xlabel(as_typed(f"worsening of {scoring} when shuffled"))
     note_part(ax, len(shown), len(names))
-    return ax
+    return with_fonts(ax)

@@ -1,7 +1,6 @@
 """What the boxes of a tree's picture say, for matplotlib and Graphviz alike."""
 
 import textwrap
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from clearwood.explain.text import class_labels, feature_labels, tree_model
 from clearwood.model.statistics import statistics_of, subtree_ends
 from clearwood.model.wording import answers, condition_at, number_text
 from clearwood.runtime.arrays import Array
+from clearwood.runtime.text import printable
 
 USUAL_DECIMALS = 3
 # Unless a precision is given, a large number drops the decimals beyond this many digits.
@@ -54,11 +54,6 @@ def check_count(name: str, value: Any) -> None:
 
 def leaves_text(count: int) -> str:
     return "1 leaf" if count == 1 else f"{count:,} leaves"
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, which no font draws and XML forbids."""
-    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
 
 
 def wrapped(text: str) -> list[str]:

@@ -38,6 +38,7 @@ from clearwood.schema.targets import (
     Targets,
     checked_weights,
     class_targets,
+    exceeds_int64,
     number_targets,
     target_columns,
 )
@@ -268,6 +269,11 @@ class Classifier(ClassifierMixin, TreeEstimator):
         is_alike = is_plain and (y.shape, y.dtype.kind) == (predicted.shape, predicted.dtype.kind)
         if is_alike and sample_weight is None:
             return float(np.count_nonzero(predicted == y) / len(y))
+        truth = target_columns(y, len(predicted))
+        if any(map(exceeds_int64, self._model.outputs.classes or ())):
+            # scikit-learn would take such classes for a continuous target.
+            right = (truth == predicted.reshape(len(truth), -1)).all(axis=1)
+            return float(np.average(right, weights=checked_weights(sample_weight, len(truth))))
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def predict_proba(self, X: Any) -> Any:

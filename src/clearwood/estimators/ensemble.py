@@ -26,7 +26,7 @@ from clearwood.estimators.trees import DecisionTree, DecisionTreeClassifier, Dec
 from clearwood.estimators.weights import with_class_weights
 from clearwood.model.bagging import make_lottery
 from clearwood.model.model import Model
-from clearwood.model.predicting import find_leaves, predict_out_of_bag
+from clearwood.model.predicting import check_warm_out_of_bag, find_leaves, predict_out_of_bag
 from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import thread_count
@@ -82,6 +82,8 @@ class Forest(TreeEstimator):
         self._check_sampling(earlier)
         if earlier is not None:
             refuse_new_levels(training.features, earlier.schema)
+            if self.oob_score:
+                check_warm_out_of_bag(earlier, training.fingerprint(self.n_jobs))
         if training.targets.outputs.count == 1 and np.asarray(y).ndim == 2:
             message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=2)
@@ -127,7 +129,12 @@ class Forest(TreeEstimator):
         return Plan(recipe, self.max_bins, new_seeds, len(targets.values), balances)
 
     def _plan(
-        self, schema: Schema, targets: Targets, weights: Array | None, earlier: Model | None
+        self,
+        schema: Schema,
+        targets: Targets,
+        weights: Array | None,
+        earlier: Model | None,
+        copies: Array | None = None,
     ) -> Plan:
         """Settle the recipe, the seeds, the rows' weights and the bootstrap's lottery."""
         plan = self._plan_trees(schema, targets, earlier)
@@ -137,11 +144,15 @@ class Forest(TreeEstimator):
             return replace(plan, weights=weights)
         total = plan.n_rows if weights is None else weights.sum()
         draws = draw_count(self.max_samples, plan.n_rows, total)
-        return replace(plan, weights=weights, lottery=make_lottery(plan.n_rows, draws, weights))
+        lottery = make_lottery(plan.n_rows, draws, weights, copies)
+        return replace(plan, weights=weights, lottery=lottery)
 
-    def _grow(self, training: Training, earlier: Model | None) -> Model:
+    def _grow(
+        self, training: Training, earlier: Model | None, copies: Array | None = None
+    ) -> Model:
+        """Rows with one number in `copies` are equal, and are drawn together."""
         schema, features, targets, weights = training
-        plan = self._plan(schema, targets, weights, earlier)
+        plan = self._plan(schema, targets, weights, earlier, copies)
         threads = thread_count(self.n_jobs)
         with planting(plan, earlier, self.verbose > 0) as (joiner, collect):
             encoded = plan.encode(features, schema, threads)

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -74,6 +75,13 @@ class Plan:
         keeps_values = to_send or self.recipe.random_cuts
         return encode(features, schema, self.weights, self.max_bins, keeps_values, threads)
 
+    @cached_property
+    def copies_by_row(self) -> Array:
+        """The first of some copies stands for all, so that they are one row to a leaf's limits."""
+        assert self.lottery is not None
+        _, firsts, sizes = np.unique(self.lottery.groups, return_index=True, return_counts=True)
+        return np.bincount(firsts, sizes, self.n_rows)
+
     def weights_of_draw(self, targets: Targets, counts: Array) -> Array:
         return counts * balancing_weights(targets, counts) if self.balances else counts
 
@@ -92,6 +100,8 @@ class Plan:
             if self.lottery is None:
                 return np.tile(weights, (len(seeds[numbers]), 1))
             counts = count_draws(self.lottery, seeds[numbers])
+            if len(self.lottery.groups):
+                counts *= self.copies_by_row
             if self.balances:
                 return np.array([self.weights_of_draw(targets, own) for own in counts])
             return counts
@@ -99,7 +109,8 @@ class Plan:
         if self.lottery is None:
             votes = are_votes(weights)
         else:
-            votes = self.lottery.n_draws < MOST_VOTES and not self.balances
+            counts_rows = not self.balances and not len(self.lottery.groups)
+            votes = counts_rows and self.lottery.n_draws < MOST_VOTES
         Nursery(encoded, targets, self.recipe, threads, votes).grow_forest(seeds, draw, collect)
 
 

@@ -15,6 +15,8 @@ from clearwood.model.model import Model
 from clearwood.model.quantiles import Distributions, find_quantiles
 from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array
+from clearwood.runtime.threads import thread_count
+from clearwood.schema.copies import find_copies
 
 
 def checked_levels(quantiles: Any) -> Array:
@@ -50,6 +52,9 @@ class QuantileForestRegressor(ForestRegressor):
     -----
     `min_samples_leaf` and `max_features` have other defaults than in `RandomForestRegressor`,
     because quantiles gain from more varied neighbours.
+
+    Copies of a row, equal in X and y, are drawn together, so that an out-of-bag row has no
+    copy in the bag. To `min_samples_leaf` they are one row.
 
     `warm_start` needs the same table each time. After an edit of `estimators_` only `predict`
     works, until the next `fit`.
@@ -97,7 +102,9 @@ class QuantileForestRegressor(ForestRegressor):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _grow(self, training: Training, earlier: Model | None) -> Model:
+    def _grow(
+        self, training: Training, earlier: Model | None, copies: Array | None = None
+    ) -> Model:
         _, features, targets, weights = training
         if targets.outputs.count != 1:
             raise ValueError(
@@ -109,8 +116,11 @@ class QuantileForestRegressor(ForestRegressor):
                 "warm_start needs the X and y of the earlier trees, in the same order, because "
                 "all trees share the kept targets. Fit from the start."
             )
-        model = super()._grow(training, earlier)
-        kept = keep_targets(model, features, targets.values[:, 0], weights, self.n_jobs)
+        y = targets.values[:, 0]
+        if copies is None:
+            copies = find_copies(features, y, weights, thread_count(self.n_jobs))
+        model = super()._grow(training, earlier, copies)
+        kept = keep_targets(model, features, y, weights, copies, self.n_jobs)
         self._kept, self._kept_for = kept, model.trees
         return model
 

@@ -15,6 +15,7 @@ from clearwood.estimators.trees import (
     DecisionTreeRegressor,
     Seedbed,
 )
+from clearwood.estimators.weights import TIE_MARGIN, commonest_on_a_tie
 from clearwood.growing.cross_validation import Loss, Prunable, chosen_row, typical_cps
 from clearwood.growing.pruning import cut_back
 from clearwood.model.model import Model
@@ -170,6 +171,16 @@ def relative_risks(
     return np.maximum(total, 0) / scale, np.sqrt(np.maximum(squares - total**2 / tested, 0)) / scale
 
 
+def tie_breaking(costs: Array | None) -> Array | None:
+    """Add a trifle to each mistake, so that of classes that cost the same the likelier wins.
+
+    Costs that balance the classes tie at the root, where rounding would decide.
+    """
+    if costs is None:
+        return None
+    return np.asarray(costs + TIE_MARGIN * costs[costs > 0].min() * (1 - np.eye(len(costs))))
+
+
 def pruned(whole: Prunable, cp: float, loss: Loss) -> Model:
     """Cut a tree back. Its probabilities become the observed ones, whatever the costs."""
     model, tree = whole.model, whole.model.trees[0]
@@ -180,7 +191,8 @@ def pruned(whole: Prunable, cp: float, loss: Loss) -> Model:
         statistics = statistics._replace(weights=weights, values=by_class / weights[:, None])
     of_classes, summarised = model.outputs.classes is not None, len(tree.summaries) > 0
     trees = Trees.of(with_statistics(nodes, tree.levels, statistics, of_classes, summarised))
-    return replace(model, trees=trees, outputs=replace(model.outputs, costs=loss.costs))
+    outputs = replace(model.outputs, costs=tie_breaking(loss.costs))
+    return commonest_on_a_tie(replace(model, trees=trees, outputs=outputs))
 
 
 @with_parameters

@@ -13,7 +13,7 @@ from clearwood.model.state import State, model_state, restored_model
 from clearwood.model.validation import require
 from clearwood.runtime.arrays import Array
 
-FORMAT = 1
+FORMAT = 2
 """Raised whenever an older clearwood would misread the state. Every older format still loads."""
 
 FORMAT_KEY = "clearwood_format"
@@ -94,7 +94,7 @@ def check_labels(estimator: Any) -> None:
 def restore(estimator: Any, state: State) -> None:
     """Make a new estimator the one that the state describes."""
     vars(estimator).update(state["parameters"])
-    estimator._adopt(restored_model(state["model"]))
+    estimator._adopt(restored_model(state["model"], state[FORMAT_KEY]))
     vars(estimator).update(state["attributes"])
     check_labels(estimator)
     if state["kept"] is not None:

@@ -115,7 +115,8 @@ class TreeStructure:
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_format(state[FORMAT_KEY], "The pickled tree_")
         with refusing_damage("The pickled tree_"):
-            vars(self).update(vars(TreeStructure(restored_model(state["model"]))))
+            model = restored_model(state["model"], state[FORMAT_KEY])
+            vars(self).update(vars(TreeStructure(model)))
 
     def left_levels(self, node: int) -> list[Any]:
         """List the levels that go left at a split on a category."""

@@ -17,7 +17,7 @@ from clearwood.estimators.parameters import (
     recipe_of,
 )
 from clearwood.estimators.structure import TreeStructure, paths_to, structure_of
-from clearwood.estimators.weights import class_factors, with_class_weights
+from clearwood.estimators.weights import class_factors, commonest_on_a_tie, with_class_weights
 from clearwood.growing.ballots import are_votes
 from clearwood.growing.lookahead import Lookahead
 from clearwood.growing.planting import Nursery
@@ -118,7 +118,8 @@ class DecisionTree(TreeEstimator):
         seedbed = self._prepare(training)
         rows = int(np.count_nonzero(seedbed.weights))
         with progress_bar("Growing the tree", rows, self.verbose > 0) as advance:
-            return self._model_of(self._plant(seedbed, advance), training, seedbed.nursery)
+            tree = self._plant(seedbed, advance)
+        return commonest_on_a_tie(self._model_of(tree, training, seedbed.nursery))
 
     def _refit(self, training: Training, groups: Array | None) -> Model:
         """Do all that `fit` does to checked data, but leave the estimator as it is."""

@@ -1,12 +1,19 @@
 """`class_weight`, as a factor for each class and then for each row."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
+from clearwood.model.model import Model
+from clearwood.model.statistics import statistics_of, with_statistics
+from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array
 from clearwood.schema.targets import Outputs, Targets, checked_weights
+
+# Far above the rounding of a sum of weights, and far below any difference that matters.
+TIE_MARGIN = 1e-9
 
 
 def class_totals(targets: Targets, weights: Array | None) -> Array:
@@ -71,3 +78,19 @@ def class_factors(class_weight: Any, targets: Targets) -> Array | None:
     if class_weight is None or targets.outputs.count > 1:
         return None
     return slot_factors(class_weight, targets.outputs, class_totals(targets, None))
+
+
+def commonest_on_a_tie(model: Model) -> Model:
+    """Balanced classes tie in a tree of one leaf. Tip its probabilities to the commonest."""
+    tree, factors = model.trees[0], model.class_factors
+    if factors is None or len(tree.nodes) > 1 or model.outputs.costs is not None:
+        return model
+    statistics = statistics_of(model)
+    shares = statistics.values[0]
+    tied = np.flatnonzero(shares >= (1 - TIE_MARGIN) * shares.max())
+    if np.ptp(factors[tied]) == 0:
+        return model
+    shares[tied] = shares[tied].mean() * (1 - TIE_MARGIN)
+    shares[tied[factors[tied].argmin()]] += 1 - shares.sum()
+    leaf = with_statistics(tree.nodes, tree.levels, statistics, True, len(tree.summaries) > 0)
+    return replace(model, trees=Trees.single(leaf))

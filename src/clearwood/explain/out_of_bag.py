@@ -40,12 +40,10 @@ class OutOfBag:
         _, self.features, self.targets, _ = training_again(forest, X, y)
         self.n_rows = self.features.shape[0]
         lottery = bags_of(self.model, self.n_rows)[0].lottery
-        if self.model.fingerprint is None:
-            raise ValueError("The forest's trees were fitted on different tables. Fit it afresh.")
         self.counted = np.ones(self.n_rows, np.bool_)
         """As for `oob_score_`, rows with a `sample_weight` of zero are not scored."""
         if lottery is not None and len(lottery.cumulative):
-            self.counted = np.diff(lottery.cumulative, prepend=0) > 0
+            self.counted = lottery.by_row(np.diff(lottery.cumulative, prepend=0) > 0)
             # Rows of a class with no weight could not be drawn either, but they do count.
             factors = with_class_weights(forest.class_weight, self.targets, None, None)
             if factors is not None:

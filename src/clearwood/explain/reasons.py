@@ -9,6 +9,7 @@ import numpy as np
 from clearwood.estimators.base import model_of
 from clearwood.explain.contributions import Contributions
 from clearwood.explain.groups import column_groups
+from clearwood.model.thresholds import is_float32, is_in_range
 from clearwood.model.wording import value_text
 from clearwood.runtime.arrays import Array
 from clearwood.schema.schema import UNSEEN, Kind, Schema
@@ -32,6 +33,12 @@ def decimals_for(size: float, digits: int) -> int:
     return max(digits - 1 - math.floor(math.log10(abs(size))), 0) if size else 0
 
 
+def as_written(value: float) -> float:
+    """A value that came as a float32 has digits that nobody typed: 0.2 is 0.20000000298."""
+    is_single = is_in_range(value) and value != round(value) and is_float32(value)
+    return float(str(np.float32(value))) if is_single else value
+
+
 def cell_text(value: float, schema: Schema, column: int) -> str:
     if np.isnan(value):
         return "missing"
@@ -41,7 +48,8 @@ def cell_text(value: float, schema: Schema, column: int) -> str:
         return str(schema.levels[column][int(value)])
     if schema.kinds[column] == Kind.BOOLEAN and value in (0, 1):
         return str(bool(value))
-    return value_text(value, schema, column)
+    is_number = schema.kinds[column] == Kind.NUMBER
+    return value_text(as_written(value) if is_number else value, schema, column)
 
 
 def short_cell_text(value: float, schema: Schema, column: int) -> str:

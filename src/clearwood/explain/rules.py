@@ -13,6 +13,7 @@ from clearwood.model.model import Impurity
 from clearwood.model.statistics import statistics_of
 from clearwood.model.wording import condition_at
 from clearwood.runtime.arrays import Array
+from clearwood.runtime.text import printable
 from clearwood.schema.features import Features
 
 # Sibling leaves with one verdict become one rule if their rates differ by at most this,
@@ -93,7 +94,7 @@ class Rule:
 
     def __str__(self) -> str:
         opening = f"If {' and '.join(self.conditions)}" if self.conditions else "Always"
-        return f"{opening}: {self.verdict} ({self.evidence})"
+        return printable(f"{opening}: {self.verdict} ({self.evidence})")
 
 
 class Rules(tuple[Rule, ...]):
@@ -203,7 +204,8 @@ class RuleWriter:
             finding = f"{percent(positive_rate)} are {label} against {percent(base_rate)} overall"
         evidence = f"{rows:,} row{'s' * (rows != 1)}, {finding}, {percent(share)} of all rows"
         conditions = tuple(
-            f"{self.names[column]} {one.words(self.model)}" for column, one in path.items()
+            printable(f"{self.names[column]} {one.words(self.model)}")
+            for column, one in path.items()
         )
         prediction = self.predictions[node : node + 1].tolist()[0]
         prediction = tuple(prediction) if isinstance(prediction, list) else prediction
@@ -236,7 +238,7 @@ def extract_rules(
     >>> from clearwood import DecisionTreeRegressor, extract_rules
     >>> tree = DecisionTreeRegressor(max_depth=1).fit([[1], [2], [7], [8]], [1, 3, 8, 8])
     >>> print(extract_rules(tree, feature_names=["age"]))
-    If age is at most 4: 2 (2 rows, standard deviation 1, 50% of all rows)
+    If age is under 5: 2 (2 rows, standard deviation 1, 50% of all rows)
     If age is over 4: 8 (2 rows, standard deviation 0, 50% of all rows)
     """
     writer = RuleWriter(tree, feature_names, class_names, positive)

@@ -16,12 +16,13 @@ from clearwood.growing.planting import Nursery
 from clearwood.growing.sample import alone, root_of
 from clearwood.model.nodes import FLAG_BITS, MISSING_MET, MISSING_RIGHT
 from clearwood.model.statistics import Statistics, node_statistics
+from clearwood.model.thresholds import is_in_range, printed, widened
 from clearwood.model.trees import NODES
 from clearwood.model.wording import Condition, condition_at
 from clearwood.runtime.arrays import Array
 from clearwood.schema.columns import object_column
 from clearwood.schema.reading import as_in_training, blaming
-from clearwood.schema.schema import Schema
+from clearwood.schema.schema import Kind, Schema
 
 COLUMNS = [
     "feature",
@@ -87,6 +88,13 @@ def given_condition(visit: Revisit, rows: Array, key: Any, threshold: Any) -> Co
         if np.isnan(cut):
             raise ValueError("a threshold cannot be missing")
     values = visit.column(column)[rows]
+    if (
+        schema.kinds[column] == Kind.NUMBER
+        and is_in_range(cut)
+        and cut % 1
+        and printed(widened(cut)) == cut
+    ):
+        cut = float(widened(cut))
     larger_right = (values > cut).sum() >= (values <= cut).sum()
     flags = MISSING_RIGHT * int(larger_right) | MISSING_MET * int(np.isnan(values).any())
     return Condition(schema, column << FLAG_BITS | flags, cut, visit.tree.levels)

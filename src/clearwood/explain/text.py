@@ -11,6 +11,7 @@ from clearwood.model.model import Model
 from clearwood.model.statistics import parents_and_depths, statistics_of
 from clearwood.model.wording import answers, condition_at
 from clearwood.runtime.arrays import Array
+from clearwood.runtime.text import printable
 
 USUAL_DECIMALS = 2
 # A value that the usual decimals would blur keeps this many digits.
@@ -117,7 +118,7 @@ def export_text(
         return f"weights: {weights} {verdict}" if show_weights else verdict
 
     def line(depth: int, text: str) -> str:
-        return ("|" + " " * spacing) * depth + "|" + "-" * spacing + f" {text}\n"
+        return ("|" + " " * spacing) * depth + "|" + "-" * spacing + f" {printable(text)}\n"
 
     lines = []
     # Each entry is a node, the end of its subtree, and the line that leads to it.

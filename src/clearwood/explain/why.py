@@ -9,20 +9,22 @@ import numpy as np
 
 from clearwood.estimators.base import model_of
 from clearwood.estimators.trees import DecisionTree
-from clearwood.explain.constraints import Path
+from clearwood.explain.constraints import Constraint, Path, grid_of
 from clearwood.explain.contributions import contributions
 from clearwood.explain.groups import column_groups, names_of
 from clearwood.explain.ledger import Ledger, ledger_of
 from clearwood.explain.out_of_range import are_outside
-from clearwood.explain.reasons import cell_text, explained_slots
+from clearwood.explain.reasons import as_written, cell_text, explained_slots
 from clearwood.explain.rules import RuleWriter, percent
 from clearwood.explain.text import class_labels, feature_labels
 from clearwood.model.model import Model
 from clearwood.model.predicting import find_leaves, predict_slots
-from clearwood.model.wording import levels_text
+from clearwood.model.thresholds import printed
+from clearwood.model.wording import levels_text, value_text
 from clearwood.runtime.arrays import Array
+from clearwood.runtime.text import printable
 from clearwood.schema.features import Features
-from clearwood.schema.schema import UNSEEN, Schema
+from clearwood.schema.schema import UNSEEN, Kind, Schema
 
 MOST_NAMES_LISTED = 5
 
@@ -49,10 +51,16 @@ def one_row(estimator: Any, schema: Schema, row: Any, shown_names: Sequence[str]
     return features
 
 
-def condition_text(condition: str, value: float, schema: Schema, column: int) -> str:
-    """Add the row's own value to a condition that does not already state it."""
-    cell = cell_text(value, schema, column)
-    if value == UNSEEN or (cell == "missing" and "missing" not in condition):
+def condition_text(constraint: Constraint, value: float, model: Model, schema: Schema) -> str:
+    """Word a condition so that it is true of the row, and add the value that it does not state."""
+    column = constraint.column
+    cell, grid = cell_text(value, schema, column), grid_of(np.array([value]), model, column)
+    is_number = schema.kinds[column] == Kind.NUMBER and np.isfinite(value)
+    if is_number and not printed(constraint.low) < as_written(value) <= printed(constraint.high):
+        cell, grid = value_text(value, schema, column), grid._replace(is_fine=True)
+    is_truth = schema.kinds[column] == Kind.BOOLEAN and (value in (0, 1) or np.isnan(value))
+    condition = f"{schema.name(column)} {constraint.words(model, None if is_truth else grid)}"
+    if value == UNSEEN or (np.isnan(value) and not condition.endswith(("missing", "missing)"))):
         return f"{schema.name(column)} is {cell}, so the row goes with most others: {condition}"
     return condition if condition.endswith(f" is {cell}") else f"{condition} (here: {cell})"
 
@@ -75,9 +83,9 @@ def path_lines(
     group_of = {column: group for group, columns in groups.items() for column in columns}
     # By group: the opening of its line, and then its conditions.
     met: dict[str, list[str]] = {}
-    for column, condition in zip(path, rule.conditions, strict=True):
+    for column, constraint in path.items():
         opening = "" if group_of[column] == schema.name(column) else f"{group_of[column]}: "
-        text = condition_text(condition, values[column], schema, column)
+        text = condition_text(constraint, values[column], writer.model, schema)
         met.setdefault(opening or group_of[column], [opening]).append(text)
     lines = [f"{rule.verdict}, because:" if path else f"{rule.verdict}, as for every row."]
     lines += [f"- {opening}{' and '.join(texts)}" for opening, *texts in met.values()]
@@ -201,7 +209,8 @@ def why(
     groups = column_groups(schema, feature_groups)
     if isinstance(model, DecisionTree):
         writer = RuleWriter(model, feature_names, class_names)
-        return "\n".join(path_lines(writer, features, schema, groups, towards))
-    labels = list(chain(*class_labels(fitted, class_names)))
-    lines = contribution_lines(model, features, schema, groups, labels, towards, max_reasons)
-    return "\n".join(lines)
+        lines = path_lines(writer, features, schema, groups, towards)
+    else:
+        labels = list(chain(*class_labels(fitted, class_names)))
+        lines = contribution_lines(model, features, schema, groups, labels, towards, max_reasons)
+    return "\n".join(map(printable, lines))

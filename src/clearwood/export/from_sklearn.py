@@ -55,9 +55,9 @@ def widened(thresholds: Array) -> Array:
 
 
 @entry
-def preorder(left: Array, right: Array) -> Array:
-    """List the nodes depth first, or nothing if the links do not make a tree."""
-    order, pending, count = np.empty(len(left), np.intp), [0], 0
+def list_in_preorder(left: Array, right: Array, order: Array) -> int:
+    """List the nodes depth first and count them, or return 0 if the links do not make a tree."""
+    pending, count = [0], 0
     while pending and count < len(left):
         node = order[count] = pending.pop()
         count += 1
@@ -65,8 +65,8 @@ def preorder(left: Array, right: Array) -> Array:
             pending.append(right[node])
             pending.append(left[node])
         elif left[node] >= 0:
-            return order[:0]
-    return order[: 0 if pending else count]
+            return 0
+    return 0 if pending else count
 
 
 def levels_going_right(theirs: Any, node: int, n_levels: int) -> Array:
@@ -104,7 +104,10 @@ def impurities_of(theirs: Any) -> Array:
 
 
 def converted_tree(theirs: Any, schema: Schema, outputs: Outputs, summarised: bool) -> Tree:
-    order = preorder(theirs.children_left.copy(), theirs.children_right.copy())
+    order = np.empty(theirs.node_count, np.intp)
+    order = order[
+        : list_in_preorder(theirs.children_left.copy(), theirs.children_right.copy(), order)
+    ]
     is_branch, columns = theirs.children_left[order] >= 0, theirs.feature[order]
     if not len(order) or not ((columns >= 0) & (columns < schema.width))[is_branch].all():
         raise ValueError("The estimator's tree_ has a child or a column out of range.")

@@ -1,15 +1,15 @@
 """Levels and class labels, for formats that know only text and numbers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from clearwood.model.model import Model
-from clearwood.model.nodes import BY_LIST, FLAG_BITS, UNSEEN_RIGHT
-from clearwood.model.routing import sides_of_values
+from clearwood.model.wording import Condition
 from clearwood.runtime.arrays import Array
 from clearwood.schema.schema import Schema
 from clearwood.schema.targets import Outputs
@@ -87,19 +87,7 @@ def answer_names(outputs: Outputs, classes: Sequence[Iterable[Any]]) -> list[str
     return [f"prediction{tag}" for tag in tags] + shares
 
 
-class ListedLevels:
-    """Tells which levels a branch does not send the way of an unseen one."""
-
-    def __init__(self, model: Model) -> None:
-        self.schema, self.lists = model.schema, model.trees.joined.levels
-        self.known: dict[tuple[int, float], list[int]] = {}
-
-    def __call__(self, code: int, number: float) -> list[int]:
-        if code & BY_LIST:
-            start = int(number) + 1
-            return list(self.lists[start : start + self.lists[start - 1]].tolist())
-        if (code, number) not in self.known:
-            levels = np.arange(len(self.schema.levels[code >> FLAG_BITS]), dtype=np.float64)
-            right = sides_of_values(code, number, levels, self.lists)
-            self.known[code, number] = np.flatnonzero(right != bool(code & UNSEEN_RIGHT)).tolist()
-        return self.known[code, number]
+def listed_levels(model: Model) -> Callable[[int, float], list[int]]:
+    """Make a function of a branch's code and number that gives `Condition.listed`."""
+    lists = model.trees.joined.levels
+    return cache(lambda code, number: Condition(model.schema, code, number, lists).listed)

@@ -15,6 +15,7 @@ from clearwood.export.onnx_trees import (
     tree_attributes,
 )
 from clearwood.model.model import Model
+from clearwood.model.statistics import parents_and_depths
 from clearwood.runtime.arrays import Array
 from clearwood.schema.schema import Kind, Schema
 
@@ -33,6 +34,8 @@ OPSETS, IR_VERSION = {"": 21, ML: 5}, 10
 AVERAGE, SUM = 0, 1
 ROWS = "rows"
 MOST_BYTES = 2**31 - 1
+# onnxruntime loads a tree by recursion, at up to 1 kB of stack a level. A thread may have 2 MB.
+MAX_DEPTH = 2000
 
 # A string tensor has no null. onnxruntime turns Python's and pandas' into the last three.
 MISSING_TEXTS = ("", "nan", "None", "<NA>")
@@ -150,6 +153,13 @@ def stored_size(values: Array) -> int:
 
 def add_trees(graph: Graph, model: Model, matrix: str) -> str:
     """Return the mean of the trees' leaves."""
+    trees = (tree for tree in model.trees if len(tree.nodes) > 2 * MAX_DEPTH)
+    depth = max((parents_and_depths(tree.nodes)[1].max() for tree in trees), default=0)
+    if depth > MAX_DEPTH:
+        raise ValueError(
+            f"A tree is {depth:,} levels deep, and onnxruntime may crash on more than "
+            f"{MAX_DEPTH:,}. Fit with max_depth={MAX_DEPTH} or less."
+        )
     attributes = tree_attributes(model)
     if (size := sum(map(stored_size, attributes.values()))) > MOST_BYTES:
         raise ValueError(
@@ -244,8 +254,8 @@ def to_onnx(model: Any) -> onnx.ModelProto:
     Raises
     ------
     ValueError
-        If ONNX cannot hold the model: it is over 2 GiB, a column has no name, or its labels
-        are not all text, all numbers or all booleans.
+        If ONNX cannot hold the model: it is over 2 GiB, a tree is over 2,000 levels deep, a
+        column has no name, or its labels are not all text, all numbers or all booleans.
 
     Examples
     --------

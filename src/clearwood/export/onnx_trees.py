@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clearwood.export.leaves import Leaves, Terms
-from clearwood.export.levels import ListedLevels
+from clearwood.export.levels import listed_levels
 from clearwood.model.model import Model
 from clearwood.model.nodes import FLAG_BITS, MISSING_RIGHT, UNSEEN_RIGHT
 from clearwood.runtime.arrays import Array
@@ -69,12 +69,27 @@ def all_copies(model: Model) -> Copies:
     for terms in layers(leaves):
         parts.append(copies_for(terms, leaves, n_branches, n_leaves))
         n_branches, n_leaves = n_branches + len(parts[-1].nodes), n_leaves + len(parts[-1].slots)
-    return Copies(*map(np.concatenate, zip(*parts, strict=True)))
+    return with_distinct_children(Copies(*map(np.concatenate, zip(*parts, strict=True))))
+
+
+def with_distinct_children(copies: Copies) -> Copies:
+    """Up to 1.23, onnxruntime takes a root for a leaf if its children have the same number.
+
+    A leaf and a branch may. Such a leaf is repeated at the end, beyond any branch's number.
+    """
+    children = copies.children.copy()
+    left, right = children[copies.roots].T
+    roots = copies.roots[left == ~right]
+    sides = children[roots].argmin(axis=1)
+    repeated = ~children[roots, sides]
+    children[roots, sides] = ~(len(copies.slots) + np.arange(len(roots)))
+    slots, values = (np.append(one, one[repeated]) for one in (copies.slots, copies.values))
+    return copies._replace(children=children, slots=slots, values=values)
 
 
 def members(model: Model, codes: Array, numbers: Array) -> Array:
     """List, for each branch on a category, the codes that do not go the way of an unseen one."""
-    listed, found = ListedLevels(model), list[float]()
+    listed, found = listed_levels(model), list[float]()
     for code, number in zip(codes.tolist(), numbers.tolist(), strict=True):
         own = [FIRST_LEVEL_CODE + level for level in listed(code, number)]
         if bool(code & MISSING_RIGHT) != bool(code & UNSEEN_RIGHT):

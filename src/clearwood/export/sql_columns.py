@@ -7,11 +7,10 @@ from typing import Any
 from clearwood.estimators.state import refusing_damage
 from clearwood.export.levels import Form, column_labels
 from clearwood.export.readings import noted_readings
-from clearwood.export.sql_dialects import Dialect
+from clearwood.export.sql_dialects import TRUTH_WORDS, Dialect
+from clearwood.schema.placeholders import USUAL_PLACEHOLDERS
 from clearwood.schema.schema import Kind, Schema
 
-# A database that imports a column of these words may make it a boolean one.
-TRUTH_WORDS = {"true": ("true", "t", "yes", "y", "1"), "false": ("false", "f", "no", "n", "0")}
 # Labels that are not text are read as a column of their own kind would be.
 READ_AS = {Form.NUMBER: Kind.NUMBER, Form.BOOLEAN: Kind.BOOLEAN}
 # A spelling of missing, such as -999, that a database holds as a number.
@@ -49,10 +48,10 @@ class Columns:
     def label(self, column: int, level: str, dialect: Dialect) -> str:
         if not self.ignores_case(column):
             return dialect.text(level)
-        # Databases differ in which letters beyond ASCII they lower.
-        return (
-            dialect.text(level.lower()) if level.isascii() else dialect.lower(dialect.text(level))
-        )
+        if level.isascii() and level == " ".join(level.split()):
+            return dialect.text(level.lower())
+        # Databases differ in which other letters they lower, and which spaces they know.
+        return dialect.lower(dialect.single_spaced(dialect.text(level)))
 
     def read(self, column: int, dialect: Dialect) -> str:
         """Write the expression for a column's value, which is NULL where it is missing."""
@@ -60,11 +59,18 @@ class Columns:
         source = f"source.{dialect.name(self.schema.name(column))}"
         form = column_labels(self.schema, column).form if column in self.schema.levels else None
         text = dialect.read(source, Kind.CATEGORY)
-        text = f"trim({text})" if self.was_text(column) else text
-        clauses = []
+        trimmed, clauses = dialect.trimmed(text), []
         if form == Form.TEXT:
-            value = dialect.lower(text) if self.ignores_case(column) else text
+            value = trimmed if self.was_text(column) else text
+            if self.ignores_case(column):
+                value = dialect.lower(dialect.single_spaced(text))
             clauses += self.boolean_clauses(column, source, dialect)
+            clauses += self.padding_clauses(column, source, dialect)
+        elif column in self.schema.from_text:
+            kind, has_zone = Kind(self.schema.kinds[column]), column in self.schema.time_zones
+            value = dialect.read_text(source, kind, has_zone)
+            blanks = [dialect.text(word) for word in USUAL_PLACEHOLDERS]
+            clauses.append(f"WHEN {dialect.among(dialect.lower(trimmed), blanks, False)} THEN NULL")
         elif form == Form.LONG_INTEGER:
             value = source
         else:
@@ -72,7 +78,7 @@ class Columns:
             value = dialect.read(source, kind)
         if self.was_text(column) and (missing := self.missing(column)):
             spellings = [dialect.text(spelling) for spelling in missing]
-            clauses.append(f"WHEN {dialect.among(text, spellings, False)} THEN NULL")
+            clauses.append(f"WHEN {dialect.among(trimmed, spellings, False)} THEN NULL")
         if self.readings and self.readings[column].kind == "number":
             codes = filter(NUMBER_CODE.fullmatch, self.missing(column))
             clauses += [f"WHEN {value} = {dialect.number(float(code))} THEN NULL" for code in codes]
@@ -83,6 +89,16 @@ class Columns:
         clauses = []
         for truth, words in TRUTH_WORDS.items():
             meant = [level for level in self.schema.levels[column] if level.lower() in words]
-            if len(meant) == 1 and (test := dialect.is_boolean(source, truth)):
-                clauses.append(f"WHEN {test} THEN {self.label(column, str(meant[0]), dialect)}")
+            if len(meant) == 1:
+                label = self.label(column, str(meant[0]), dialect)
+                clauses.append(f"WHEN {dialect.is_boolean(source, truth)} THEN {label}")
         return clauses
+
+    def padding_clauses(self, column: int, source: str, dialect: Dialect) -> list[str]:
+        """Keep the spaces that end a ``char(n)`` where training had them too."""
+        levels = [level for level in self.schema.levels[column] if level.endswith(" ")]
+        if not levels or self.was_text(column) or not (padded := dialect.padded(source)):
+            return []
+        return [
+            f"WHEN {dialect.among(padded, list(map(dialect.text, levels)), False)} THEN {padded}"
+        ]

@@ -8,11 +8,17 @@ from decimal import Decimal
 from typing import Any, ClassVar
 
 from clearwood.export.levels import EXACT_WHOLE, Form, check_text
+from clearwood.schema.placeholders import USUAL_PLACEHOLDERS
 from clearwood.schema.schema import Kind
 
 # Spelled by number, these survive editors, terminals and changes of line ending.
 CONTROL_CODE = re.compile(r"([\x00-\x1f\x7f])")
 ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+# What Python and Arrow trim from text. A database's own trim knows only the plain space.
+SPACES = [code for code in range(0x3001) if chr(code).isspace()]
+NONCHARACTER = 0xFDD0
+# A database that imports a column of these words may make it a boolean one.
+TRUTH_WORDS = {"true": ("true", "t", "yes", "y", "1"), "false": ("false", "f", "no", "n", "0")}
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,8 @@ class Dialect:
     character_function: ClassVar[str] = "chr"
     large_query_note: ClassVar[str] = ""
     same_names: ClassVar[str] = "ignores the case of names"
+    spaces: ClassVar[str]
+    """A regular expression for a run of `SPACES`."""
 
     variable: str | None = None
     """In a large query, the name of any column that the trees can see."""
@@ -85,9 +93,30 @@ class Dialect:
     def lower(self, text: str) -> str:
         return f"lower({text})"
 
-    def is_boolean(self, column: str, truth: str) -> str | None:
-        """Test that a column has the boolean type, if there is one, and is "true" or "false"."""
+    def trimmed(self, text: str) -> str:
+        return f"regexp_replace({text}, {self.quoted(f'^{self.spaces}|{self.spaces}$')}, '', 'g')"
+
+    def single_spaced(self, text: str) -> str:
+        return f"trim(regexp_replace({text}, {self.quoted(self.spaces)}, ' ', 'g'))"
+
+    def is_boolean(self, column: str, truth: str) -> str:
+        """Test that a column holds a boolean, and that it is "true" or "false"."""
+        raise NotImplementedError
+
+    def padded(self, column: str) -> str | None:
+        """Give a fixed-width column's text with its padding, where `read` drops that."""
         return None
+
+    def read_text(self, column: str, kind: Kind, has_zone: bool) -> str:
+        """Read a number or a date that may be held as text. One without an offset is in UTC."""
+        text = self.trimmed(self.read(column, Kind.CATEGORY))
+        if kind != Kind.DATE:
+            return f"CAST({text} AS FLOAT8)"
+        naive = self.read(f"CAST({text} AS TIMESTAMP)", kind)
+        if not has_zone:
+            return naive
+        zoned = self.read(f"CAST({text} AS TIMESTAMPTZ)", kind)
+        return f"CASE WHEN {text} ~ '.*:.*[-+zZuU].*' THEN {zoned} ELSE {naive} END"
 
     def read(self, column: str, kind: Kind) -> str:
         return string.Template(self.readers[kind]).substitute(x=column)
@@ -106,11 +135,13 @@ class DuckDB(Dialect):
     )
     FRACTION = "(nanosecond($x) % 1000000000 + 1000000000) % 1000000000 / 1e9"
     SECONDS = f"round(epoch($x) - {FRACTION}) + {FRACTION}"
+    spaces = r"[\pZ\x09-\x0d\x1c-\x1f\x85]+"
     readers: ClassVar = {
         Kind.NUMBER: NUMBER,
         Kind.BOOLEAN: NUMBER,
         Kind.CATEGORY: "$x::VARCHAR COLLATE C",
-        Kind.DATE: SECONDS,
+        # An infinite date has no epoch.
+        Kind.DATE: f"CASE WHEN isinf($x) THEN $x::VARCHAR::DOUBLE ELSE {SECONDS} END",
         Kind.DURATION: SECONDS,
     }
 
@@ -138,7 +169,9 @@ class PostgreSQL(Dialect):
     same_names = f"reads only the first {NAME_BYTES} bytes of a name"
 
     EPOCH = "extract(epoch FROM $x)"
-    SECONDS = f"floor({EPOCH})::float8 + ({EPOCH} - floor({EPOCH}))::float8"
+    FINITE = f"floor({EPOCH})::float8 + ({EPOCH} - floor({EPOCH}))::float8"
+    SECONDS = f"CASE WHEN isfinite($x) THEN {FINITE} ELSE {EPOCH}::float8 END"
+    spaces = r"[\t-\r\u001c-\u0020\u0085\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+"
     readers: ClassVar = {
         Kind.NUMBER: "NULLIF($x::float8, 'NaN')",
         Kind.BOOLEAN: "$x::integer::float8",
@@ -172,6 +205,33 @@ class PostgreSQL(Dialect):
     def is_boolean(self, column: str, truth: str) -> str:
         return f"pg_typeof({column}) = 'boolean'::regtype AND {column}::text = '{truth}'"
 
+    def padded(self, column: str) -> str:
+        return f'concat({column}) COLLATE "C"'
+
+
+def sqlite_reader(usual: str, *clauses: str) -> str:
+    """Read a number as it is. Read text, trimmed and named `t`, by the clauses, or else fail.
+
+    SQLite casts any other text to 0 or NULL, and a SELECT has no plainer way to raise an error
+    than a bad JSON path.
+    """
+    blanks = ", ".join(f"'{word}'" for word in USUAL_PLACEHOLDERS if word.isascii())
+    failure = f"json_extract('{{}}', 'clearwood cannot read ' || t || ' as {usual}')"
+    text = " ".join(
+        [
+            f"WHEN lower(t) IN ({blanks}) THEN NULL",
+            "WHEN CAST(t AS NUMERIC) = t THEN CAST(t AS REAL)",
+            *clauses,
+        ]
+    )
+    return (
+        "CASE WHEN typeof($x) IN ('integer', 'real', 'null') THEN CAST($x AS REAL) "
+        f"ELSE (SELECT CASE {text} ELSE {failure} END FROM (SELECT {SQLITE_TRIM} AS t)) END"
+    )
+
+
+SQLITE_TRIM = f"trim($x, char({', '.join(map(str, SPACES))}))"
+
 
 class SQLite(Dialect):
     title = "SQLite"
@@ -190,18 +250,49 @@ class SQLite(Dialect):
     # A longer list repays the 90 kB that its index takes.
     LONGEST_SCAN = 64
 
-    # Text that spells no number, as an imported empty cell, would be cast to 0.
-    NUMBER = "CASE WHEN CAST($x AS NUMERIC) = $x THEN CAST($x AS REAL) END"
-    # A date is ISO text, of whose fraction julianday keeps three digits, or a count of seconds.
-    FRACTION = "CAST(substr($x, 20) AS REAL) * (substr($x, 20, 1) = '.')"
-    FROM_TEXT = f"round((julianday($x) - 2440587.5) * 86400 - {FRACTION}) + {FRACTION}"
+    NUMBER = sqlite_reader("a number")
+    TRUTHS = (
+        f"WHEN lower(t) IN {TRUTH_WORDS['true']} THEN 1.0 "
+        f"WHEN lower(t) IN {TRUTH_WORDS['false']} THEN 0.0"
+    )
+    # julianday wants an offset as +01:00, and keeps only three digits of a second's fraction.
+    JULIAN_DAY = (
+        "coalesce(julianday(replace(upper(t), 'UTC', 'Z')), "
+        "CASE WHEN t GLOB '*:*[+-][0-9][0-9]' THEN julianday(t || ':00') "
+        "WHEN t GLOB '*:*[+-][0-9][0-9][0-9][0-9]' "
+        "THEN julianday(substr(t, 1, length(t) - 2) || ':' || substr(t, -2)) END)"
+    )
+    FRACTION = "CAST(substr(t, 20) AS REAL) * (substr(t, 20, 1) = '.')"
+    ISO_DATE = (
+        f"WHEN t GLOB '????-??-??*' AND {JULIAN_DAY} IS NOT NULL "
+        f"THEN round(({JULIAN_DAY} - 2440587.5) * 86400 - {FRACTION}) + {FRACTION}"
+    )
     readers: ClassVar = {
         Kind.NUMBER: NUMBER,
-        Kind.BOOLEAN: NUMBER,
+        Kind.BOOLEAN: sqlite_reader("a boolean", TRUTHS),
         Kind.CATEGORY: "CAST($x AS TEXT) COLLATE BINARY",
-        Kind.DATE: f"CASE WHEN typeof($x) = 'text' THEN {FROM_TEXT} ELSE CAST($x AS REAL) END",
+        Kind.DATE: sqlite_reader("an ISO date", ISO_DATE),
         Kind.DURATION: NUMBER,
     }
+
+    def trimmed(self, text: str) -> str:
+        return SQLITE_TRIM.replace("$x", text)
+
+    def single_spaced(self, text: str) -> str:
+        """Without regular expressions, only the usual spaces are replaced inside the text."""
+        text = self.trimmed(text)
+        for code in map(ord, "\t\n\r\N{NO-BREAK SPACE}"):
+            text = f"replace({text}, char({code}), ' ')"
+        # Each space is followed by a mark, and each mark takes a following space away with it.
+        mark = f"char({NONCHARACTER})"
+        marked = f"replace({text}, ' ', ' ' || {mark})"
+        return f"replace(replace({marked}, {mark} || ' ', ''), {mark}, '')"
+
+    def is_boolean(self, column: str, truth: str) -> str:
+        return f"typeof({column}) = 'integer' AND {column} = {int(truth == 'true')}"
+
+    def read_text(self, column: str, kind: Kind, has_zone: bool) -> str:
+        return self.read(column, kind)
 
     def unshared(self, constant: str) -> str:
         """Hide that something is constant, in a large query.

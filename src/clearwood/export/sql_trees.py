@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clearwood.export.leaves import Leaves
-from clearwood.export.levels import ListedLevels
+from clearwood.export.levels import listed_levels
 from clearwood.export.sql_columns import Columns
 from clearwood.export.sql_dialects import Dialect
 from clearwood.model.model import Model
@@ -27,7 +27,7 @@ class Questions:
     def __init__(
         self, model: Model, columns: Columns, dialect: Dialect, names: dict[int, str]
     ) -> None:
-        self.dialect, self.names, self.listed = dialect, names, ListedLevels(model)
+        self.dialect, self.names, self.listed = dialect, names, listed_levels(model)
         self.levels = {
             column: columns.constants(column, dialect)
             for column in names

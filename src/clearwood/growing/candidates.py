@@ -1,6 +1,6 @@
 """The grower's steps one at a time: list a node's possible splits, and make a chosen one."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,16 +32,23 @@ def examined(grower: Grower, sample: Sample, node: Node) -> tuple[float, Split]:
 
 
 @entry
+def examine_node(grower: Grower, sample: Sample, node: Node) -> tuple[float, tuple[Any, ...]]:
+    compile_small()
+    impurity, split = examined(grower, sample, node)
+    return impurity, split[:]
+
+
 def examine(grower: Grower, sample: Sample, node: Node) -> tuple[float, Split]:
     """Return a node's impurity and its best split."""
-    compile_small()
-    return examined(grower, sample, node)
+    impurity, split = examine_node(grower, sample, node)
+    return impurity, Split(*split)
 
 
 @entry
-def carry_split(grower: Grower, sample: Sample, node: Node, split: Split) -> Outcome:
+def carry_split(grower: Grower, sample: Sample, node: Node, split: Split) -> tuple[Any, ...]:
     grower.lists.forget()
-    return make_split(grower, sample, node, split, 0, AT_MIDDLE)
+    number, gain, left, right = make_split(grower, sample, node, split, 0, AT_MIDDLE)
+    return number, gain, left[:], right[:]
 
 
 @entry
@@ -78,7 +85,8 @@ def make_candidate(grower: Grower, sample: Sample, node: Node, candidate: Candid
     """Part the node's rows. The split is recorded, but not linked into the tree."""
     if candidate.sides is not None:
         np.copyto(np.asarray(sides_in(grower, candidate.split.column)), candidate.sides)
-    return carry_split(grower, sample, node, candidate.split)
+    number, gain, left, right = carry_split(grower, sample, node, candidate.split)
+    return Outcome(number, gain, Node(*left), Node(*right))
 
 
 def quartile_cuts(grower: Grower, sample: Sample, node: Node, best: Split) -> list[Candidate]:

@@ -1,21 +1,17 @@
 """From the grower's records to the model's nodes."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from clearwood.growing.sample import LEAF, MISSING_UNMET, MISSING_WENT_RIGHT, Samples
 from clearwood.model.nodes import FLAG_BITS, MISSING_MET, MISSING_RIGHT, NODE, UNSEEN_RIGHT
+from clearwood.model.thresholds import threshold_between
 from clearwood.model.trees import NODES, Tree
 from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import entry, kernel
-from clearwood.runtime.instructions import smaller
 from clearwood.runtime.randomness import random_fraction
 from clearwood.schema.codes import Encoded
-
-# Each of these is exact in float64, so rounding with one is exact too.
-POWERS_OF_TEN = 10.0 ** np.arange(23)
 
 
 class Layout(NamedTuple):
@@ -100,24 +96,6 @@ def put_in_preorder(samples: Samples, columns: Array, layout: Layout, cuts: Cuts
     for tree in range(len(samples.sizes)):
         n_cuts = write_tree(samples, tree, columns, layout, cuts, n_cuts, stack)
     return n_cuts
-
-
-@kernel
-def threshold_between(low: float, high: float, share: float, is_time: bool) -> float:
-    """Pick a number from `low` up to but not `high` that prints short.
-
-    It is rounded two places past the gap's first digit, where floats can do that.
-    Times are not decimal, and the plain midpoint of two dates is noon or midnight.
-    """
-    exact = (1 - share) * low + share * high
-    if not low <= exact < high:
-        return low
-    places = 2 - math.floor(smaller(math.log10(high - low), 400.0))
-    if is_time or abs(places) >= len(POWERS_OF_TEN):
-        return exact
-    scale = POWERS_OF_TEN[abs(places)]
-    short = np.rint(exact * scale) / scale if places >= 0 else np.rint(exact / scale) * scale
-    return short + 0.0 if low <= short < high else exact
 
 
 @entry

@@ -49,7 +49,7 @@ def mask_of(keys: Array, count: int, node: Any, n_levels: int) -> int:
     return choose((node.code & UNSEEN_RIGHT) != 0, ~met, met) >> 1 & ((1 << n_levels) - 1)
 
 
-@kernel
+@entry
 def room_for_lists(table: DenseCodes, layout: Layout) -> int:
     room = 0
     for index, node in enumerate(layout.nodes):
@@ -60,12 +60,10 @@ def room_for_lists(table: DenseCodes, layout: Layout) -> int:
 
 
 @entry
-def set_levels(table: DenseCodes, samples: Samples, layout: Layout, work: Workspace) -> Array:
-    """Give each category split its levels, and return the trees' lists.
-
-    The smaller child's levels go its way. All others, met or not, go to the larger.
-    """
-    levels, used = np.empty(room_for_lists(table, layout), np.int32), 0
+def write_levels(
+    table: DenseCodes, samples: Samples, layout: Layout, work: Workspace, levels: Array
+) -> int:
+    used = 0
     for tree in range(len(samples.sizes)):
         for index in range(layout.starts[tree, NODES], layout.starts[tree + 1, NODES]):
             node = layout.nodes[index]
@@ -81,4 +79,13 @@ def set_levels(table: DenseCodes, samples: Samples, layout: Layout, work: Worksp
                 node.number = mask_of(work.keys, end - start, node, column.codes - 1)
                 node.code |= BY_MASK
         layout.starts[tree + 1, LEVELS] = used
-    return levels[:used]
+    return used
+
+
+def set_levels(table: DenseCodes, samples: Samples, layout: Layout, work: Workspace) -> Array:
+    """Give each category split its levels, and return the trees' lists.
+
+    The smaller child's levels go its way. All others, met or not, go to the larger.
+    """
+    levels = np.empty(room_for_lists(table, layout), np.int32)
+    return levels[: write_levels(table, samples, layout, work, levels)]

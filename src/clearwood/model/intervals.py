@@ -4,6 +4,7 @@ A row's *depth* says how central its target is among the other rows in its leave
 trees that did not draw it: the smaller of the shares at or below it and at or above it.
 If it lies beyond them all, its depth is minus the distance to the nearest. So an interval
 that holds every target of some depth or more covers the share of rows that are so deep.
+A row's copies are neither among the others nor drawn without it, as a new row has none.
 """
 
 from dataclasses import replace
@@ -141,32 +142,52 @@ def describe_leaf(
 
 
 @entry
-def describe_tree(
-    rows: Rows, leaves: Array, n_nodes: int, left_out: Array, standing: Standing
-) -> Steps:
-    ends, members = np.zeros(n_nodes, np.int64), np.empty(len(leaves), np.int64)
+def describe_leaves(
+    rows: Rows, leaves: Array, left_out: Array, steps: Steps, standing: Standing
+) -> int:
+    """Return the number of steps."""
+    ends, members = np.zeros(len(steps.counts), np.int64), np.empty(len(leaves), np.int64)
     sort_by_leaf(leaves, ends, members)
-    steps = Steps(
-        np.empty(n_nodes, np.int64),
-        np.empty(len(leaves), np.uint32),
-        np.empty(len(leaves), np.float32),
-    )
     start = step = 0
-    for node in range(n_nodes):
+    for node in range(len(ends)):
         following = describe_leaf(
             rows, members[start : ends[node]], left_out, steps, step, standing
         )
         steps.counts[node] = following - step
         start, step = ends[node], following
-    return Steps(steps.counts, steps.ranks[:step], steps.shares[:step])
+    return step
+
+
+def describe_tree(
+    rows: Rows, leaves: Array, n_nodes: int, left_out: Array, standing: Standing
+) -> Steps:
+    steps = Steps(
+        np.empty(n_nodes, np.int64),
+        np.empty(len(leaves), np.uint32),
+        np.empty(len(leaves), np.float32),
+    )
+    n_steps = describe_leaves(rows, leaves, left_out, steps, standing)
+    return Steps(steps.counts, steps.ranks[:n_steps], steps.shares[:n_steps])
 
 
 def keep_targets(
-    model: Model, features: Features, targets: Array, weights: Array | None, n_jobs: int | None
+    model: Model,
+    features: Features,
+    targets: Array,
+    weights: Array | None,
+    copies: Array | None,
+    n_jobs: int | None,
 ) -> dict[str, Array]:
-    """Send the training rows down the trees. Return the fields named in `DTYPES`."""
-    weights = np.ones(len(targets)) if weights is None else weights
-    order = np.argsort(targets, kind="stable")
+    """Send the training rows down the trees. Return the fields named in `DTYPES`.
+
+    Rows with one number in `copies` act as one: in a leaf with the sum of their weights,
+    and in calibration with the mean.
+    """
+    copies = np.arange(len(targets)) if copies is None else copies
+    sizes = np.bincount(copies)[copies]
+    weights = np.bincount(copies, weights)[copies].astype(np.float64)
+    firsts = np.unique(copies, return_index=True)[1]
+    order = firsts[np.argsort(targets[firsts], kind="stable")]
     order = order[weights[order] > 0]
     distinct, ranks = np.unique(targets[order], return_inverse=True)
     rows = Rows(targets[order], ranks.astype(np.uint32), weights[order])
@@ -178,9 +199,8 @@ def keep_targets(
     def describe(number: int, worker: int) -> tuple[int, Steps, Standing]:
         tree, standing = batch[number], Standing.of_no_trees(len(order))
         draws = model.bags[tree].draw() if model.bags else weights
-        steps = describe_tree(
-            rows, leaves[order, number], n_nodes[tree], draws[order] == 0, standing
-        )
+        left_out = np.bincount(copies, draws)[copies[order]] == 0
+        steps = describe_tree(rows, leaves[order, number], n_nodes[tree], left_out, standing)
         return tree, steps, standing
 
     def collect(described: tuple[int, Steps, Standing]) -> None:
@@ -196,7 +216,7 @@ def keep_targets(
         run_tasks(describe, len(batch), thread_count(n_jobs), collect)
     counts, *steps = (array.finish() for array in joined)
     kept = Distributions(distinct, np.cumsum(counts, out=counts), *steps)
-    return kept._asdict() | overall.calibration(rows.weights)._asdict()
+    return kept._asdict() | overall.calibration(rows.weights / sizes[order])._asdict()
 
 
 def find_intervals(

@@ -10,6 +10,7 @@ from clearwood.model.model import Model
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import run_tasks, thread_count
 from clearwood.schema.features import Features, MatrixFeatures
+from clearwood.schema.fingerprint import Fingerprint
 
 # Fewer pairs of a row and a tree than this are done before another thread wakes up.
 WALKS_A_THREAD = 4000
@@ -80,7 +81,20 @@ def bags_of(model: Model, n_rows: int) -> tuple[Bag, ...]:
             "Out-of-bag estimates need every tree to have been grown here, "
             "with bootstrap=True, on this very table."
         )
+    if model.fingerprint is None:
+        raise ValueError("The forest's trees were fitted on different tables. Fit it afresh.")
     return model.bags
+
+
+def check_warm_out_of_bag(earlier: Model, fingerprint: Fingerprint) -> None:
+    """A bag lists positions, so on any other rows the earlier trees would score their own."""
+    if earlier.bags is not None and earlier.fingerprint != fingerprint:
+        raise ValueError(
+            "Out-of-bag estimates with warm_start need the very table of the earlier trees, but "
+            "X or y has other values, or its rows in another order. Set oob_score=False, or fit "
+            "from the start."
+        )
+    bags_of(earlier, fingerprint.n_rows)
 
 
 def batches_of_bags(model: Model, n_rows: int, n_jobs: int | None) -> Iterator[tuple[int, Array]]:

@@ -152,14 +152,12 @@ def find_ranks(
 
 @entry
 def ranks_in_leaves(
-    kept: Distributions, roots: Array, leaves: Array, levels: Array, pool: Pool
-) -> Array:
-    found = np.empty((len(leaves), len(levels)), np.int64)
+    kept: Distributions, roots: Array, leaves: Array, levels: Array, pool: Pool, found: Array
+) -> None:
     spans = Spans(np.empty(len(roots), np.int64), np.empty(len(roots), np.int64))
     for row in range(len(leaves)):
         steps = find_spans(kept, roots, leaves, row, spans)
         find_ranks(kept, spans, steps, levels, pool, found[row])
-    return found
 
 
 def find_quantiles(
@@ -179,7 +177,8 @@ def find_quantiles(
             part = slice(first, first + rows_at_once)
             leaves = np.empty((len(block[part]), len(roots)), np.intp)
             route_block(model.routes, block[part], NO_SKIPS, NO_SUMS, leaves)
-            found = ranks_in_leaves(kept, roots, leaves, ascending, pool)
+            found = np.empty((len(leaves), len(levels)), np.int64)
+            ranks_in_leaves(kept, roots, leaves, ascending, pool, found)
             quantiles[rows][part, order] = kept.targets[found]
 
     for_each_block(features, len(roots), n_jobs, fill_block)

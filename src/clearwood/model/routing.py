@@ -13,7 +13,7 @@ from clearwood.model.nodes import (
     UNSEEN_RIGHT,
 )
 from clearwood.runtime.arrays import Array, at
-from clearwood.runtime.compiling import entry, kernel, kernel_methods, long_loop
+from clearwood.runtime.compiling import allocating_kernel, entry, kernel, kernel_methods, long_loop
 from clearwood.runtime.instructions import choose, larger, prefetch
 from clearwood.schema.schema import UNSEEN
 
@@ -135,7 +135,7 @@ def count_gaps(cells: Array) -> int:
     return gaps
 
 
-@entry
+@allocating_kernel
 def for_cells(routes: Routes, cells: Array, n_walks: int) -> Routes:
     """Spare the walks through some cells the look for gaps, if they have none."""
     if routes.cases != GAPS or len(cells) > MOST_CELLS_A_WALK * n_walks:
@@ -154,9 +154,13 @@ def add_leaf(routes: Routes, leaf: int, row: int, sums: Array, times: float = 1.
 
 
 @entry
+def fill_sides(code: int, number: float, values: Array, levels: Array, sides: Array) -> None:
+    for place in range(len(values)):
+        sides[place] = goes_right(code, number, values[place], levels, LEVELS)
+
+
 def sides_of_values(code: int, number: float, values: Array, levels: Array) -> Array:
     """Tell for each of some values whether a node sends it right."""
     sides = np.empty(len(values), np.bool_)
-    for place in range(len(values)):
-        sides[place] = goes_right(code, number, values[place], levels, LEVELS)
+    fill_sides(code, number, values, levels, sides)
     return sides

@@ -20,7 +20,7 @@ from clearwood.model.routing import (
     goes_right,
 )
 from clearwood.runtime.arrays import Array, at
-from clearwood.runtime.compiling import entry, kernel, kernel_methods, long_loop
+from clearwood.runtime.compiling import allocating_kernel, kernel, kernel_methods, long_loop
 from clearwood.runtime.instructions import prefetch
 
 # For fewer rows, the end of each loop is mispredicted more often than is paid for.
@@ -49,7 +49,7 @@ class Sieve(NamedTuple):
     walks: Walks
 
 
-@entry
+@allocating_kernel
 def make_sieve(n_rows: int) -> Sieve:
     room = np.empty((4, n_rows + WALKS), np.int64)
     walks = Walks(room[0], room[1], room[2], room[3])

@@ -8,7 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from clearwood.model.bagging import MOST_DRAWS, Bag, Lottery, lottery_by_shares, make_lottery
+from clearwood.model.bagging import (
+    LEAST_OUT_OF_BAG,
+    MOST_DRAWS,
+    NO_GROUPS,
+    Bag,
+    Lottery,
+    lottery_by_shares,
+    make_lottery,
+)
 from clearwood.model.model import Impurity, Model
 from clearwood.model.packing import narrowed, pack, unpack
 from clearwood.model.trees import Tree
@@ -43,6 +51,8 @@ def bags_state(bags: tuple[Bag, ...]) -> State:
                     "n_rows": int(bag.n_rows),
                     "n_draws": lottery and int(lottery.n_draws),
                     "cumulative": lottery.cumulative if lottery else np.empty(0),
+                    "set_aside": lottery.set_aside if lottery else 0.0,
+                    "groups": narrowed(lottery.groups if lottery else NO_GROUPS),
                 }
             )
     return {
@@ -60,6 +70,7 @@ def model_state(model: Model) -> State:
             "names": schema.names,
             "levels": schema.levels,
             "time_zones": schema.time_zones,
+            "from_text": sorted(schema.from_text),
         },
         "ranges": model.ranges and model.ranges._asdict(),
         "outputs": {
@@ -92,7 +103,10 @@ def restored_schema(state: State) -> Schema:
     require(all(isinstance(one, tuple) for one in levels.values()), "levels are not in a tuple")
     dates = np.flatnonzero(kinds == Kind.DATE).tolist()
     require(set(zones) <= set(dates) and are_texts(zones.values()), "a time zone does not fit")
-    schema = Schema(kinds, names, levels, zones)
+    from_text = set(state["from_text"])
+    readable = np.flatnonzero(np.isin(kinds, (Kind.NUMBER, Kind.DATE))).tolist()
+    require(from_text <= set(readable), "from_text is not a list of numbers' and dates' columns")
+    schema = Schema(kinds, names, levels, zones, from_text)
     for column in levels:
         # This also refuses a level that cannot be looked up.
         schema.positions_of_levels(column)
@@ -142,12 +156,17 @@ def restored_lottery(state: State, n_rows: int) -> Lottery | None:
         return None
     n_draws = checked_whole(state["n_draws"], "n_draws", 1, MOST_DRAWS)
     cumulative = checked_array(state["cumulative"], "cumulative", np.float64, within=(0, 1))
+    groups = checked_array(state["groups"], "groups", np.int32, within=(0, n_rows - 1))
+    require(len(groups) in (0, n_rows), "the rows and their groups differ in number")
+    n_units, set_aside = int(groups.max()) + 1 if len(groups) else n_rows, state["set_aside"]
+    is_share = type(set_aside) is float and 0 <= set_aside <= LEAST_OUT_OF_BAG
+    require(is_share and (len(cumulative) or not set_aside), "set_aside is out of range")
     if not len(cumulative):
-        return make_lottery(n_rows, n_draws, None)
+        return make_lottery(n_units, n_draws, None)._replace(groups=groups)
     # A draw walks along these until it meets a larger one, so they must end at 1.
     is_rising = (cumulative[:-1] <= cumulative[1:]).all() and cumulative[-1] == 1
-    require(len(cumulative) == n_rows and is_rising, "the rows' chances do not add up")
-    return lottery_by_shares(n_draws, cumulative)
+    require(len(cumulative) == n_units and is_rising, "the rows' chances do not add up")
+    return lottery_by_shares(n_draws, cumulative, set_aside)._replace(groups=groups)
 
 
 def restored_bags(state: State, n_trees: int) -> tuple[Bag, ...]:
@@ -185,8 +204,18 @@ def restored_fingerprint(state: State) -> Fingerprint:
     )
 
 
-def restored_model(state: State) -> Model:
+def from_format_1(state: State) -> State:
+    """Add the fields of format 2, with the values that change nothing."""
+    bags = state["bags"]
+    if bags is not None:
+        added = {"set_aside": 0.0, "groups": NO_GROUPS}
+        bags = bags | {"samplings": [sampling | added for sampling in bags["samplings"]]}
+    return state | {"schema": state["schema"] | {"from_text": []}, "bags": bags}
+
+
+def restored_model(state: State, version: int) -> Model:
     """The inverse of `model_state`, which believes nothing that it has not checked."""
+    state = from_format_1(state) if version == 1 else state
     schema, outputs = restored_schema(state["schema"]), restored_outputs(state["outputs"])
     impurity = Impurity(state["impurity"])
     require((impurity in OF_CLASSES) == bool(outputs.classes), "the impurity does not fit")

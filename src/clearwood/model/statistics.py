@@ -155,21 +155,29 @@ def impurity_importances(model: Model) -> Array:
 
 
 @entry
-def parents_and_depths(nodes: Array) -> tuple[Array, Array]:
-    """The root's parent is -1 and its depth 0."""
-    parents, depths = np.empty(len(nodes), np.intp), np.empty(len(nodes), np.intp)
+def fill_parents_and_depths(nodes: Array, parents: Array, depths: Array) -> None:
     parents[0], depths[0] = -1, 0
     for node in range(len(nodes)):
         if nodes[node].code >= 0:
             for child in (node + 1, node + nodes[node].link):
                 parents[child], depths[child] = node, depths[node] + 1
+
+
+def parents_and_depths(nodes: Array) -> tuple[Array, Array]:
+    """The root's parent is -1 and its depth 0."""
+    parents, depths = np.empty((2, len(nodes)), np.intp)
+    fill_parents_and_depths(nodes, parents, depths)
     return parents, depths
 
 
 @entry
+def fill_subtree_ends(nodes: Array, ends: Array) -> None:
+    for node in range(len(nodes) - 1, -1, -1):
+        ends[node] = node + 1 if nodes[node].code < 0 else ends[node + nodes[node].link]
+
+
 def subtree_ends(nodes: Array) -> Array:
     """A node's subtree is the run of nodes from it up to, but not including, its end."""
     ends = np.empty(len(nodes), np.intp)
-    for node in range(len(nodes) - 1, -1, -1):
-        ends[node] = node + 1 if nodes[node].code < 0 else ends[node + nodes[node].link]
+    fill_subtree_ends(nodes, ends)
     return ends

@@ -1,18 +1,19 @@
 """The one wording of a split's condition, for text, rules and pictures alike."""
 
 import datetime as dt
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from clearwood.model.nodes import FLAG_BITS, MISSING_MET, MISSING_RIGHT, UNSEEN_RIGHT
+from clearwood.model.nodes import BY_LIST, FLAG_BITS, MISSING_MET, MISSING_RIGHT, UNSEEN_RIGHT
 from clearwood.model.routing import sides_of_values
+from clearwood.model.thresholds import printed
 from clearwood.model.trees import Tree
 from clearwood.runtime.arrays import Array
-from clearwood.schema.schema import Kind, Schema
+from clearwood.schema.schema import TIMES, Kind, Schema
 
 # Outside this range a number is easier to read with an exponent.
 PLAIN_RANGE = (1e-9, 1e16)
@@ -58,9 +59,22 @@ class Condition:
         return self.sends_right(np.arange(len(self.schema.levels[self.column])))
 
     @property
+    def n_levels(self) -> int:
+        return len(self.schema.levels[self.column])
+
+    @cached_property
+    def listed(self) -> list[int]:
+        """The levels that do not go the way of an unseen one, ascending."""
+        if self.code & BY_LIST:
+            start = int(self.number) + 1
+            return list(self.lists[start : start + self.lists[start - 1]].tolist())
+        return list(np.flatnonzero(self.right_levels != self.unseen_right).tolist())
+
+    @property
     def asks_only_missing(self) -> bool:
         if self.kind == Kind.CATEGORY:
-            return bool((self.right_levels != self.missing_right).all())
+            is_apart = self.missing_right != self.unseen_right
+            return len(self.listed) == (0 if is_apart else self.n_levels)
         return self.number == np.inf
 
 
@@ -89,6 +103,11 @@ def value_text(value: float, schema: Schema, column: int, least_decimals: int = 
     return number_text(value, least_decimals)
 
 
+def threshold_text(threshold: float, schema: Schema, column: int, least_decimals: int = 0) -> str:
+    is_time = schema.kinds[column] in TIMES
+    return value_text(threshold if is_time else printed(threshold), schema, column, least_decimals)
+
+
 def levels_text(levels: Sequence[Any], most: int | None = None) -> str:
     """Write labels as a set, shortened to `most`."""
     # One more label is no longer than "and 1 more".
@@ -97,24 +116,26 @@ def levels_text(levels: Sequence[Any], most: int | None = None) -> str:
     return "{" + ", ".join(shown + rest) + "}"
 
 
+def other_levels(positions: Iterable[int], n_levels: int) -> list[int]:
+    return sorted(set(range(n_levels)).difference(positions))
+
+
 def level_answers(condition: Condition, most: int | None) -> tuple[str, str]:
     """Name each side's levels. The side that takes unseen ones may name those that it lacks."""
-    levels = condition.schema.levels[condition.column]
-    sides = [
-        [levels[k] for k in np.flatnonzero(condition.right_levels == right)] for right in (0, 1)
-    ]
+    levels, listed = condition.schema.levels[condition.column], condition.listed
 
-    def answer(own: list[Any], others: list[Any], takes_unseen: bool) -> str:
-        if takes_unseen and len(own) > len(others):
-            return (
-                f"is not {others[0]}" if len(others) == 1 else f"not in {levels_text(others, most)}"
-            )
-        return f"is {own[0]}" if len(own) == 1 else f"in {levels_text(own, most)}"
+    def answer(positions: Sequence[int], one: str, several: str) -> str:
+        labels = [levels[position] for position in positions]
+        return (
+            f"{one} {labels[0]}" if len(labels) == 1 else f"{several} {levels_text(labels, most)}"
+        )
 
-    left, right = sides
-    return answer(left, right, not condition.unseen_right), answer(
-        right, left, condition.unseen_right
-    )
+    if len(levels) > 2 * len(listed):
+        rest = answer(listed, "is not", "not in")
+    else:
+        rest = answer(other_levels(listed, len(levels)), "is", "in")
+    own = answer(listed, "is", "in")
+    return (own, rest) if condition.unseen_right else (rest, own)
 
 
 def answers(
@@ -139,9 +160,9 @@ def answers(
         if condition.kind == Kind.ORDERED:
             bound = str(schema.levels[column][int(condition.number)])
         elif show and condition.kind == Kind.NUMBER:
-            bound = show(condition.number)
+            bound = show(printed(condition.number))
         else:
-            bound = value_text(condition.number, schema, column, least_decimals)
+            bound = threshold_text(condition.number, schema, column, least_decimals)
         left, right = f"<= {bound}", f"> {bound}"
     if not condition.missing_met:
         return left, right

@@ -3,20 +3,22 @@
 import copy
 import html
 import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from clearwood.report.columns import with_spelt_values
 from clearwood.report.findings import analyse
 from clearwood.report.page import render
 from clearwood.report.plain import Data
 from clearwood.report.problem import ProblemOptions, pose
 from clearwood.report.sentences import sentences
 from clearwood.report.study import Study
+from clearwood.runtime import progress
 from clearwood.runtime.files import checked_destination, replacing
+from clearwood.schema.columns import as_datetimes
 from clearwood.table import FileReading, ReadOptions, Table, read_file
 from clearwood.table.names import settle_names
 from clearwood.table.typed import reading_of
@@ -25,7 +27,7 @@ from clearwood.table.typed import reading_of
 CELLS_WORTH_PROGRESS = 100_000
 # Left as Python objects, these would pass for text, and so for identifiers.
 CONVERSIONS = {
-    "date": pd.to_datetime,
+    "date": as_datetimes,
     "decimal": pd.to_numeric,
     "mixed-integer-float": pd.to_numeric,
 }
@@ -76,7 +78,8 @@ class Report:
         return "\n".join([said["title"], said["headline"], *said["summary"], *said["cautions"]])
 
 
-def table_of_frame(frame: Any) -> Table:
+def table_of_frame(frame: Any, labels: Sequence[str] = ()) -> Table:
+    """Type the columns as the estimators would, but for those named as `labels`."""
     if not isinstance(frame, pd.DataFrame):
         if not hasattr(frame, "to_pandas"):
             raise TypeError(
@@ -90,6 +93,10 @@ def table_of_frame(frame: Any) -> Table:
     for name in frame.columns[frame.dtypes == "object"]:
         if convert := CONVERSIONS.get(pd.api.types.infer_dtype(frame[name])):
             frame[name] = convert(frame[name])
+    as_typed = {str(name).strip() for name in ([labels] if isinstance(labels, str) else labels)}
+    for name in frame:
+        if name.strip() not in as_typed:
+            frame[name] = with_spelt_values(frame[name])
     columns = [reading_of(name, values) for name, values in frame.items()]
     return Table(frame, FileReading("", "frame", columns, remarks))
 
@@ -99,7 +106,7 @@ def report_on(table: Table, options: ProblemOptions, source: Path | None, verbos
 
     def announce(step: str) -> None:
         if verbose and problem.X.size >= CELLS_WORTH_PROGRESS:
-            print(f"{step}...", file=sys.stderr, flush=True)
+            progress.announce(f"{step}...")
 
     study = Study(problem, announce)
     return Report(study, analyse(study, table, announce), source and source.expanduser().resolve())
@@ -171,4 +178,4 @@ def build_report(
         return report_on(read_file(table, read_options), options, Path(table), verbose)
     if reading:
         raise ValueError(f"{next(iter(reading))} says how to read a file, but this is a table.")
-    return report_on(table_of_frame(table), options, None, verbose)
+    return report_on(table_of_frame(table, categorical), options, None, verbose)

@@ -77,7 +77,8 @@ class Columns:
 def as_values(seconds: list[float], kind: Kind, column: pd.Series) -> list[object]:
     if kind == Kind.DATE:
         zone = getattr(column.dtype, "tz", None)
-        return [pd.Timestamp(one, unit="s", tz=zone) for one in seconds]
+        moments = (pd.Timestamp(np.datetime64(round(one * 1e6), "us")) for one in seconds)
+        return [one.tz_localize("UTC").tz_convert(zone) if zone else one for one in moments]
     return [pd.Timedelta(seconds=one) if kind == Kind.DURATION else one for one in seconds]
 
 

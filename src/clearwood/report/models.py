@@ -162,7 +162,7 @@ def choose_tree(problem: Problem) -> Any:
     """Fit a tree of at most eight leaves, on the columns of `tree_columns`.
 
     If it never predicts a rare positive class, both classes are given the same total cost.
-    Its probabilities remain the observed rates.
+    Its probabilities remain the observed rates. That tree is kept only if it finds a split.
     """
     tree = greedy_or_lookahead(problem)
     if problem.positive is None:
@@ -174,7 +174,8 @@ def choose_tree(problem: Problem) -> Any:
         return tree
     costs = 1 - np.eye(2)
     costs[problem.positive_slot] *= (1 - share) / share
-    return pruned_tree(problem, max_depth=GREEDY_DEPTH, costs=costs.tolist())
+    evened = pruned_tree(problem, max_depth=GREEDY_DEPTH, costs=costs.tolist())
+    return evened if evened.get_n_leaves() > 1 else tree
 
 
 def plain_tree(problem: Problem, **parameters: Any) -> Any:

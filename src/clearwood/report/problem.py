@@ -11,8 +11,9 @@ import pandas as pd
 
 from clearwood.report.columns import (
     IDENTIFIER,
+    is_int64,
     is_repeated_entity,
-    is_whole,
+    is_text,
     names_individuals,
     reason_to_leave_out,
     reason_unusable,
@@ -177,7 +178,7 @@ def exclusions(frame: pd.DataFrame, options: ProblemOptions, known: Array) -> di
 def as_categories(column: pd.Series) -> pd.Series:
     if column.dtype.kind in "mM":
         raise ValueError(f'--categorical cannot take "{column.name}", which holds dates or times.')
-    return (column.astype("Int64") if is_whole(column) else column).astype("category")
+    return (column.astype("Int64") if is_int64(column) else column).astype("category")
 
 
 def repeated_entities(
@@ -219,7 +220,7 @@ def pose(frame: pd.DataFrame, options: ProblemOptions, source: str = "the table"
         )
     X = kept[predictors].reset_index(drop=True)
     for name in predictors:
-        if name in options.categorical or X[name].dtype == "str":
+        if name in options.categorical or is_text(X[name]):
             X[name] = as_categories(X[name])
     private = [name for name in predictors if names_individuals(X[name])]
     return Problem(

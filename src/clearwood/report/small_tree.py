@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from clearwood.estimators.base import model_of
-from clearwood.explain.constraints import Constraint, Path, extended
+from clearwood.explain.constraints import Constraint, Grid, Path, extended, grid_of
 from clearwood.explain.rules import extract_rules
 from clearwood.model.statistics import statistics_of, subtree_ends
 from clearwood.model.wording import Condition, condition_at
@@ -36,6 +37,8 @@ class TreeAccount:
         self.tree, self.schema = self.model.trees[0], self.model.schema
         self.statistics, self.ends = statistics_of(self.model), subtree_ends(self.tree.nodes)
         self.predictions = study.tree._labels(self.statistics.values).tolist()
+        self.features = study.tree._features(columns_of(study.tree, study.problem.X))
+        self.grid = cache(self.find_grid)
         self.held_out = study.problem.take(study.splits[0].test)
         self.leaves = study.tree.apply(columns_of(study.tree, self.held_out.X))
 
@@ -46,18 +49,27 @@ class TreeAccount:
         is_scale = self.schema.kinds[column] == Kind.ORDERED and not is_private
         return np.array([is_scale or level in nameable for level in self.schema.levels[column]])
 
+    def find_grid(self, column: int) -> Grid:
+        """The page describes the table's own rows, and a typed case is held to their like."""
+        return grid_of(np.unique(self.features.columns(column, column + 1)), self.model, column)
+
     def words(self, constraint: Constraint) -> str:
-        column, allowed = constraint.column, constraint.levels
-        if allowed is None:
-            words = constraint.words(self.model)
+        column = constraint.column
+        if column not in self.schema.levels:
+            words = constraint.words(self.model, self.grid(column))
             is_number = self.schema.kinds[column] == Kind.NUMBER
             return LONG_NUMBER.sub(lambda n: f"{int(n[0]):,}", words) if is_number else words
         named = self.named_levels(column)
+        if named.all():
+            return constraint.words(self.model)
+        allowed = constraint.holds(np.arange(len(named)))
         inside, outside = (unnamed(int((side & ~named).sum())) for side in (allowed, ~allowed))
         labels = [self.schema.levels[column][level] for level in np.flatnonzero(named)]
         schema = replace(self.schema, levels={column: (*labels, *inside, *outside)})
         levels = np.array([*allowed[named], *[True] * len(inside), *[False] * len(outside)])
-        return replace(constraint, levels=levels).words(replace(self.model, schema=schema))
+        listed = frozenset(np.flatnonzero(levels != constraint.unseen).tolist())
+        hiding = replace(constraint, listed=listed, is_category=True)
+        return hiding.words(replace(self.model, schema=schema))
 
     def fitted(self, node: int) -> Data:
         """Tell what a node says, and what its training rows were like."""
@@ -138,7 +150,9 @@ class TreeAccount:
         if column in self.schema.levels:
             levels = self.schema.levels[column]
             found["labels"] = [str(levels[k]) for k in np.flatnonzero(self.named_levels(column))]
-        return found
+            return found
+        step, is_flag, _ = self.grid(column)
+        return found | {"step": step, "is_flag": is_flag}
 
     def questions(self) -> list[Data]:
         branches = np.flatnonzero(self.tree.nodes["code"] >= 0).tolist()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from clearwood.model.wording import number_text
-from clearwood.report.columns import is_number, is_text, is_whole, looks_like_names
+from clearwood.report.columns import is_int64, is_number, is_text, is_whole, looks_like_names
 from clearwood.runtime.arrays import Array
 from clearwood.table.labels import label_key
 from clearwood.table.remarks import quoted
@@ -91,7 +91,7 @@ def class_target(column: pd.Series, positive: object) -> Target:
             f"{len(column):,} rows, too many for classes. If it should be a number, "
             "`clearwood inspect` shows how it was read."
         )
-    values = column.to_numpy(np.int64) if is_whole(column) else column.astype(str).to_numpy(object)
+    values = column.to_numpy(np.int64) if is_int64(column) else column.astype(str).to_numpy(object)
     codes, classes = pd.factorize(values, sort=True)
     if positive is None:
         usual = usual_positive(classes, np.bincount(codes)) if len(classes) == 2 else None

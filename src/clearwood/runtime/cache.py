@@ -8,7 +8,6 @@ all the kernel files of its subpackage and with everything that those import.
 import contextlib
 import hashlib
 import re
-import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -17,9 +16,11 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
+from clearwood.runtime.progress import announce
+
 PACKAGE = Path(__file__).parents[1]
 OWN_IMPORT = re.compile(rb"^from clearwood\.([\w.]+) import", re.MULTILINE)
-HAS_KERNELS = re.compile(rb"^@(kernel|long_loop|entry|intrinsic)", re.MULTILINE)
+HAS_KERNELS = re.compile(rb"^@(kernel|allocating_kernel|long_loop|entry|intrinsic)", re.MULTILINE)
 
 
 @cache
@@ -47,7 +48,7 @@ def kernels_digest(subpackage: str) -> str:
 @cache
 def announce_compiling() -> None:
     """Explain the wait, once a process."""
-    print("clearwood is compiling for this machine. Later runs skip this.", file=sys.stderr)
+    announce("clearwood is compiling for this machine. Later runs skip this.")
 
 
 class KernelCache(FunctionCache):

@@ -3,6 +3,10 @@
 An ``entry`` is called from Python, releases the GIL and may allocate. A ``kernel``
 is a part of an entry: it is inlined, and it neither allocates nor counts references,
 so small functions and named tuples of arrays cost nothing. Nothing checks bounds.
+
+An entry returns nothing but numbers and plain tuples of them, and fills arrays that it is
+given. To return an array or a named tuple Numba runs Python code without checking for an
+error, so Ctrl-C at that moment would crash the interpreter.
 """
 
 import contextlib
@@ -17,13 +21,20 @@ from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.typed_passes import NopythonRewrites
+from numba.core.typing.templates import _OverloadMethodTemplate, make_overload_attribute_template
 from numba.core.untyped_passes import InlineClosureLikes
-from numba.extending import models, overload_method, register_jitable, register_model
+from numba.extending import infer_getattr, models, overload, register_jitable, register_model
 
 from clearwood.runtime.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
+
+if numba.config.DISABLE_JIT:
+    raise ImportError(
+        "clearwood cannot run with NUMBA_DISABLE_JIT set, because its kernels use processor "
+        "instructions that exist only when compiled. Unset the variable."
+    )
 
 
 class InlinedLibrary(JITCodeLibrary):
@@ -96,10 +107,21 @@ class WholeTupleModel(models.TupleModel):
         return value
 
 
+def is_ours(kind: Any) -> bool:
+    """Numba has one type for all named tuples, and other people's must behave as usual."""
+    return bool(kind.instance_class.__module__.startswith("clearwood."))
+
+
 @register_model(types.NamedTuple)
 def model_of_tuple(manager: Any, kind: Any) -> Any:
-    is_ours = kind.instance_class.__module__.startswith("clearwood.")
-    return (WholeTupleModel if is_ours else models.TupleModel)(manager, kind)
+    return (WholeTupleModel if is_ours(kind) else models.TupleModel)(manager, kind)
+
+
+class OwnMethodTemplate(_OverloadMethodTemplate):
+    """Finds a method on our named tuples only. On others, the name may be a field's."""
+
+    def _resolve(self, kind: Any, name: str) -> Any:
+        return super()._resolve(kind, name) if is_ours(kind) else None
 
 
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -135,6 +157,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, register_jitable(**KERNEL_OPTIONS)(function))
 
 
+def allocating_kernel(function: Function) -> Function:
+    """Make a kernel that may allocate arrays, and return them to an entry."""
+    return cast(Function, register_jitable(**OPTIONS)(function))
+
+
 def long_loop(function: Function) -> Function:
     """Make a kernel that is not inlined, so that its loops are unrolled and keep the registers."""
     options = {**KERNEL_OPTIONS, "forceinline": False, "pipeline_class": LongLoopCompiler}
@@ -157,4 +184,9 @@ def register_method(name: str, signature: inspect.Signature) -> None:
         return getattr(self.instance_class, name, None)
 
     resolve.__signature__ = signature  # type: ignore[attr-defined]
-    overload_method(types.BaseNamedTuple, name, jit_options=KERNEL_OPTIONS, strict=False)(resolve)
+    infer_getattr(
+        make_overload_attribute_template(
+            types.BaseNamedTuple, name, resolve, base=OwnMethodTemplate
+        )
+    )
+    overload(resolve, jit_options=KERNEL_OPTIONS, strict=False)(resolve)

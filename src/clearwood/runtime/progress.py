@@ -1,4 +1,4 @@
-"""A progress bar on standard error."""
+"""Progress on standard error, which a program without a console does not have."""
 
 import sys
 import threading
@@ -12,10 +12,24 @@ Advance = Callable[[float], None]
 PATIENT_SECONDS = 2.0
 
 
+def announce(message: str) -> None:
+    if sys.stderr is not None:
+        print(message, file=sys.stderr, flush=True)
+
+
+def is_watched() -> bool:
+    """Tell whether standard error goes to a terminal or a notebook."""
+    try:
+        return sys.stderr.isatty() or "ipykernel" in sys.modules
+    except (AttributeError, ValueError):
+        # It is None, closed, or a logger's stand-in that can only write.
+        return False
+
+
 @contextmanager
 def progress_bar(description: str, total: float, shown: bool) -> Iterator[Advance]:
     """Yield a function that any thread may call with the amount of work just done."""
-    if not shown:
+    if not shown or sys.stderr is None:
         yield lambda amount: None
         return
 
@@ -30,7 +44,7 @@ def progress_bar(description: str, total: float, shown: bool) -> Iterator[Advanc
 @contextmanager
 def progress_if_slow(description: str, total: float, verbose: bool | None) -> Iterator[Advance]:
     """Like `progress_bar`; where `verbose` is None, only for slow work that someone watches."""
-    if verbose is not None or not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+    if verbose is not None or not is_watched():
         with progress_bar(description, total, bool(verbose)) as advance:
             yield advance
         return

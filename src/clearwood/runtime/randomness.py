@@ -24,10 +24,15 @@ def scramble(seed: np.uint64) -> np.uint64:
 
 
 @kernel
+def fraction_of(state: np.uint64) -> float:
+    return float(np.int64(scramble(state) >> np.uint64(11))) * 2.0**-53
+
+
+@kernel
 def random_fraction(state: Array) -> float:
     """Draw from [0, 1) and advance the state."""
     state[0] += STEP
-    return float(np.int64(scramble(state[0]) >> np.uint64(11))) * 2.0**-53
+    return fraction_of(state[0])
 
 
 @kernel

@@ -4,7 +4,7 @@ import itertools
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any, TypeVar
 
@@ -45,6 +45,18 @@ def thread_count(n_jobs: int | None) -> int:
         return max(1, min(int(share), usable_cores()))
     in_joblib_worker = joblib.parallel.get_active_backend()[0].nesting_level
     return 1 if in_joblib_worker else usable_cores()
+
+
+def start_workers(work: Callable[[int], None], workers: range) -> list[Future[None]]:
+    """Once the main thread has ended, pools take no more work, and fewer workers start."""
+    futures = []
+    try:
+        for worker in workers:
+            futures.append(pool().submit(work, worker))
+    except RuntimeError as error:
+        if "shutdown" not in str(error):
+            raise
+    return futures
 
 
 def run_tasks(
@@ -97,10 +109,9 @@ def run_tasks(
             raise
 
     helpers = range(1 if stop is None else 0, min(threads, count))
-    futures = []
     try:
-        futures = [pool().submit(work, worker) for worker in helpers]
-        if stop is None:
+        futures = start_workers(work, helpers)
+        if stop is None or not futures:
             work(0)
         while futures and wait(futures, WAIT_SECONDS).not_done:
             pass

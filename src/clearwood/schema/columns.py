@@ -1,5 +1,6 @@
 """One column of a pandas, polars or Arrow table, or of an array, in a common form."""
 
+from collections.abc import Callable
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -18,6 +19,10 @@ class Column(NamedTuple):
     """Numbers with NaN for missing, or where there are `labels` their indices with -1."""
     labels: list[Any] | None = None
     time_zone: str | None = None
+    is_text: bool = False
+    """Whether it came as plain text or objects, which unlike a category may spell values."""
+    nones: Callable[[], Array] | None = None
+    """Marks the missing cells that are None and not NaN. scikit-learn takes those for a level."""
 
     @property
     def is_empty(self) -> bool:
@@ -52,6 +57,14 @@ def typed_column(values: Array) -> Column:
 
 def object_column(values: Any) -> Column:
     """Read Python objects by what they turn out to be."""
+
+    def nones() -> Array:
+        return np.array([cell is None for cell in values], np.bool_)
+
+    return inferred_column(values)._replace(nones=nones)
+
+
+def inferred_column(values: Any) -> Column:
     import pandas as pd
 
     series = pd.Series(values, dtype=object, copy=False)
@@ -61,7 +74,7 @@ def object_column(values: Any) -> Column:
         aware = {getattr(cell, "tzinfo", None) is not None for cell in series[present]}
         if len(aware) > 1:
             raise ValueError("only some of its dates have a time zone. Give one to all or to none")
-        return pandas_column(pd.to_datetime(series, utc=aware.pop()))
+        return pandas_column(as_datetimes(series, aware.pop()))
     if content in ("timedelta", "timedelta64"):
         return pandas_column(pd.to_timedelta(series))
     if content == "time":
@@ -80,9 +93,19 @@ def object_column(values: Any) -> Column:
     return label_column(series)
 
 
+def as_datetimes(series: Any, aware: bool = False) -> Any:
+    """Before pandas 3, `to_datetime` counts nanoseconds, which end in the year 2262."""
+    import pandas as pd
+
+    try:
+        return pd.to_datetime(series, utc=aware)
+    except pd.errors.OutOfBoundsDatetime:
+        return series.astype("datetime64[us, UTC]" if aware else "datetime64[us]")
+
+
 def label_column(series: Any) -> Column:
     codes, labels = series.factorize()
-    return Column(Kind.CATEGORY, codes, labels.tolist())
+    return Column(Kind.CATEGORY, codes, labels.tolist(), is_text=True)
 
 
 def pandas_column(series: Any) -> Column:
@@ -105,7 +128,7 @@ def pandas_column(series: Any) -> Column:
     if isinstance(dtype, pd.ArrowDtype):
         import pyarrow as pa
 
-        return arrow_column(pa.chunked_array(pa.array(series)))
+        return arrow_column(pa.chunked_array(pa.array(series)))._replace(nones=None)
     if dtype.kind in "biuf":
         kind = Kind.BOOLEAN if dtype.kind == "b" else Kind.NUMBER
         return Column(kind, series.to_numpy(np.float64, na_value=np.nan))
@@ -140,7 +163,8 @@ def dictionary_column(array: Any) -> Column:
             renumbered = np.array([*known, -1], np.int32)
         codes.append(renumbered[chunk.indices.cast(pa.int32()).fill_null(-1).to_numpy()])
     kind = Kind.ORDERED if array.type.ordered else Kind.CATEGORY
-    return Column(kind, np.concatenate(codes), list(positions))
+    values = np.concatenate(codes)
+    return Column(kind, values, list(positions), nones=lambda: values < 0)
 
 
 def arrow_column(array: Any) -> Column:
@@ -153,7 +177,8 @@ def arrow_column(array: Any) -> Column:
 
         return arrow_column(pc.run_end_decode(array))
     if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
-        return dictionary_column(array.cast(pa.large_string()).dictionary_encode())
+        encoded = array.cast(pa.large_string()).dictionary_encode()
+        return dictionary_column(encoded)._replace(is_text=True)
     if types.is_dictionary(kind):
         return dictionary_column(array)
     if types.is_boolean(kind):
@@ -163,27 +188,6 @@ def arrow_column(array: Any) -> Column:
     if types.is_nested(kind):
         raise TypeError(f"its cells are of type {kind}, not single values")
     return typed_column(array.to_numpy())._replace(time_zone=getattr(kind, "tz", None))
-
-
-def numbers_if_spelt(column: Column) -> Column:
-    """Read labels as numbers if all of them spell one."""
-    try:
-        return as_numbers(column, "")
-    except ValueError:
-        return column
-
-
-def as_numbers(column: Column, complaint: str) -> Column:
-    """Read labels as the numbers that they spell. `complaint` has a place for one that does not."""
-    if column.labels is None:
-        return column
-    numbers = np.full(len(column.labels) + 1, np.nan)
-    for index in labels_in_use(column):
-        try:
-            numbers[index] = float(column.labels[index])
-        except (TypeError, ValueError):
-            raise ValueError(complaint.format(repr(column.labels[index]))) from None
-    return Column(Kind.NUMBER, numbers[column.values])
 
 
 def labels_in_use(column: Column) -> list[int]:

@@ -46,7 +46,9 @@ def few_cells(rows: list[Any], schema: Schema) -> Array | None:
         if type(row) not in (list, tuple) or len(row) != schema.width:
             return None
         for cell, known in zip(row, levels, strict=True):
-            if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+            if cell is None:
+                numbers.append(known.get(None, math.nan) if known else math.nan)
+            elif isinstance(cell, float) and math.isnan(cell):
                 numbers.append(math.nan)
             elif known is None and type(cell) in NUMBER_TYPES and is_finite(cell):
                 numbers.append(cell)

@@ -12,15 +12,14 @@ from clearwood.schema.columns import (
     Column,
     arrow_column,
     as_labels,
-    as_numbers,
     labels_in_use,
-    numbers_if_spelt,
     pandas_column,
     polars_column,
     typed_column,
 )
 from clearwood.schema.features import ColumnFeatures, Features, MatrixFeatures, SparseFeatures
 from clearwood.schema.schema import UNSEEN, Kind, Schema
+from clearwood.schema.text import Spellings, as_values, values_if_spelt
 
 # A row's position takes 30 bits of a sorting item, and a column 26 bits of a node.
 MOST_ROWS = 1 << 30
@@ -42,8 +41,6 @@ class Source(NamedTuple):
     column: Callable[[int], Column]
     whole: MatrixFeatures | SparseFeatures | None = None
     """All of it at once, if it is plain numbers."""
-    has_types: bool = True
-    """False for an array, whose one type for all columns may have made numbers text."""
 
 
 def column_names(names: list[Any]) -> tuple[str, ...] | None:
@@ -87,9 +84,8 @@ def open_array(X: Any, names: tuple[str, ...] | None = None) -> Source:
             "X.reshape(-1, 1) if it is one column, X.reshape(1, -1) if it is one row."
         )
     shape = len(array), array.shape[1]
-    if array.dtype.kind in "biuf":
-        return Source(shape, names, lambda j: typed_column(array[:, j]), MatrixFeatures(array))
-    return Source(shape, names, lambda j: typed_column(array[:, j]), has_types=False)
+    whole = MatrixFeatures(array) if array.dtype.kind in "biuf" else None
+    return Source(shape, names, lambda j: typed_column(array[:, j]), whole)
 
 
 def open_sparse(X: Any) -> Source:
@@ -244,13 +240,15 @@ def describe(source: Source, categorical: Any = "from_dtype") -> tuple[Schema, F
             if chosen[position]:
                 column = as_labels(column)
             elif not by_type:
-                column = as_numbers(
+                column = as_values(
                     column, "it holds text such as {}. Add it to categorical_features"
                 )
-            elif not source.has_types:
-                column = numbers_if_spelt(column)
+            else:
+                column = values_if_spelt(column)
             if column.labels is not None:
                 schema.levels[position] = levels_of(column)
+            elif column.is_text:
+                schema.from_text.add(position)
         schema.kinds[position] = column.kind
         if column.time_zone:
             schema.time_zones[position] = column.time_zone
@@ -267,12 +265,12 @@ def values_of(column: Column, schema: Schema, position: int) -> Array:
 
 def labels_as_in_training(column: Column, levels: tuple[Any, ...]) -> Column:
     """Refuse labels that could only be unseen because text became numbers, or the reverse."""
-    was_text = {isinstance(level, str) for level in levels[:1] + levels[-1:]}
+    was_text = {isinstance(level, str) for level in levels[:1] + levels[-1:] if level is not None}
     column = as_labels(column)
     labels = column.labels or []
-    if was_text & {isinstance(label, str) for label in labels}:
+    if not was_text or was_text & {isinstance(label, str) for label in labels}:
         return column
-    if was_text == {False} and (numbers := numbers_if_spelt(column)).labels is None:
+    if was_text == {False} and (numbers := Spellings(column).numbers()):
         return as_labels(numbers)
     raise ValueError(
         f"it had labels such as {levels[0]!r} in training, but now {labels[0]!r}. Convert it first"
@@ -289,12 +287,21 @@ def as_in_training(column: Column, schema: Schema, position: int) -> Column:
         return labels_as_in_training(column, levels)
     expected = WORDS[Kind(schema.kinds[position])]
     changed = f"it had {expected} in training, but now {{}}. Convert it first"
-    column = as_numbers(column, changed.format("text such as {}"))
+    column = as_values(column, changed.format("text such as {}"))
+    if column.is_text and column.is_empty:
+        return column
     if WORDS[column.kind] != expected:
         raise ValueError(changed.format(WORDS[column.kind]))
     if (column.time_zone is None) == (position in schema.time_zones):
         raise ValueError("its dates must have a time zone if, and only if, they had in training")
     return column
+
+
+def with_none_as_level(values: Array, column: Column, level: int | None) -> Array:
+    """Only a model from scikit-learn can have None among its levels."""
+    if level is not None and column.nones:
+        values[column.nones()] = level
+    return values
 
 
 def conform(source: Source, schema: Schema) -> Features:
@@ -308,6 +315,11 @@ def conform(source: Source, schema: Schema) -> Features:
     arrays = []
     for position in range(schema.width):
         with blaming(schema, position):
-            column = as_in_training(source.column(position), schema, position)
-        arrays.append(values_of(column, schema, position))
+            given = source.column(position)
+            column = as_in_training(given, schema, position)
+        values = values_of(column, schema, position)
+        if position in schema.levels:
+            level = schema.positions_of_levels(position).get(None)
+            values = with_none_as_level(values, given, level)
+        arrays.append(values)
     return ColumnFeatures(arrays)

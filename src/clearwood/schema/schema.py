@@ -59,6 +59,8 @@ class Schema:
     levels: dict[int, tuple[Any, ...]] = field(default_factory=dict)
     """The labels of each category or ordered column, by the column's position."""
     time_zones: dict[int, str] = field(default_factory=dict)
+    from_text: set[int] = field(default_factory=set)
+    """The columns of numbers or dates that training was given as text."""
 
     @property
     def width(self) -> int:

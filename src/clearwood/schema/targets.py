@@ -49,6 +49,19 @@ class Targets:
     """For each row and output: the number as float64, or the class's slot as uint32."""
 
 
+def as_array(column: Any) -> Array:
+    """Asked by NumPy, an Arrow dictionary in chunks gives a label in the place of each null."""
+    if not type(column).__module__.startswith("pyarrow"):
+        array = np.asarray(column)
+        # NumPy makes floats of a list whose integers need int64 and uint64.
+        is_rounded = type(column) is list and array.dtype.kind == "f" and (array >= 2**63).any()
+        return np.asarray(column, object) if is_rounded else array
+    if hasattr(column, "columns"):
+        return np.column_stack([as_array(one) for one in column.columns])
+    is_dictionary = hasattr(getattr(column, "type", None), "index_type")
+    return np.asarray(column.cast(column.type.value_type) if is_dictionary else column)
+
+
 def target_columns(y: Any, n_rows: int) -> Array:
     """Make `y` a matrix with a row for each of X's and no missing value."""
     if issparse(y):
@@ -56,7 +69,7 @@ def target_columns(y: Any, n_rows: int) -> Array:
     if np.ma.is_masked(y):
         raise ValueError("Input y contains masked values. Leave those rows out.")
     try:
-        columns = np.asarray(y)
+        columns = as_array(y)
     except ValueError as error:
         raise ValueError(f"The rows of y differ in length: {error}") from None
     if columns.ndim not in (1, 2) or (columns.ndim == 2 and columns.shape[1] == 0):
@@ -72,11 +85,12 @@ def target_columns(y: Any, n_rows: int) -> Array:
     if columns.dtype.kind == "c":
         raise ValueError("Complex data not supported: y must hold real numbers or labels.")
     columns = columns.reshape(n_rows, -1)
-    if columns.dtype.kind in "OT" or (columns.dtype.kind == "U" and isinstance(y, list | tuple)):
+    is_words = columns.dtype.kind == "U" and isinstance(y, list | tuple)
+    if is_words or columns.dtype.kind in "OT":
         import pandas as pd
 
         # NumPy writes a NaN in a list of words as the word "nan".
-        missing = pd.isna(np.asarray(y, object)).reshape(columns.shape)
+        missing = pd.isna(np.asarray(y, object) if is_words else columns).reshape(columns.shape)
     else:
         missing = columns != columns
     if missing.any():
@@ -118,8 +132,16 @@ def sorted_classes(labels: Array) -> tuple[Array, Array]:
         ) from None
     if not isinstance(classes[0], str):
         # Numbers and booleans held as objects would give predictions that no metric takes.
-        classes = np.array(classes.tolist())
+        # But NumPy would round integers to floats, where some need int64 and others uint64.
+        plain = np.array(classes.tolist())
+        classes = plain if plain.tolist() == classes.tolist() else classes
     return classes, positions[codes]
+
+
+def exceeds_int64(classes: Array) -> bool:
+    """Tell whether sorted classes are numbers that an int64 cannot hold."""
+    ends = classes[[0, -1]].tolist()
+    return any(isinstance(end, int | float) and not -(2**63) <= end < 2**63 for end in ends)
 
 
 def class_targets(columns: Array, known: Outputs | None = None) -> Targets:
@@ -136,7 +158,7 @@ def class_targets(columns: Array, known: Outputs | None = None) -> Targets:
                 "to predict a number, use a regressor."
             )
         if known is not None and known.classes is not None:
-            if not np.isin(classes, known.classes[output]).all():
+            if not set(classes.tolist()) <= set(known.classes[output].tolist()):
                 raise ValueError("y has classes that the earlier trees lack. Fit from the start.")
             positions = np.searchsorted(known.classes[output], classes)[positions]
             classes = known.classes[output]
@@ -150,7 +172,7 @@ def checked_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> A
     if weights is None:
         return None
     try:
-        checked = np.array(weights, np.float64)
+        checked = np.array(as_array(weights), np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold one number for each row: {error}") from None
     if checked.ndim == 0:
@@ -172,7 +194,7 @@ def group_numbers(groups: Any, n_rows: int) -> Array | None:
         return None
     import pandas as pd
 
-    labels = np.asarray(groups)
+    labels = as_array(groups)
     if labels.shape != (n_rows,):
         raise ValueError(
             f"groups must have one label for each of {n_rows} rows, not {labels.shape}."

@@ -11,7 +11,7 @@ from clearwood.explain.reasons import top_reasons
 from clearwood.export.levels import answer_names
 from clearwood.runtime.arrays import Array
 from clearwood.schema.features import Features
-from clearwood.schema.targets import Outputs
+from clearwood.schema.targets import Outputs, exceeds_int64
 
 # Rows are explained a few at a time, so that there are no more contributions than this.
 CONTRIBUTIONS_AT_ONCE = 2_000_000
@@ -25,13 +25,19 @@ def verdicts_at(threshold: float, slot: int, shares: Array) -> Array:
     return np.where(shares[:, slot] >= threshold, slot, others)
 
 
+def label_array(classes: Array) -> pa.Array:
+    """Integers that no Arrow type holds become text."""
+    is_too_long = classes.dtype == object and exceeds_int64(classes)
+    return pa.array(classes.astype(str) if is_too_long else classes)
+
+
 def prediction_columns(outputs: Outputs, slots: Array, verdicts: list[Array]) -> Columns:
     """Name the columns as `to_sql` does. A row whose slots are NaN is left blank."""
     blank = np.isnan(slots[:, 0])
     numbers = [pa.array(column, mask=blank) for column in np.ascontiguousarray(slots.T)]
     classes = outputs.classes or ()
     predictions = [
-        pa.array(labels).take(pa.array(chosen, mask=blank))
+        label_array(labels).take(pa.array(chosen, mask=blank))
         for labels, chosen in zip(classes, verdicts, strict=False)
     ]
     names = answer_names(outputs, [labels.tolist() for labels in classes])

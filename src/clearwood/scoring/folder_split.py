@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clearwood.report.columns import is_number, is_whole
+from clearwood.report.columns import is_int64, is_number
 from clearwood.report.problem import Problem, ProblemOptions, as_categories
 from clearwood.report.splits import QUARTERS, sample_rows
 from clearwood.runtime.arrays import Array
@@ -24,6 +24,8 @@ class Reader:
 
     options: ProblemOptions
     predictors: list[str]
+    categories: list[str]
+    """The predictors that are labels, even in a file where their text spells numbers."""
     classes: Array | None
     threshold: float | None
     by_chance: bool
@@ -33,7 +35,8 @@ class Reader:
     def of(cls, problem: Problem) -> "Reader":
         by_chance = problem.X.duplicated().any() and len(set(problem.records)) == len(problem.y)
         columns = list(problem.X)
-        return cls(problem.options, columns, problem.classes, problem.threshold, by_chance)
+        labels = list(problem.X.select_dtypes("category"))
+        return cls(problem.options, columns, labels, problem.classes, problem.threshold, by_chance)
 
     def truth(self, column: pd.Series) -> Array:
         """Turn a file's target column into the problem's numbers or classes."""
@@ -43,14 +46,15 @@ class Reader:
         if self.threshold is not None:
             return classes[1 - (column.to_numpy(np.float64) > self.threshold)]
         if classes.dtype != object:
-            if len(column) and not is_whole(column):
+            if len(column) and not is_int64(column):
                 raise ValueError(
                     f'The target "{column.name}" has whole numbers in most rows, but not in all. '
                     "Correct the others, or use --task regression."
                 )
             return column.to_numpy(np.int64)
         # Numbers are classes of text only if some are not whole, or to set one against the rest.
-        column = column.astype(np.float64) if column.dtype.kind in "iu" else column
+        if column.dtype.kind in "iu" and not all(label.isdigit() for label in classes):
+            column = column.astype(np.float64)
         for positive in classes if self.options.positive is not None else ():
             if f"not {positive}" in classes:
                 wanted = float(positive) if is_number(column) else positive
@@ -64,7 +68,7 @@ class Reader:
         frame = file.read([*self.predictors, target, *([group] if group else [])])
         frame = frame[frame[target].notna()]
         frame[target] = self.truth(frame[target])
-        for name in set(self.options.categorical).intersection(self.predictors):
+        for name in self.categories:
             frame[name] = as_categories(frame[name])
         return frame
 
@@ -117,6 +121,7 @@ def with_rows(problem: Problem, parts: Sequence[tuple[pd.DataFrame, Array]]) -> 
     """Pose the same problem on other rows."""
     frame, units = joined([rows for rows, _ in parts]), np.concatenate([own for _, own in parts])
     X, y = frame[list(problem.X)], frame[problem.target].to_numpy()
+    X = X.astype(dict.fromkeys(problem.X.select_dtypes("category"), "category"))
     classes = None if problem.classes is None else np.union1d(problem.classes, pd.unique(y))
     numbers = pd.factorize(units)[0]
     groups = None if problem.groups is None else numbers

@@ -1,16 +1,20 @@
 """Dates as people write them: year first, year last, or with the month's name."""
 
+import datetime as dt
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from dateutil.parser import parse
 
 from clearwood.table.grid import as_mask, matches
 
 MONTHS_IN_YEAR = 12
 DATE_DTYPE = "datetime64[us]"
+JANUARY = dt.datetime(2000, 1, 1)
 
 ZONE = r" ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)"
 CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?"
@@ -83,6 +87,14 @@ def parse_dates(cells: pa.Array, order: str | None) -> pd.Series:
             errors="coerce",
         )
         dates[chosen] = parsed.dt.tz_localize(None).to_numpy(DATE_DTYPE)
+        if parsed.dt.unit == "ns":
+            # Before pandas 3, dates end in the year 2262. Its own parser has no such limit.
+            for row in np.flatnonzero(chosen & np.isnat(dates)).tolist():
+                with suppress(OverflowError, ValueError):
+                    moment = parse(cells[row].as_py(), dayfirst=day_first, default=JANUARY)
+                    dates[row] = moment.replace(tzinfo=None) - (
+                        moment.utcoffset() or dt.timedelta()
+                    )
     return pd.Series(dates)
 
 

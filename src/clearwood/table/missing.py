@@ -5,18 +5,9 @@ from collections.abc import Collection, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clearwood.schema.placeholders import ALWAYS_MISSING, PLACEHOLDER
 from clearwood.table.grid import SAMPLE_ROWS, matches
 from clearwood.table.remarks import quoted
-
-# Missing in any column. Case matters: "Na" is sodium and "Nan" is a name.
-ALWAYS_MISSING = (
-    *("", "?", "NA", "N/A", "n/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NaT", "NULL", "null"),
-    *(r"\N", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
-)
-# Missing among numbers, dates and booleans, in any case; among labels they are labels.
-PLACEHOLDER = (
-    r"[-\x{2013}\x{2014}.?*]*|n[./]?[ad]\.?|nan|null|none|nil|missing|unknown|not available"
-)
 
 REGION_CODE = "[A-Z]{2}|EMEA|APAC|APJ|ANZ|LATAM|MEA|EUR|ROW"
 # Short capitals that answer a question and name no place.

@@ -16,6 +16,7 @@ from clearwood.table.numbers import LARGEST_EXACT_FLOAT
 PARQUET_SIGNATURE = b"PAR1"
 BATCH_CELLS = 1 << 20
 BUFFER_BYTES = 1 << 16
+PLAIN_TYPES = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
 NULLABLE_INTEGERS = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
@@ -40,13 +41,30 @@ def read_parquet(stream: IO[bytes], remarks: list[str]) -> pd.DataFrame:
     return frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
 
 
+def _without_views(field: pa.Field) -> pa.Field:
+    """Arrow cannot pick rows out of text that is held as views, at any depth of a cell."""
+    kind = field.type
+    if pa.types.is_struct(kind):
+        kind = pa.struct(map(_without_views, kind))
+    elif pa.types.is_map(kind):
+        kind = pa.map_(_without_views(kind.key_field), _without_views(kind.item_field))
+    elif pa.types.is_fixed_size_list(kind):
+        kind = pa.list_(_without_views(kind.value_field), kind.list_size)
+    elif pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        kind = (pa.list_ if pa.types.is_list(kind) else pa.large_list)(
+            _without_views(kind.value_field)
+        )
+    return field.with_type(PLAIN_TYPES.get(kind.id, kind))
+
+
 def parquet_batches(stream: IO[bytes]) -> Iterator[pa.Table]:
     """Yield the stored rows a batch at a time, with the columns that `read_parquet` gives."""
     with _opened(stream, BUFFER_BYTES) as file:
         n_rows = 0
         size = max(1, BATCH_CELLS // max(1, file.metadata.num_columns))
         for batch in file.iter_batches(size):
-            yield _index_first(pa.Table.from_batches([batch]), n_rows)
+            plain = pa.schema(map(_without_views, batch.schema), batch.schema.metadata)
+            yield _index_first(pa.Table.from_batches([batch]).cast(plain), n_rows)
             n_rows += len(batch)
 
 

@@ -9,10 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clearwood.schema.placeholders import ALWAYS_MISSING
 from clearwood.table import dates, numbers
 from clearwood.table.grid import Grid, Shortcut, is_text, matches, trim
 from clearwood.table.marks import remarks_on_marks
-from clearwood.table.missing import ALWAYS_MISSING, blank_out, missing_remarks
+from clearwood.table.missing import blank_out, missing_remarks
 from clearwood.table.options import ReadOptions
 from clearwood.table.reading import ColumnReading
 

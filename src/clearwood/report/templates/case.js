@@ -5,8 +5,9 @@ const form = document.getElementById("case");
 function answerTo(question) {
   if (document.getElementById(`missing-${question}`)?.checked) return "missing";
   const field = document.getElementById(`field-${question}`);
-  if (field.value === "") return null;
-  if (field.type === "datetime-local") return field.valueAsNumber / 1000;
+  // The rules say "at most 4" of whole numbers, which would not be true of 4.4.
+  if (field.value === "" || !field.validity.valid) return null;
+  if (field.type.startsWith("date")) return field.valueAsNumber / 1000;
   return ["missing", "unseen"].includes(field.value) ? field.value : Number(field.value);
 }
 
@@ -31,8 +32,9 @@ function follow() {
     const isMet = document.querySelector(`[data-node="${rule.dataset.rule}"].lit`);
     if (isMet) rule.classList.add("lit");
   }
+  const fault = document.getElementById(`field-${node.dataset.question}`)?.validationMessage ?? "";
   form.querySelector("output").textContent = node.dataset.route
-    ? `Fill in “${node.querySelector(".question").textContent.trim()}” to follow the case down the tree.`
+    ? `Fill in “${node.querySelector(".question").textContent.trim()}” to follow the case down the tree. ${fault}`.trim()
     : node.dataset.outcome;
 }
 
