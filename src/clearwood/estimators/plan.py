@@ -24,6 +24,7 @@ from clearwood.model.trees import Joiner, Trees
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import progress_bar
 from clearwood.schema.codes import Encoded
+from clearwood.schema.copies import counts_at_first_rows
 from clearwood.schema.encoding import encode
 from clearwood.schema.features import Features
 from clearwood.schema.schema import Schema
@@ -79,8 +80,7 @@ class Plan:
     def copies_by_row(self) -> Array:
         """The first of some copies stands for all, so that they are one row to a leaf's limits."""
         assert self.lottery is not None
-        _, firsts, sizes = np.unique(self.lottery.groups, return_index=True, return_counts=True)
-        return np.bincount(firsts, sizes, self.n_rows)
+        return counts_at_first_rows(self.lottery.groups)
 
     def weights_of_draw(self, targets: Targets, counts: Array) -> Array:
         return counts * balancing_weights(targets, counts) if self.balances else counts

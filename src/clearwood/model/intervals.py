@@ -19,6 +19,7 @@ from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array, GrowingArray, at
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.threads import run_tasks, thread_count
+from clearwood.schema.copies import counts_at_first_rows
 from clearwood.schema.features import Features
 
 DTYPES = {
@@ -183,11 +184,11 @@ def keep_targets(
     Rows with one number in `copies` act as one: in a leaf with the sum of their weights,
     and in calibration with the mean.
     """
-    copies = np.arange(len(targets)) if copies is None else copies
-    sizes = np.bincount(copies)[copies]
-    weights = np.bincount(copies, weights)[copies].astype(np.float64)
-    firsts = np.unique(copies, return_index=True)[1]
-    order = firsts[np.argsort(targets[firsts], kind="stable")]
+    weights = mean_weights = np.ones(len(targets)) if weights is None else weights
+    if copies is not None:
+        mean_weights = (np.bincount(copies, weights) / np.bincount(copies))[copies]
+        weights = mean_weights * counts_at_first_rows(copies)
+    order = np.argsort(targets, kind="stable")
     order = order[weights[order] > 0]
     distinct, ranks = np.unique(targets[order], return_inverse=True)
     rows = Rows(targets[order], ranks.astype(np.uint32), weights[order])
@@ -199,7 +200,11 @@ def keep_targets(
     def describe(number: int, worker: int) -> tuple[int, Steps, Standing]:
         tree, standing = batch[number], Standing.of_no_trees(len(order))
         draws = model.bags[tree].draw() if model.bags else weights
-        left_out = np.bincount(copies, draws)[copies[order]] == 0
+        lottery = model.bags and model.bags[tree].lottery
+        if copies is not None and lottery and not len(lottery.groups):
+            # A warm start's earlier trees may have drawn copies apart.
+            draws = np.bincount(copies, draws)[copies]
+        left_out = draws[order] == 0
         steps = describe_tree(rows, leaves[order, number], n_nodes[tree], left_out, standing)
         return tree, steps, standing
 
@@ -216,7 +221,7 @@ def keep_targets(
         run_tasks(describe, len(batch), thread_count(n_jobs), collect)
     counts, *steps = (array.finish() for array in joined)
     kept = Distributions(distinct, np.cumsum(counts, out=counts), *steps)
-    return kept._asdict() | overall.calibration(rows.weights / sizes[order])._asdict()
+    return kept._asdict() | overall.calibration(mean_weights[order])._asdict()
 
 
 def find_intervals(

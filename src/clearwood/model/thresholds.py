@@ -5,15 +5,16 @@ therefore stored *widened*: as the highest float64 that rounds to the same float
 numbers end in a run of bits that no short decimal has, by which `printed` knows them.
 """
 
-import math
-
 import numpy as np
 
+from clearwood.runtime.arrays import at
 from clearwood.runtime.compiling import kernel
-from clearwood.runtime.instructions import smaller
 
 # Each of these is exact in float64, so rounding with one is exact too.
 POWERS_OF_TEN = 10.0 ** np.arange(23)
+LOWEST_DECADE = -307
+DECADES = np.array([float(f"1e{exponent}") for exponent in range(LOWEST_DECADE, 310)])
+LOG10_OF_2 = 78_913  # in units of 2**-18
 FLOAT32_DIGITS = 7
 # Of a little arithmetic, which makes 0.30000000000000004 of 3 * 0.1.
 ROUNDING_ERROR = 1e-15
@@ -21,6 +22,14 @@ ROUNDING_ERROR = 1e-15
 NEARLY_HALF_A_STEP = (1 << 28) - 1
 # Well inside float32's normal range.
 FLOAT32_RANGE = (1e-30, 1e30)
+
+
+@kernel
+def decimal_exponent(number: float) -> int:
+    """Give floor(log10(abs(number))) from the binary exponent, several times as quickly."""
+    size = np.float64(abs(number))
+    estimate = ((size.view(np.int64) >> 52) - 1023) * LOG10_OF_2 >> 18
+    return estimate + (size >= DECADES[at(estimate + 1 - LOWEST_DECADE)])
 
 
 @kernel
@@ -42,7 +51,7 @@ def survives_float32(number: float) -> bool:
     """Tell whether a float32 keeps the number's bits, or else all its decimal digits."""
     if is_float32(number):
         return True
-    short = rounded(number, FLOAT32_DIGITS - 1 - math.floor(math.log10(abs(number))))
+    short = rounded(number, FLOAT32_DIGITS - 1 - decimal_exponent(number))
     return abs(short - number) <= ROUNDING_ERROR * abs(number)
 
 
@@ -91,7 +100,7 @@ def threshold_between(low: float, high: float, share: float, is_time: bool) -> f
         return low
     if is_time:
         return exact
-    short = rounded(exact, 2 - math.floor(smaller(math.log10(high - low), 400.0))) + 0.0
+    short = rounded(exact, 2 - decimal_exponent(high - low)) + 0.0
     return allowing_for_float32(short if low <= short < high else exact, low, high)
 
 

@@ -26,14 +26,24 @@ def find_copies(features: Features, y: Array, weights: Array | None, threads: in
     """
     rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
     digests = row_digests(features, threads)[rows]
-    if np.diff(np.sort(digests)).all():
-        return None
-    (x_numbers, same_x), (y_numbers, same_y) = numbered(digests), numbered(y[rows])
-    numbers, same = numbered(x_numbers * len(rows) + y_numbers)
-    by_chance = (same_x - same) * (same_y - same) / np.maximum(len(rows) - same_x, 1)
-    is_copy = (same - 1 > MAX_CONCENTRATION * by_chance) & (same_x < len(rows))
+    x_numbers, same_x = numbered(digests)
+    shared = np.flatnonzero((same_x > 1) & (same_x < len(rows)))
+    ascending = np.sort(y[rows])
+    n_rows, rows, same_x = len(rows), rows[shared], same_x[shared]
+    y_numbers = np.searchsorted(ascending, y[rows])
+    same_y = np.searchsorted(ascending, y[rows], "right") - y_numbers
+    numbers, same = numbered(x_numbers[shared] * n_rows + y_numbers)
+    by_chance = (same_x - same) * (same_y - same) / (n_rows - same_x)
+    is_copy = same - 1 > MAX_CONCENTRATION * by_chance
     if not is_copy.any():
         return None
     firsts = np.arange(len(y))
     firsts[rows[is_copy]] = rows[np.unique(numbers, return_index=True)[1]][numbers[is_copy]]
-    return numbered(firsts)[0]
+    return np.asarray(np.cumsum(firsts == np.arange(len(y)))[firsts] - 1)
+
+
+def counts_at_first_rows(copies: Array) -> Array:
+    """Give the first of some copies their number, and the others 0."""
+    counts = np.zeros(len(copies))
+    counts[np.diff(np.maximum.accumulate(copies), prepend=-1) > 0] = np.bincount(copies)
+    return counts
