@@ -15,7 +15,7 @@ from sklearn.datasets import load_digits, make_classification, make_friedman1
 PENGUINS = Path(__file__).resolve().parents[1] / "examples" / "penguins.csv"
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 # A whole-numbered target with more values than this is taken for a quantity, such as a price.
-MOST_CLASSES = 30
+MAX_CLASSES = 30
 HELD_OUT_SHARE = 0.2
 
 
@@ -92,7 +92,7 @@ def holds_classes(target: pd.Series) -> bool:
     """Tell classes from quantities."""
     if not is_numeric_dtype(target):
         return True
-    return target.nunique() <= MOST_CLASSES and bool((target.astype(float) % 1 == 0).all())
+    return target.nunique() <= MAX_CLASSES and bool((target.astype(float) % 1 == 0).all())
 
 
 def built_in() -> Loaders:

@@ -11,7 +11,7 @@ from contenders import OURS, installed, make_forest
 from tables import print_header, print_row, summarise
 
 # On fewer rows a fit is mostly each library's fixed costs.
-FEWEST_ROWS = 3000
+MIN_ROWS = 3000
 
 COLUMNS = ("set", "library", "seconds", "our speed ratio", "accuracy or R²", "peak MB")
 
@@ -100,7 +100,7 @@ def run(settings: Namespace) -> None:
     peers = installed(
         [peer for peer in settings.peers if peer != "pyfru" or not settings.extra_trees]
     )
-    loaders = data_sets.built_in() | data_sets.in_folder(settings.data, FEWEST_ROWS)
+    loaders = data_sets.built_in() | data_sets.in_folder(settings.data, MIN_ROWS)
     binning = f", ours with max_bins={settings.max_bins}" if settings.max_bins else ""
     print_header(f"Forest fit on {settings.threads} threads{binning}", *COLUMNS)
     results = {

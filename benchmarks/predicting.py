@@ -9,13 +9,13 @@ from typing import Any
 import data_sets
 import numpy as np
 from contenders import OURS, installed, make_forest, onnx_session
-from forests import FEWEST_ROWS
+from forests import MIN_ROWS
 from measuring import fastest, fastest_when_warm, in_fresh_process
 from tables import print_header, print_row, summarise
 
 INTELEX, ONNX = "scikit-learn-intelex", "onnxruntime"
 BATCHES = (100, 10_000, 1_000_000)
-MOST_CELLS = 100_000_000
+MAX_CELLS = 100_000_000
 
 
 def in_onnxruntime(forest: Any, threads: int) -> Callable[[np.ndarray], Any]:
@@ -33,7 +33,7 @@ def batch_times(
     predict = in_onnxruntime(forest, settings.threads) if library == ONNX else forest.predict
     X, random, times = np.vstack([data.X_train, data.X_test]), np.random.default_rng(0), []
     for size in BATCHES:
-        size = min(size, MOST_CELLS // X.shape[1])
+        size = min(size, MAX_CELLS // X.shape[1])
         rows = X[random.choice(len(X), size, replace=size > len(X))]
         # The smaller batches have warmed the library up for the largest.
         measure = fastest_when_warm if len(times) < len(BATCHES) - 1 else fastest
@@ -46,7 +46,7 @@ def run(settings: Namespace) -> None:
     peers = installed([INTELEX]) + [ONNX] * bool(find_spec(ONNX) and find_spec("onnx"))
     title = f"Milliseconds on {settings.threads} threads, and our ratios to {' and '.join(peers)}"
     print_header(title, "set", *(f"{size:,} rows" for size in BATCHES))
-    loaders = data_sets.built_in() | data_sets.in_folder(settings.data, FEWEST_ROWS)
+    loaders = data_sets.built_in() | data_sets.in_folder(settings.data, MIN_ROWS)
     worst: list[dict[str, float]] = [{} for _ in BATCHES]
     for name, data_set in data_sets.load(loaders, settings.only):
         data = data_sets.filled_split(data_set)

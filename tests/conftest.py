@@ -1,7 +1,7 @@
 import pytest
 
+from clearwood.data.encoding import dense as encoding
 from clearwood.runtime.cache import announce_compiling
-from clearwood.schema import encoding
 
 
 @pytest.fixture(scope="session", autouse=True)

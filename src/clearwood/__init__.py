@@ -15,17 +15,17 @@ HOMES = {
     "RandomForestClassifier": "estimators.forests",
     "RandomForestRegressor": "estimators.forests",
     "build_report": "report.building",
-    "depth_curve": "explain.depth_curve",
+    "depth_curve": "explain.diagnostics.depth_curve",
     "export_graphviz": "drawing.dot",
-    "export_text": "explain.text",
-    "extract_rules": "explain.rules",
+    "export_text": "explain.rules.export_text",
+    "extract_rules": "explain.rules.extraction",
     "from_sklearn": "export.from_sklearn",
     "load": "export.model_file",
-    "oob_curve": "explain.oob_curve",
-    "oob_importance": "explain.importance",
-    "out_of_range": "explain.out_of_range",
-    "partial_dependence": "explain.dependence",
-    "permutation_importance": "explain.importance",
+    "oob_curve": "explain.diagnostics.oob_curve",
+    "oob_importance": "explain.importance.permutation",
+    "out_of_range": "explain.diagnostics.out_of_range",
+    "partial_dependence": "explain.dependence.partial_dependence",
+    "permutation_importance": "explain.importance.permutation",
     "plot_contributions": "drawing.contributions",
     "plot_dependence": "drawing.dependence",
     "plot_depth_curve": "drawing.curves",
@@ -35,14 +35,14 @@ HOMES = {
     "plot_tree": "drawing.tree_plot",
     "read_table": "table",
     "save": "export.model_file",
-    "shap_values": "explain.contributions",
-    "split_table": "explain.split_table",
-    "stability": "explain.stability",
-    "surrogate_importance": "explain.surrogates",
-    "to_onnx": "export.onnx_graph",
+    "shap_values": "explain.shap.values",
+    "split_table": "explain.diagnostics.split_table",
+    "stability": "explain.diagnostics.stability",
+    "surrogate_importance": "explain.importance.surrogates",
+    "to_onnx": "export.onnx.graph",
     "to_sklearn": "export.to_sklearn",
-    "to_sql": "export.sql",
-    "why": "explain.why",
+    "to_sql": "export.sql.query",
+    "why": "explain.rules.why",
 }
 
 if TYPE_CHECKING:
@@ -61,22 +61,22 @@ if TYPE_CHECKING:
     from clearwood.estimators.quantiles import QuantileForestRegressor
     from clearwood.estimators.self_pruning import DecisionTreeClassifierCV, DecisionTreeRegressorCV
     from clearwood.estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
-    from clearwood.explain.contributions import shap_values
-    from clearwood.explain.dependence import partial_dependence
-    from clearwood.explain.depth_curve import depth_curve
-    from clearwood.explain.importance import oob_importance, permutation_importance
-    from clearwood.explain.oob_curve import oob_curve
-    from clearwood.explain.out_of_range import out_of_range
-    from clearwood.explain.rules import extract_rules
-    from clearwood.explain.split_table import split_table
-    from clearwood.explain.stability import stability
-    from clearwood.explain.surrogates import surrogate_importance
-    from clearwood.explain.text import export_text
-    from clearwood.explain.why import why
+    from clearwood.explain.dependence.partial_dependence import partial_dependence
+    from clearwood.explain.diagnostics.depth_curve import depth_curve
+    from clearwood.explain.diagnostics.oob_curve import oob_curve
+    from clearwood.explain.diagnostics.out_of_range import out_of_range
+    from clearwood.explain.diagnostics.split_table import split_table
+    from clearwood.explain.diagnostics.stability import stability
+    from clearwood.explain.importance.permutation import oob_importance, permutation_importance
+    from clearwood.explain.importance.surrogates import surrogate_importance
+    from clearwood.explain.rules.export_text import export_text
+    from clearwood.explain.rules.extraction import extract_rules
+    from clearwood.explain.rules.why import why
+    from clearwood.explain.shap.values import shap_values
     from clearwood.export.from_sklearn import from_sklearn
     from clearwood.export.model_file import load, save
-    from clearwood.export.onnx_graph import to_onnx
-    from clearwood.export.sql import to_sql
+    from clearwood.export.onnx.graph import to_onnx
+    from clearwood.export.sql.query import to_sql
     from clearwood.export.to_sklearn import to_sklearn
     from clearwood.report.building import build_report
     from clearwood.table import read_table

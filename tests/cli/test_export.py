@@ -72,7 +72,7 @@ def test_the_model_is_never_overwritten(run, tmp_path):
 
 def test_without_onnx_the_command_says_how_to_install_it(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    monkeypatch.delitem(sys.modules, "clearwood.export.onnx_graph", raising=False)
+    monkeypatch.delitem(sys.modules, "clearwood.export.onnx.graph", raising=False)
     monkeypatch.delitem(vars(clearwood), "to_onnx", raising=False)
     status, _, err = run("export tree --to onnx --output m.onnx")
     assert (status, 'pip install "clearwood[onnx]"' in err) == (1, True)

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from clearwood import RandomForestClassifier
-from clearwood.report.problem import ProblemOptions
-from clearwood.scoring import on_cluster
-from clearwood.scoring.on_cluster import fit_on_cluster
+from clearwood.workflow.fit import folder as on_cluster
+from clearwood.workflow.fit.folder import fit_on_cluster
+from clearwood.workflow.problem import ProblemOptions
 
 SMALL = {"n_estimators": 8, "min_samples_leaf": 1}
 

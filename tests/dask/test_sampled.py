@@ -40,7 +40,7 @@ def test_each_tree_gets_the_rows_that_a_local_one_draws(
     X = cut(awkward.X, 0, 100, 700, 0, 1200, 11)
     fit(forest, X, cut(y, 1500), client, sample_weight=weights, memory=MEMORY)
     assert_same_training(forest, local)
-    np.testing.assert_allclose(forest._slots(awkward.X), local._slots(awkward.X))
+    np.testing.assert_allclose(forest._predict_values(awkward.X), local._predict_values(awkward.X))
     assert forest.oob_score_ == pytest.approx(local.oob_score_)
     assert not hasattr(forest, "oob_decision_function_")
     if weighted or isinstance(forest.class_weight, dict):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import clearwood as cw
-from clearwood.schema.copies import find_copies
-from clearwood.schema.features import MatrixFeatures
+from clearwood.data.duplicates import find_copies
+from clearwood.data.features import MatrixFeatures
 
 N_ROWS = 1500
 REPEATS = {

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 from sklearn.utils.class_weight import compute_sample_weight
 
 from clearwood import DecisionTreeClassifier
+from clearwood.data.targets import class_targets
 from clearwood.estimators.weights import with_class_weights
-from clearwood.schema.targets import class_targets
 
 LABELS = np.random.default_rng(0).choice(["a", "b", "c"], (50, 2), p=[0.6, 0.3, 0.1])
 X = np.arange(50.0)[:, None]

@@ -9,8 +9,8 @@ from sklearn.datasets import load_diabetes, load_wine
 
 import clearwood
 from clearwood import DecisionTreeClassifier, DecisionTreeRegressor, from_sklearn, shap_values
-from clearwood.explain.contributions import contributions
-from clearwood.model.predicting import predict_out_of_bag
+from clearwood.explain.shap.values import contributions
+from clearwood.model.prediction.predict import predict_out_of_bag
 from clearwood.model.statistics import statistics_of
 from clearwood.model.wording import condition_at
 
@@ -59,7 +59,7 @@ def test_values_equal_brute_force_with_categories_gaps_and_unseen_levels(mixed, 
         expected = np.mean([brute_force(forest._model, tree, row) for tree in range(2)], axis=0)
         np.testing.assert_allclose(values.reshape(expected.shape), expected, atol=1e-12)
     total = found.base_values + found.values.sum(axis=1)
-    np.testing.assert_allclose(total.reshape(9, -1), forest._slots(rows), atol=1e-12)
+    np.testing.assert_allclose(total.reshape(9, -1), forest._predict_values(rows), atol=1e-12)
 
 
 @pytest.mark.parametrize(

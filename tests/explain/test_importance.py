@@ -10,7 +10,7 @@ from sklearn.metrics import brier_score_loss, f1_score, make_scorer, roc_auc_sco
 
 import clearwood
 from clearwood import oob_curve, oob_importance, permutation_importance
-from clearwood.explain import shuffling
+from clearwood.explain.importance import permuted_scores
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_permutation_importance_is_scikit_learns(mixed, forest_for, target, opti
 
 
 def test_several_scores_on_scikit_learns_own_trees_a_few_groups_at_a_time(monkeypatch):
-    monkeypatch.setattr(shuffling, "MOST_HELD", 3000)
+    monkeypatch.setattr(permuted_scores, "MAX_HELD", 3000)
     X, y = load_wine(return_X_y=True)
     X, y = X.astype(np.float32), y == 1
     theirs = ensemble.RandomForestClassifier(10, max_depth=3, random_state=0).fit(X[::2], y[::2])

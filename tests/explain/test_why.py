@@ -13,7 +13,7 @@ from clearwood import (
     shap_values,
     why,
 )
-from clearwood.explain.reasons import top_reasons
+from clearwood.explain.shap.reasons import top_reasons
 
 LINE = re.compile(r"^ +([-+]?[\d,.]+)%? +(.*)$", re.MULTILINE)
 BILL = {"bill": ["bill_length_mm", "bill_depth_mm"]}

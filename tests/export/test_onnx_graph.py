@@ -14,7 +14,7 @@ from clearwood import (
     RandomForestRegressor,
     to_onnx,
 )
-from clearwood.export import onnx_graph
+from clearwood.export.onnx import graph as onnx_graph
 
 
 def described(values):
@@ -93,9 +93,9 @@ def test_a_graph_over_the_size_limit_is_refused(monkeypatch):
     X = np.random.default_rng(0).random((400, 2))
     forest = RandomForestRegressor(3, random_state=0).fit(X, X[:, 0])
     size = to_onnx(forest).ByteSize()
-    monkeypatch.setattr(onnx_graph, "MOST_BYTES", size)
+    monkeypatch.setattr(onnx_graph, "MAX_BYTES", size)
     assert to_onnx(forest).ByteSize() == size
-    monkeypatch.setattr(onnx_graph, "MOST_BYTES", size - 1000)
+    monkeypatch.setattr(onnx_graph, "MAX_BYTES", size - 1000)
     with pytest.raises(ValueError, match="Use fewer trees"):
         to_onnx(forest)
 

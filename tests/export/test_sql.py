@@ -16,7 +16,7 @@ from clearwood import (
     to_sql,
 )
 from clearwood.cli import main
-from clearwood.export.sql_dialects import DIALECTS
+from clearwood.export.sql.dialects import DIALECTS
 
 
 def only(*dialects):

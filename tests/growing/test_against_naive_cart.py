@@ -9,7 +9,7 @@ from naive import Cart, median
 from scipy.sparse import csr_array
 
 from clearwood import DecisionTreeClassifier, DecisionTreeRegressor
-from clearwood.growing import presorting
+from clearwood.growing.split import presort
 
 TASKS = {
     "two classes": ("gini", 2, 1),
@@ -149,7 +149,7 @@ def test_gain_ratio_chooses_as_c45_does(seed):
 @pytest.mark.parametrize("name", ["two classes", "squared error"])
 @pytest.mark.parametrize("seed", range(9))
 def test_subtrees_that_are_sorted_once_are_cart(name, seed, monkeypatch):
-    monkeypatch.setattr(presorting, "MOST_ROWS", [20, 100][seed % 2])
+    monkeypatch.setattr(presort, "MAX_ROWS", [20, 100][seed % 2])
     kinds = ["many", "few", "zeros", "category", "many", "few", "many"]
     table, y, weights = random_problem(seed, TASKS[name], 70, kinds, gaps=False)
     table[-1][5::9] = [None] * 8

@@ -18,10 +18,10 @@ import safetensors.numpy
 from model.specimens import FORMAT_1, FORMAT_2, LABELS, NUMBERS, rows_for
 
 import clearwood as cw
+from clearwood.data.features import MatrixFeatures
 from clearwood.export.model_file import file_bytes
 from clearwood.export.tagged import BUILDERS
-from clearwood.model.predicting import predict_slots
-from clearwood.schema.features import MatrixFeatures
+from clearwood.model.prediction.predict import predict_values
 
 # Long enough to compile a kernel on a busy machine.
 PATIENCE_SECONDS = 300
@@ -149,7 +149,7 @@ def rows_by_schema(model):
 
 def use_plainly(model):
     """These must work on any model that loads."""
-    assert np.isfinite(predict_slots(model._model, rows_by_schema(model))).any()
+    assert np.isfinite(predict_values(model._model, rows_by_schema(model))).any()
     assert len(model.feature_importances_) == model.n_features_in_
     for member in getattr(model, "estimators_", [model]):
         assert member.tree_.node_count == 2 * member.get_n_leaves() - 1

@@ -8,15 +8,15 @@ import pytest
 from sklearn import ensemble
 
 from clearwood import RandomForestClassifier, RandomForestRegressor, from_sklearn
-from clearwood.model import blocks
-from clearwood.schema.few_rows import read_few_rows
+from clearwood.data.small_inputs import read_few_rows
+from clearwood.model.prediction import blocks
 
 
 @pytest.mark.parametrize("gaps", [False, True])
 @pytest.mark.parametrize("width", [5, 60])
 @pytest.mark.parametrize("n_rows", [1, 3, 100, 300, 5000])
 def test_any_number_of_rows_reaches_scikit_learns_leaves(n_rows, width, gaps, monkeypatch):
-    monkeypatch.setattr(blocks, "FEWEST_SORTED_NODES", 0)
+    monkeypatch.setattr(blocks, "MIN_SORTED_NODES", 0)
     random = np.random.default_rng(0)
     X = random.normal(size=(n_rows + 200, width)).astype(np.float32)
     X[random.random(X.shape) < 0.1 * gaps] = np.nan

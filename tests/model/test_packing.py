@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from clearwood.model.packing import GLANCE, narrowed
+from clearwood.model.serialization.packing import GLANCE, narrowed
 
 
 @pytest.mark.parametrize(

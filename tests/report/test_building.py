@@ -12,8 +12,8 @@ import pytest
 from sklearn.metrics import accuracy_score, confusion_matrix, roc_auc_score
 
 from clearwood import build_report, read_table
-from clearwood.growing import planting
-from clearwood.report import importance, models, trust
+from clearwood.report import diagnostics, importance
+from clearwood.workflow import recipes
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 
@@ -189,9 +189,9 @@ def test_a_test_period_in_which_nothing_happens_is_refused():
 
 
 def test_an_analysis_on_a_sample_says_so(monkeypatch):
-    monkeypatch.setattr(importance, "MOST_SHUFFLED_ROWS", 50)
-    monkeypatch.setattr(models, "MOST_LOOKAHEAD_CELLS", 700)
-    monkeypatch.setattr(trust, "REFITS", dict.fromkeys([False, True], (5, 700)))
+    monkeypatch.setattr(importance, "MAX_SHUFFLED_ROWS", 50)
+    monkeypatch.setattr(recipes, "MAX_LOOKAHEAD_CELLS", 700)
+    monkeypatch.setattr(diagnostics, "REFITS", dict.fromkeys([False, True], (5, 700)))
     page = build_report(pl.from_pandas(read_table(PENGUINS)), "species").to_html()
     assert "Columns were shuffled on a random sample of 50 of 86 rows." in page
     assert "Stability was measured on a random sample of 100 of 258 rows." in page
@@ -209,7 +209,7 @@ def test_saving_never_overwrites_the_table_even_through_a_link(tmp_path):
 
 
 def test_a_tree_that_could_use_sixteen_leaves_gets_eight_without_the_best_first_grower(monkeypatch):
-    monkeypatch.delattr(planting, "grow_best_first")
+    monkeypatch.delattr(builder, "grow_best_first")
     table, _ = normal_table(400, "a")
     report = build_report(table.assign(y=table.a.rank()), "y")
     assert report.tree.get_n_leaves() == 8
@@ -217,7 +217,10 @@ def test_a_tree_that_could_use_sixteen_leaves_gets_eight_without_the_best_first_
 
 def test_a_report_takes_the_last_day_of_the_calendar():
     days = [dt.date(2020, 1, 1) + dt.timedelta(k) if k % 3 else dt.date.max for k in range(90)]
-    frame = pd.DataFrame({"until": days, "open": np.arange(90) % 3 == 0})
+    frame = pd.DataFrame(
+        {"until": days, "x": np.arange(90) * 37 % 90 / 7, "open": np.arange(90) % 3 == 0}
+    )
     assert (
-        build_report(frame, "open").forest.score(frame[["until"]], frame["open"].astype(str)) == 1
+        build_report(frame, "open").forest.score(frame[["until", "x"]], frame["open"].astype(str))
+        == 1
     )

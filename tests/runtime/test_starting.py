@@ -10,7 +10,7 @@ import clearwood
 
 ONE_KERNEL = """
 import numpy as np
-from clearwood.schema.ranks import renumber
+from clearwood.data.encoding.ranks import renumber
 numbers = np.array([1], np.uint32)
 renumber(numbers, np.array([5, 2], np.uint32))
 print(*numbers)
@@ -52,7 +52,7 @@ def test_only_the_first_run_compiles_until_a_file_that_kernels_import_changes(pa
 @pytest.mark.skipif(os.name == "nt", reason="the user's cache folder does not follow HOME")
 def test_a_package_that_cannot_be_written_to_keeps_compiled_code_at_home(package, tmp_path):
     # Permissions do not stop root, but a file in the folder's place does.
-    (package / "schema" / "__pycache__").touch()
+    (package / "data" / "encoding" / "__pycache__").touch()
     home = tmp_path / "home"
     home.mkdir()
     assert [compiles(package, home) for _ in range(2)] == [True, False]

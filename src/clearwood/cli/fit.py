@@ -14,7 +14,7 @@ from clearwood.runtime.files import checked_destination
 from clearwood.runtime.text import printable
 
 if TYPE_CHECKING:
-    from clearwood.scoring.fitting import Fit
+    from clearwood.workflow.fit.table import Fit
 
 
 class ModelKind(StrEnum):
@@ -76,7 +76,7 @@ def fit(
     if reasons is not None and not scores:
         raise ValueError("--reasons says how many reasons --scores writes. Add --scores FILE.")
 
-    from clearwood.scoring.settings import parse_settings, threads_limited
+    from clearwood.workflow.fit.settings import parse_settings, threads_limited
 
     parameters = parse_settings(settings or ())
     with threads_limited(parameters.get("n_jobs")):
@@ -87,8 +87,8 @@ def fit(
 
 
 def _fit_file(file: Path, parameters: dict[str, Any], arguments: dict[str, Any]) -> None:
-    from clearwood.scoring.fitting import fit_table
-    from clearwood.scoring.held_out import write_scores
+    from clearwood.workflow.fit.held_out import write_scores
+    from clearwood.workflow.fit.table import fit_table
 
     output, scores, reasons = arguments["output"], arguments["scores"], arguments["reasons"]
     checked_destination(output, [file])
@@ -107,7 +107,7 @@ def _fit_file(file: Path, parameters: dict[str, Any], arguments: dict[str, Any])
 
 def _check_scores(scores: Path, file: Path, output: Path) -> None:
     """Refuse before the fit what would stop the scores from being written after it."""
-    from clearwood.scoring.writing import separator_for
+    from clearwood.table.writing import separator_for
 
     resolved = checked_destination(scores, [file, output])
     # Neither file need exist yet, so case is ignored as many file systems ignore it.
@@ -119,7 +119,7 @@ def _check_scores(scores: Path, file: Path, output: Path) -> None:
 
 
 def _fit_folder(folder: Path, parameters: dict[str, Any], arguments: dict[str, Any]) -> "Fit":
-    from clearwood.scoring.fitting import fit_folder
+    from clearwood.workflow.fit.table import fit_folder
 
     if not folder.is_dir():
         raise ValueError(f"--scheduler needs a folder of Parquet files, and {folder} is not one.")

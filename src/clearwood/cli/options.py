@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from clearwood.report.problem import ProblemOptions
     from clearwood.table import ReadOptions, Table
+    from clearwood.workflow.problem import ProblemOptions
 
-USUAL_REASONS, MOST_REASONS = 3, 100
+USUAL_REASONS, MAX_REASONS = 3, 100
 
 File = Annotated[
     Path,
@@ -24,7 +24,7 @@ ModelFile = Annotated[
 ]
 Reasons = Annotated[
     int | None,
-    typer.Option(metavar="N", min=0, max=MOST_REASONS, help="How many reasons a row; usually 3."),
+    typer.Option(metavar="N", min=0, max=MAX_REASONS, help="How many reasons a row; usually 3."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
@@ -128,7 +128,7 @@ def read_with(arguments: dict[str, Any]) -> "Table":
 
 def problem_options(arguments: dict[str, Any], names: Iterable[str] = ()) -> "ProblemOptions":
     """Gather those of a command's arguments that say what to predict, and from what."""
-    from clearwood.report.problem import ProblemOptions
+    from clearwood.workflow.problem import ProblemOptions
 
     known = {name.strip() for name in names}
 

@@ -57,8 +57,8 @@ def predict(
     """Write a file's rows, each with a saved model's prediction."""
     reading = options.read_options(locals())
 
-    from clearwood.scoring.predicting import Predictor, Request
-    from clearwood.scoring.writing import separator_for
+    from clearwood.table.writing import separator_for
+    from clearwood.workflow.predict.file import Predictor, Request
 
     output = None if output == Path("-") else output
     if output:

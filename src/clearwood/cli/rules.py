@@ -29,8 +29,8 @@ def rules(model: ModelFile, positive: Positive = None) -> None:
 
 def _positive_class(text: str | None, tree: Any, path: Path) -> Any:
     """Find the class that is written so, or else the one that ``fit`` looked for."""
-    from clearwood.report.target import find_class
-    from clearwood.scoring.origin import read_origin
+    from clearwood.workflow.origin import read_origin
+    from clearwood.workflow.target import find_class
 
     if text is None:
         return read_origin(tree, str(path)).positive

@@ -10,21 +10,21 @@ from distributed import Future, get_worker
 from clearwood.dask.memory import Workers
 from clearwood.dask.pieces import Piece, join, join_targets, join_weights
 from clearwood.dask.table import Table
-from clearwood.dask.transport import PackedTree, Parcel, pack, place, receive
+from clearwood.dask.transport import PackedTree, Payload, pack, place, receive
+from clearwood.data.encoding.codes import Encoded
+from clearwood.data.fingerprint import Fingerprint, fingerprint_of
+from clearwood.data.schema import Ranges, Schema
+from clearwood.data.targets import Targets, checked_weights
 from clearwood.estimators.ensemble import Forest
 from clearwood.estimators.parameters import check_counts
-from clearwood.estimators.plan import Plan, continuing, planting
+from clearwood.estimators.plan import ForestPlan, collecting_trees, continuing
 from clearwood.model.model import Model
 from clearwood.runtime.arrays import Array
-from clearwood.schema.codes import Encoded
-from clearwood.schema.fingerprint import Fingerprint, fingerprint_of
-from clearwood.schema.schema import Ranges, Schema
-from clearwood.schema.targets import Targets, checked_weights
 
 # A task's fixed cost is small beside growing trees on this many rows in all.
-ROWS_A_BATCH = 2_000_000
+ROWS_PER_BATCH = 2_000_000
 # With fewer batches than this for each thread, some would stand idle at the end.
-FEWEST_BATCHES = 4
+MIN_BATCHES = 4
 
 
 class Answers(NamedTuple):
@@ -43,8 +43,8 @@ def compact_piece(piece: Piece, start: int, with_answers: bool) -> list[Any]:
 
 def read_pieces(table: Table, with_answers: bool) -> tuple[list[Future], Answers]:
     """Leave the compact pieces on the workers."""
-    pieces, parcels = table.visit(partial(compact_piece, with_answers=with_answers), 2)
-    fingerprints, targets, weights = map(list, zip(*table.gather(parcels), strict=True))
+    pieces, payloads = table.visit(partial(compact_piece, with_answers=with_answers), 2)
+    fingerprints, targets, weights = map(list, zip(*table.gather(payloads), strict=True))
     fingerprint = reduce(Fingerprint.followed_by, fingerprints)
     if not with_answers:
         return pieces, Answers(fingerprint, table.counted_targets(), None)
@@ -66,37 +66,39 @@ def read_for(forest: Forest, table: Table) -> tuple[list[Future], Answers]:
 class Supplies:
     """All that a worker needs to grow the tree of any seed."""
 
-    plan: Plan
+    plan: ForestPlan
     encoded: Encoded
     targets: Targets
 
 
-def prepare(orders: Parcel[tuple[Plan, Schema]], *pieces: Parcel[Piece]) -> Parcel[Supplies]:
+def prepare(
+    orders: Payload[tuple[ForestPlan, Schema]], *pieces: Payload[Piece]
+) -> Payload[Supplies]:
     """Encode the table, with all the worker's threads: the fit has no other task for them yet."""
     plan, schema = orders.content
     whole = join([piece.content for piece in pieces])
     encoded = plan.encode(whole.features, schema, get_worker().state.nthreads, to_send=True)
-    return Parcel(Supplies(plan, encoded, whole.targets))
+    return Payload(Supplies(plan, encoded, whole.targets))
 
 
-def encoded_ranges(supplies: Parcel[Supplies]) -> Ranges:
+def encoded_ranges(supplies: Payload[Supplies]) -> Ranges:
     return supplies.content.encoded.ranges
 
 
-def grow_batch(supplies: Parcel[Supplies], first: int, stop: int) -> Parcel[list[PackedTree]]:
+def grow_batch(supplies: Payload[Supplies], first: int, stop: int) -> Payload[list[PackedTree]]:
     plan = supplies.content.plan
     trees: list[PackedTree] = []
     encoded, targets = supplies.content.encoded, supplies.content.targets
     plan.grow(
         encoded, targets, plan.seeds[first:stop], 1, lambda grown: trees.extend(map(pack, grown))
     )
-    return Parcel(trees)
+    return Payload(trees)
 
 
-def batches_of(plan: Plan, n_lanes: int) -> Iterator[tuple[int, int]]:
+def batches_of(plan: ForestPlan, n_lanes: int) -> Iterator[tuple[int, int]]:
     """Cut the seeds into batches of even size, as many for one thread as for another."""
-    n_trees, n_draws = len(plan.seeds), plan.lottery.n_draws if plan.lottery else plan.n_rows
-    each = max(FEWEST_BATCHES, -(-n_trees * n_draws // (ROWS_A_BATCH * n_lanes)))
+    n_trees, n_draws = len(plan.seeds), plan.sampler.n_draws if plan.sampler else plan.n_rows
+    each = max(MIN_BATCHES, -(-n_trees * n_draws // (ROWS_PER_BATCH * n_lanes)))
     count = min(n_trees, each * n_lanes)
     return ((n_trees * k // count, n_trees * (k + 1) // count) for k in range(count))
 
@@ -119,8 +121,8 @@ def grow_whole(
         client.submit(grow_batch, supplies, *bounds, priority=-number, **workers.near(number))
         for number, bounds in enumerate(batches_of(plan, len(workers.lanes)))
     ]
-    with planting(plan, earlier, forest.verbose > 0) as (joiner, collect):
+    with collecting_trees(plan, earlier, forest.verbose > 0) as (joiner, collect):
         receive(batches, collect)
-    model = Model(table.schema, ranges, table.outputs, plan.recipe.impurity, joiner.finish())
+    model = Model(table.schema, ranges, table.outputs, plan.params.impurity, joiner.finish())
     model = replace(model, bags=plan.bags(), fingerprint=answers.fingerprint)
     return continuing(earlier, model)

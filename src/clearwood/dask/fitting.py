@@ -6,17 +6,17 @@ from typing import Any, TypeVar
 from distributed import Client, default_client
 
 from clearwood.dask.broadcast import grow_whole, read_for
-from clearwood.dask.lottery import odds_of
 from clearwood.dask.memory import Workers, fits_whole, too_large, trees_a_thread, workers_of
 from clearwood.dask.out_of_bag import predict_left_out
 from clearwood.dask.partitioned_table import partitioned_table
 from clearwood.dask.partitions import is_partitioned
 from clearwood.dask.sampled import grow_sampled
+from clearwood.dask.sampling import sampling_weights_of
 from clearwood.dask.table import Table, local_table
 from clearwood.estimators.ensemble import Forest
 from clearwood.estimators.plan import draw_count
 from clearwood.model.model import Model
-from clearwood.model.predicting import check_warm_out_of_bag
+from clearwood.model.prediction.predict import check_warm_out_of_bag
 
 AnyForest = TypeVar("AnyForest", bound=Forest)
 Fitted = tuple[Model, dict[str, Any]]
@@ -87,7 +87,7 @@ def fit_sampled(forest: Forest, table: Table, workers: Workers, earlier: Model |
         )
     if model := forest._if_complete(earlier):
         return model, {}
-    odds = odds_of(forest, table)
+    odds = sampling_weights_of(forest, table)
     n_draws = draw_count(forest.max_samples, table.n_rows, odds.total)
     if trees_a_thread(table, workers, n_draws) < 1:
         raise too_large(table, workers, forest.max_samples, forest.bootstrap)

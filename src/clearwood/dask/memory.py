@@ -8,24 +8,24 @@ from dask.utils import format_bytes, parse_bytes
 from distributed import Client
 
 from clearwood.dask.table import Table
-from clearwood.schema.reading import MOST_ROWS
+from clearwood.data.containers import MAX_ROWS
 
 # Dask pauses a worker at 0.8 of its limit, and Python with its libraries takes a fixed part.
 USABLE_SHARE = 0.75
 RESIDENT_BYTES = 400 << 20
 # A worker that runs at all has room for a small table.
-LEAST_SHARE = 0.02
+MIN_SHARE = 0.02
 
 # For each thread that grows a tree: by row of its table, and by row that the tree draws.
-BYTES_A_ROW, BYTES_A_DRAW = 40, 240
+BYTES_PER_ROW, BYTES_PER_DRAW = 40, 240
 # A row's target and weight, its place in the lottery, and the room to rank one column.
-SHARED_BYTES_A_ROW = 60
+SHARED_BYTES_PER_ROW = 60
 # A compressed tree, and where its draws are among the rows that travel.
-RESULT_BYTES_A_DRAW = 24
+RESULT_BYTES_PER_DRAW = 24
 # A drawn row is where it was read, in transit or among the parts received, and in their join.
-COPIES_OF_A_DRAW = 3
+COPIES_OF_PER_DRAW = 3
 # Reading a partition holds it, its numbers, and perhaps the next one.
-COPIES_OF_A_PARTITION = 3
+COPIES_OF_PER_PARTITION = 3
 
 
 class TooLargeError(ValueError):
@@ -68,7 +68,7 @@ def workers_of(client: Client, memory: int | str | None) -> Workers:
     lanes = [one for turn in range(threads) for one in known if turn < known[one]["nthreads"]]
     limit = min(worker["memory_limit"] or math.inf for worker in known.values())
     room = (
-        max(USABLE_SHARE * limit - RESIDENT_BYTES, LEAST_SHARE * limit)
+        max(USABLE_SHARE * limit - RESIDENT_BYTES, MIN_SHARE * limit)
         if memory is None
         else parse_bytes(memory)
     )
@@ -86,26 +86,26 @@ def target_bytes(table: Table) -> int:
 def broadcast_bytes(table: Table, workers: Workers, n_draws: float) -> float:
     """Estimate a worker's peak, while it encodes the table or while all its threads grow trees."""
     compact, encoded = table.row_bytes
-    held = encoded + SHARED_BYTES_A_ROW + target_bytes(table)
-    growing = BYTES_A_ROW + target_bytes(table) + BYTES_A_DRAW * min(n_draws / table.n_rows, 1)
+    held = encoded + SHARED_BYTES_PER_ROW + target_bytes(table)
+    growing = BYTES_PER_ROW + target_bytes(table) + BYTES_PER_DRAW * min(n_draws / table.n_rows, 1)
     return table.n_rows * (held + max(2 * compact + encoded / 2, workers.threads * growing))
 
 
 def fits_whole(table: Table, workers: Workers, n_draws: float) -> bool:
-    return table.n_rows < MOST_ROWS and broadcast_bytes(table, workers, n_draws) <= workers.room
+    return table.n_rows < MAX_ROWS and broadcast_bytes(table, workers, n_draws) <= workers.room
 
 
 def bytes_of_draw(table: Table) -> tuple[float, float]:
     """Give what a drawn row takes until its round ends, and what more while its tree grows."""
     compact, encoded = table.row_bytes
     row = compact + target_bytes(table)
-    growing = row + 1.5 * encoded + SHARED_BYTES_A_ROW + BYTES_A_ROW + BYTES_A_DRAW
-    return COPIES_OF_A_DRAW * row + RESULT_BYTES_A_DRAW, growing
+    growing = row + 1.5 * encoded + SHARED_BYTES_PER_ROW + BYTES_PER_ROW + BYTES_PER_DRAW
+    return COPIES_OF_PER_DRAW * row + RESULT_BYTES_PER_DRAW, growing
 
 
 def reading_bytes(table: Table, room: float) -> float:
     """Estimate what reading takes: half the room at most, since the survey got through."""
-    return min(COPIES_OF_A_PARTITION * table.partition_bytes, room / 2)
+    return min(COPIES_OF_PER_PARTITION * table.partition_bytes, room / 2)
 
 
 def trees_a_thread(table: Table, workers: Workers, n_draws: int) -> float:
@@ -113,7 +113,7 @@ def trees_a_thread(table: Table, workers: Workers, n_draws: int) -> float:
     waiting, growing = bytes_of_draw(table)
     room = workers.room / workers.threads
     spare = room - max(reading_bytes(table, room), n_draws * growing)
-    return spare / (n_draws * waiting) if n_draws < MOST_ROWS else 0
+    return spare / (n_draws * waiting) if n_draws < MAX_ROWS else 0
 
 
 def most_draws(table: Table, workers: Workers) -> int | None:
@@ -121,7 +121,7 @@ def most_draws(table: Table, workers: Workers) -> int | None:
     waiting, growing = bytes_of_draw(table)
     room = workers.room / workers.threads
     beside_reading = (room - reading_bytes(table, room)) / waiting
-    most = int(min(room / (waiting + growing), beside_reading, table.n_rows, MOST_ROWS - 1))
+    most = int(min(room / (waiting + growing), beside_reading, table.n_rows, MAX_ROWS - 1))
     unit = 10 ** max(len(str(most)) - 2, 0)
     return most // unit * unit or None
 

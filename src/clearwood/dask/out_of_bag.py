@@ -12,12 +12,12 @@ from clearwood.dask.memory import Workers
 from clearwood.dask.partitions import changed_table
 from clearwood.dask.pieces import Piece, join
 from clearwood.dask.table import Table
-from clearwood.dask.transport import Parcel, place
+from clearwood.dask.transport import Payload, place
+from clearwood.data.fingerprint import Fingerprint
 from clearwood.model.model import Model
-from clearwood.model.predicting import BAGS_AT_ONCE, add_out_of_bag
+from clearwood.model.prediction.predict import BAGS_AT_ONCE, add_out_of_bag
 from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array
-from clearwood.schema.fingerprint import Fingerprint
 
 # A worker holds about this many nodes at a time, and never the whole forest.
 NODES_AT_ONCE = 1 << 21
@@ -30,24 +30,24 @@ def averaged(sums: Array, votes: Array) -> Array:
     return np.asarray(sums / np.where(votes, votes, np.nan)[:, None])
 
 
-def join_parcels(*pieces: Parcel[Piece]) -> Parcel[Piece]:
-    return Parcel(join([piece.content for piece in pieces]))
+def join_payloads(*pieces: Payload[Piece]) -> Payload[Piece]:
+    return Payload(join([piece.content for piece in pieces]))
 
 
 def add_votes(
-    trees: Parcel[Model], rows: Parcel[Piece], start: int, so_far: Parcel[Votes] | None
-) -> Parcel[Votes]:
+    trees: Payload[Model], rows: Payload[Piece], start: int, so_far: Payload[Votes] | None
+) -> Payload[Votes]:
     """Add leaves in the trees' order, which gives a local forest's sums to the last bit."""
     model, features = trees.content, rows.content.features
     stop = start + features.shape[0]
     in_bag = np.array([bag.draw()[start:stop] > 0 for bag in model.bags or ()])
     votes: Any = 0
     if so_far is None:
-        sums = np.zeros((stop - start, model.outputs.n_slots))
+        sums = np.zeros((stop - start, model.outputs.value_width))
     else:
         sums, votes = so_far.content[0].copy(), so_far.content[1]
     votes = votes + add_out_of_bag(model, 0, in_bag, features, 1, sums)
-    return Parcel((sums, votes))
+    return Payload((sums, votes))
 
 
 def in_parts(model: Model) -> Iterator[Model]:
@@ -69,7 +69,7 @@ def predict_left_out(
     groups = np.array_split(np.arange(len(pieces)), min(len(pieces), len(workers.lanes)))
     starts = [int(table.starts[group[0]]) for group in groups]
     shares = [
-        client.submit(join_parcels, *(pieces[k] for k in group), **workers.near(lane))
+        client.submit(join_payloads, *(pieces[k] for k in group), **workers.near(lane))
         for lane, group in enumerate(groups)
     ]
     del pieces

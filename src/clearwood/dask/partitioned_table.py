@@ -8,6 +8,16 @@ import numpy as np
 from distributed import Client, Future
 from sklearn.base import is_classifier
 
+from clearwood.dask.partition_schema import (
+    Survey,
+    agree_on_outputs,
+    agree_on_schema,
+    check_same_columns,
+    in_partition,
+    labelled_columns,
+    survey_features,
+    survey_targets,
+)
 from clearwood.dask.partitions import (
     Graph,
     changed_table,
@@ -18,30 +28,20 @@ from clearwood.dask.partitions import (
     together,
 )
 from clearwood.dask.pieces import Piece, RowBytes
-from clearwood.dask.survey import (
-    Survey,
-    agree_on_outputs,
-    agree_on_schema,
-    check_same_columns,
-    in_partition,
-    labelled_columns,
-    survey_features,
-    survey_targets,
-)
 from clearwood.dask.table import Job, Table
-from clearwood.dask.transport import Parcel, place
-from clearwood.estimators.ensemble import Forest, refuse_new_levels
-from clearwood.model.model import Model
-from clearwood.runtime.arrays import Array
-from clearwood.schema.reading import conform, open_table
-from clearwood.schema.schema import Schema
-from clearwood.schema.targets import (
+from clearwood.dask.transport import Payload, place
+from clearwood.data.containers import conform, open_table
+from clearwood.data.schema import Schema
+from clearwood.data.targets import (
     Outputs,
     checked_weights,
     class_targets,
     number_targets,
     target_columns,
 )
+from clearwood.estimators.ensemble import Forest, refuse_new_levels
+from clearwood.model.model import Model
+from clearwood.runtime.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,15 +71,15 @@ class Reading:
 
 
 def visit_partition(
-    orders: Parcel[tuple[Reading, Job]], number: int, start: int, X: Any, y: Array, weights: Any
-) -> list[Parcel[Any]]:
+    orders: Payload[tuple[Reading, Job]], number: int, start: int, X: Any, y: Array, weights: Any
+) -> list[Payload[Any]]:
     reading, job = orders.content
     check_length(X, len(y))
     with in_partition(number):
-        return [Parcel(result) for result in job(reading.piece(X, y, weights), start)]
+        return [Payload(result) for result in job(reading.piece(X, y, weights), start)]
 
 
-def survey_by(orders: Parcel[tuple[Any, Schema | None]], part: Any, number: int) -> Survey | None:
+def survey_by(orders: Payload[tuple[Any, Schema | None]], part: Any, number: int) -> Survey | None:
     return survey_features(part, number, *orders.content)
 
 
@@ -87,8 +87,8 @@ def count_rows(part: Any) -> int:
     return int(part.shape[0])
 
 
-def content_of(parcel: Parcel[Any]) -> Any:
-    return parcel.content
+def content_of(payload: Payload[Any]) -> Any:
+    return payload.content
 
 
 class Partitioned:

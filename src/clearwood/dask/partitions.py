@@ -20,7 +20,7 @@ from clearwood.runtime.arrays import Array
 FRAMES = (dd.DataFrame, dd.Series)
 
 # A task with more inputs than this gathers many partitions, which should be made side by side.
-MOST_FUSED_INPUTS = 4
+MAX_FUSED_INPUTS = 4
 # Dask knows tasks of this name to be instant, so it never moves their input to an idle worker.
 SPLITTING = "split-stage"
 
@@ -30,7 +30,7 @@ def can_be_fused(tasks: dict[Any, Any], key: Any) -> bool:
 
     Two of those in one would be passed between their workers for ever.
     """
-    if key not in tasks or len(inputs := tasks[key].dependencies) > MOST_FUSED_INPUTS:
+    if key not in tasks or len(inputs := tasks[key].dependencies) > MAX_FUSED_INPUTS:
         return False
     return all(
         type(tasks[one]) in (Task, Alias, DataNode) for one in (key, *inputs) if one in tasks

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import vstack
 
+from clearwood.data.features import ColumnFeatures, Features, SparseFeatures
+from clearwood.data.targets import Targets
 from clearwood.runtime.arrays import Array
-from clearwood.schema.features import ColumnFeatures, Features, SparseFeatures
-from clearwood.schema.targets import Targets
 
 NARROW_TYPES = (np.uint8, np.int16, np.float16, np.float32, np.int32)
 # Most types that cannot hold a column fail on its first rows.
 TRIAL_ROWS = 64
 COLUMNS_AT_ONCE = 8
 # A partition's cost is judged from about this many cells, and at least a few rows.
-MEASURED_CELLS, FEWEST_MEASURED_ROWS, MOST_MEASURED_ROWS = 200_000, 100, 2000
+MEASURED_CELLS, MIN_MEASURED_ROWS, MAX_MEASURED_ROWS = 200_000, 100, 2000
 
 
 def holds(dtype: Any, values: Array) -> bool:
@@ -91,7 +91,7 @@ def row_bytes(features: Features) -> RowBytes:
         # A cell is a value and an index. Encoded, it is a row, a code, a value and sorting room.
         cells = features.matrix.nnz / n_rows
         return RowBytes(8 + 12 * cells, 32 * cells)
-    count = min(max(MEASURED_CELLS // width, FEWEST_MEASURED_ROWS), MOST_MEASURED_ROWS, n_rows)
+    count = min(max(MEASURED_CELLS // width, MIN_MEASURED_ROWS), MAX_MEASURED_ROWS, n_rows)
     sample: Any = compact(features.take(np.arange(count) * n_rows // count))
     encoded = 0
     for column in sample.arrays:

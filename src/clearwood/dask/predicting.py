@@ -11,12 +11,12 @@ import pandas as pd
 from distributed import default_client
 
 from clearwood.dask.partitions import by_rows
-from clearwood.dask.transport import Parcel, place, placed
+from clearwood.dask.transport import Payload, place, placed
+from clearwood.data.containers import column_names, conform, open_table
 from clearwood.estimators.base import Classifier, Regressor, model_of
 from clearwood.model.model import Model
-from clearwood.model.predicting import predict_slots
+from clearwood.model.prediction.predict import predict_values
 from clearwood.runtime.arrays import Array
-from clearwood.schema.reading import column_names, conform, open_table
 
 # A local table is cut into partitions of this many rows.
 LOCAL_ROWS = 100_000
@@ -37,15 +37,15 @@ class Predictor:
         return reader._labels(slots)
 
     def no_answers(self, shares: slice | None) -> Array:
-        return self.answers(np.empty((0, self.model.outputs.n_slots)), shares)
+        return self.answers(np.empty((0, self.model.outputs.value_width)), shares)
 
 
-def predict_block(block: Any, parcel: Parcel[Predictor], shares: slice | None) -> Array:
-    predictor = parcel.content
+def predict_block(block: Any, payload: Payload[Predictor], shares: slice | None) -> Array:
+    predictor = payload.content
     if block.shape[0] == 0:
         return predictor.no_answers(shares)
     features = conform(open_table(block), predictor.model.schema)
-    return predictor.answers(predict_slots(predictor.model, features, n_jobs=1), shares)
+    return predictor.answers(predict_values(predictor.model, features, n_jobs=1), shares)
 
 
 def labelled(answers: Array, index: pd.Index, columns: Any) -> Any:
@@ -57,9 +57,9 @@ def labelled(answers: Array, index: pd.Index, columns: Any) -> Any:
 
 
 def predict_partition(
-    part: pd.DataFrame, parcel: Parcel[Predictor], shares: slice | None, labels: Parcel[Any]
+    part: pd.DataFrame, payload: Payload[Predictor], shares: slice | None, labels: Payload[Any]
 ) -> Any:
-    return labelled(predict_block(part, parcel, shares), part.index, labels.content)
+    return labelled(predict_block(part, payload, shares), part.index, labels.content)
 
 
 def partitioned(X: Any) -> Any:
@@ -94,7 +94,7 @@ def shared(predictor: Predictor) -> Any:
     try:
         client = default_client()
     except ValueError:
-        return dask.delayed(Parcel(predictor), traverse=False)
+        return dask.delayed(Payload(predictor), traverse=False)
     return dask.delayed(placed)(place(client, predictor))
 
 
@@ -137,7 +137,7 @@ def predict(model: Any, X: Any, *, probabilities: bool = False) -> Any:
     check_columns(model, X)
     # A bag drawn by weight has an entry for every training row, and predicting needs none.
     predictor = Predictor(replace(fitted, bags=None), model.classes_ if classes else None)
-    parcel = shared(predictor)
+    payload = shared(predictor)
 
     def lazily(shares: slice | None, columns: Any = None) -> Any:
         like = predictor.no_answers(shares)
@@ -145,15 +145,15 @@ def predict(model: Any, X: Any, *, probabilities: bool = False) -> Any:
             meta = labelled(like, X._meta.index, columns)
             return X.map_partitions(
                 predict_partition,
-                parcel,
+                payload,
                 shares,
-                Parcel(columns),
+                Payload(columns),
                 meta=meta,
                 enforce_metadata=False,
             )
         rows = by_rows(X)
         shape = {"drop_axis": 1} if like.ndim == 1 else {"chunks": (rows.chunks[0], like.shape[1:])}
-        return rows.map_blocks(predict_block, parcel, shares, meta=like, **shape)
+        return rows.map_blocks(predict_block, payload, shares, meta=like, **shape)
 
     if not probabilities or classes is None:
         return lazily(None)

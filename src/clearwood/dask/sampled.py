@@ -10,23 +10,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clearwood.dask.lottery import Odds, setting_aside
 from clearwood.dask.memory import Workers, trees_a_thread
 from clearwood.dask.out_of_bag import averaged
 from clearwood.dask.partitions import changed_table
 from clearwood.dask.pieces import COLUMNS_AT_ONCE, Piece, join
+from clearwood.dask.sampling import SamplingWeights, setting_aside
 from clearwood.dask.table import Table
-from clearwood.dask.transport import PackedTree, Parcel, pack, place, receive
+from clearwood.dask.transport import PackedTree, Payload, pack, place, receive
+from clearwood.data.encoding.dense import encode
+from clearwood.data.features import SparseFeatures
+from clearwood.data.fingerprint import Fingerprint, fingerprint_of
+from clearwood.data.schema import Kind, Ranges, Schema
 from clearwood.estimators.ensemble import Forest
-from clearwood.estimators.plan import Plan, continuing, planting
-from clearwood.model.bagging import make_lottery
+from clearwood.estimators.plan import ForestPlan, collecting_trees, continuing
+from clearwood.model.bootstrap import make_sampler
 from clearwood.model.model import Model
-from clearwood.model.predicting import add_out_of_bag
+from clearwood.model.prediction.predict import add_out_of_bag
 from clearwood.runtime.arrays import Array
-from clearwood.schema.encoding import encode
-from clearwood.schema.features import SparseFeatures
-from clearwood.schema.fingerprint import Fingerprint, fingerprint_of
-from clearwood.schema.schema import Kind, Ranges, Schema
 
 # The out-of-bag score is of this many rows, which gives an accuracy to within about 0.003,
 # or of as many as take these bytes.
@@ -82,7 +82,7 @@ class Report(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Round:
     schema: Schema
-    odds: Odds
+    odds: SamplingWeights
     n_draws: int
     lanes: list[list[int]]
     """The seeds for each thread."""
@@ -106,8 +106,8 @@ class Round:
 
 
 def grow_on_draws(
-    orders: Parcel[tuple[Plan, Schema]], seeds: Parcel[list[int]], *parts: Parcel[Drawn]
-) -> Parcel[list[PackedTree]]:
+    orders: Payload[tuple[ForestPlan, Schema]], seeds: Payload[list[int]], *parts: Payload[Drawn]
+) -> Payload[list[PackedTree]]:
     """Grow each tree on a table of its own rows, so that it owes nothing to the others here."""
     plan, schema = orders.content
     pool = join([part.content.rows for part in parts])
@@ -122,12 +122,12 @@ def grow_on_draws(
         alone = replace(plan, n_rows=len(rows), weights=weights)
         encoded = alone.encode(own.features, schema, 1)
         alone.grow(encoded, own.targets, [seed], 1, lambda grown: trees.extend(map(pack, grown)))
-    return Parcel(trees)
+    return Payload(trees)
 
 
 def score_sample(forest: Forest, model: Model, rows: Piece, in_bag: Array) -> dict[str, Any]:
     """Give `oob_score_` alone: predictions of a sample would pass for those of the table."""
-    sums = np.zeros((in_bag.shape[1], model.outputs.n_slots))
+    sums = np.zeros((in_bag.shape[1], model.outputs.value_width))
     slots = averaged(sums, add_out_of_bag(model, 0, in_bag, rows.features, forest.n_jobs, sums))
     return {"oob_score_": forest._judge_out_of_bag(slots, rows.targets, rows.weights)["oob_score_"]}
 
@@ -146,7 +146,12 @@ def rounds_of(seeds: list[int], n_lanes: int, most: float) -> list[list[list[int
 
 
 def grow_sampled(
-    forest: Forest, table: Table, workers: Workers, odds: Odds, n_draws: int, earlier: Model | None
+    forest: Forest,
+    table: Table,
+    workers: Workers,
+    odds: SamplingWeights,
+    n_draws: int,
+    earlier: Model | None,
 ) -> tuple[Model, dict[str, Any]]:
     """Give the forest, and its out-of-bag results."""
     client, schema = table.client, table.schema
@@ -156,25 +161,25 @@ def grow_sampled(
     scored = rows_to_score(table, plan.seeds[0]) if forest.oob_score else np.empty(0, np.intp)
     most = trees_a_thread(table, workers, n_draws)
     reports: list[list[Report]] = []
-    with planting(plan, earlier, forest.verbose > 0) as (joiner, collect):
+    with collecting_trees(plan, earlier, forest.verbose > 0) as (joiner, collect):
         for lanes in rounds_of(plan.seeds, len(workers.lanes), most):
             job = Round(schema, odds, n_draws, lanes, scored, is_first=not reports)
-            parcels, *parts = table.visit(job, 1 + len(lanes))
+            payloads, *parts = table.visit(job, 1 + len(lanes))
             batches = [
-                client.submit(grow_on_draws, orders, Parcel(seeds), *parts[k], **workers.near(k))
+                client.submit(grow_on_draws, orders, Payload(seeds), *parts[k], **workers.near(k))
                 for k, seeds in enumerate(lanes)
             ]
             del parts
-            reports.append(table.gather(parcels))
+            reports.append(table.gather(payloads))
             if [one.fingerprint for one in reports[-1]] != [one.fingerprint for one in reports[0]]:
                 raise changed_table()
             receive(batches, collect)
     ranges = reduce(Ranges.union, [one.ranges for one in reports[0] if one.ranges])
     fingerprint = reduce(Fingerprint.followed_by, [one.fingerprint for one in reports[0]])
     # A lottery by weight has an entry for every row, and an even one has none.
-    even = replace(plan, lottery=make_lottery(table.n_rows, n_draws, None))
+    even = replace(plan, sampler=make_sampler(table.n_rows, n_draws, None))
     bags = even.bags() if odds.edges is None else None
-    model = Model(schema, ranges, table.outputs, plan.recipe.impurity, joiner.finish(), bags)
+    model = Model(schema, ranges, table.outputs, plan.params.impurity, joiner.finish(), bags)
     model = continuing(earlier, replace(model, fingerprint=fingerprint))
     if not forest.oob_score:
         return model, {}

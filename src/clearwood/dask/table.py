@@ -13,14 +13,14 @@ from clearwood.dask.partitions import (
 )
 from clearwood.dask.pieces import Piece, RowBytes, row_bytes
 from clearwood.dask.transport import place
-from clearwood.estimators.ensemble import Forest, refuse_new_levels
-from clearwood.model.model import Model
-from clearwood.runtime.arrays import Array
-from clearwood.schema.schema import Schema
-from clearwood.schema.targets import (
+from clearwood.data.schema import Schema
+from clearwood.data.targets import (
     Outputs,
     Targets,
 )
+from clearwood.estimators.ensemble import Forest, refuse_new_levels
+from clearwood.model.model import Model
+from clearwood.runtime.arrays import Array
 
 Job = Callable[[Piece, int], list[Any]]
 """Takes a piece and the number of its first row, and gives a fixed number of results."""
@@ -51,8 +51,8 @@ class Table:
         """Stand in for the targets where only their number and outputs matter."""
         return Targets(self.outputs, np.empty((self.n_rows, 0)))
 
-    def gather(self, parcels: list[Future]) -> list[Any]:
-        return [parcel.content for parcel in self.client.gather(parcels)]
+    def gather(self, payloads: list[Future]) -> list[Any]:
+        return [payload.content for payload in self.client.gather(payloads)]
 
 
 def local_table(

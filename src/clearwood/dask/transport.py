@@ -20,7 +20,7 @@ PackedTree = list[tuple[int, bytes]]
 """For each of a tree's arrays: its length, and its compressed bytes."""
 
 
-class Parcel(Generic[Content]):
+class Payload(Generic[Content]):
     """Hides its content from Dask's search for keys, and tells Dask how much memory it takes."""
 
     def __init__(self, content: Content) -> None:
@@ -32,14 +32,14 @@ class Parcel(Generic[Content]):
         return len(rest) + sum(buffer.raw().nbytes for buffer in buffers)
 
 
-def placed(parcel: Parcel[Content]) -> Parcel[Content]:
-    return parcel
+def placed(payload: Payload[Content]) -> Payload[Content]:
+    return payload
 
 
 def place(client: Client, content: Any) -> Future:
     """Put a parcel on the cluster. The scheduler keeps a copy, so it outlives any worker."""
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize}):
-        return client.submit(placed, Parcel(content), pure=False)
+        return client.submit(placed, Payload(content), pure=False)
 
 
 def pack(tree: Tree) -> PackedTree:

@@ -7,6 +7,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from scipy.stats import rankdata
 
+from clearwood.data.schema import Kind, Schema
 from clearwood.drawing.axes import (
     PlainNumbers,
     as_typed,
@@ -19,17 +20,16 @@ from clearwood.drawing.axes import (
 )
 from clearwood.drawing.colours import BLACK, BLUE, GREY, ORANGE, PALE_GREY, VERMILION
 from clearwood.drawing.fonts import with_fonts
-from clearwood.explain.contributions import Contributions
-from clearwood.explain.groups import column_groups
-from clearwood.explain.ledger import Ledger, ledger_of
-from clearwood.explain.reasons import by_group, cell_text, checked_count, class_position
+from clearwood.explain.feature_groups import column_groups
+from clearwood.explain.shap.breakdown import Breakdown, breakdown_of
+from clearwood.explain.shap.reasons import by_group, cell_text, checked_count, class_position
+from clearwood.explain.shap.values import Contributions
 from clearwood.runtime.arrays import Array
-from clearwood.schema.schema import Kind, Schema
 
 LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", [BLUE, "#8e6fb0", ORANGE])
 BAR_HEIGHT = 0.62
 # More dots than this in a swarm only hide one another.
-MOST_DOTS = 1000
+MAX_DOTS = 1000
 SWARM_BINS = 80
 SWARM_HALF_HEIGHT = 0.38
 WIDEST_DOT_SPACING = 0.09
@@ -44,29 +44,29 @@ def write_beside(ax: Any, text: str, x: float, row: float, side: int, **style: A
     ax.annotate(as_typed(text), (x, row), (6 * side, 0), **place, **style)
 
 
-def draw_waterfall(ax: Any, ledger: Ledger) -> Any:
-    entries = ledger.entries
+def draw_waterfall(ax: Any, breakdown: Breakdown) -> Any:
+    entries = breakdown.entries
     amounts = np.array([entry.amount for entry in entries])
-    levels = ledger.start + np.cumsum([0, *amounts])
+    levels = breakdown.start + np.cumsum([0, *amounts])
     ax, last = axes_or_new(ax, len(entries) + 2, row_inches=0.36), len(entries) + 1
     colours = [VERMILION if amount > 0 else BLUE for amount in amounts]
     ax.barh(np.arange(1, last), amounts, BAR_HEIGHT, levels[:-1], color=colours, zorder=2)
     ax.vlines(levels, np.arange(last), np.arange(last) + 1, color=GREY, linewidth=0.7, zorder=1)
     for row, (amount, colour) in enumerate(zip(amounts, colours, strict=True), 1):
         side = 1 if amount > 0 else -1
-        write_beside(ax, ledger.step_text(amount), levels[row], row, side, color=colour)
+        write_beside(ax, breakdown.step_text(amount), levels[row], row, side, color=colour)
     ax.plot(levels[[0, -1]], [0, last], "D", color=BLACK, ms=6)
     for row, level in ((0, levels[0]), (last, levels[-1])):
-        write_beside(ax, ledger.level_text(level), level, row, 1, weight="bold")
+        write_beside(ax, breakdown.level_text(level), level, row, 1, weight="bold")
     name_rows(ax, ["on average", *(entry.text for entry in entries), "this row"])
     for label in ax.get_yticklabels()[::last]:
         label.set_fontweight("bold")
     ax.use_sticky_edges = False
     ax.margins(x=SIDE_ROOM)
     ax.locator_params("x", nbins=6)
-    if ledger.is_share:
+    if breakdown.is_share:
         ax.set_xticks([tick for tick in ax.get_xticks()[1:-1] if -1e-9 < tick < 100 + 1e-9])
-    ax.xaxis.set_major_formatter(PlainNumbers("%" * ledger.is_share))
+    ax.xaxis.set_major_formatter(PlainNumbers("%" * breakdown.is_share))
     return ax
 
 
@@ -104,7 +104,7 @@ def draw_swarms(
 ) -> Any:
     named, amounts = list(groups.items()), by_group(values, groups)
     shown = np.argsort(-np.abs(amounts).mean(axis=0), kind="stable")[:most]
-    rows = evenly_spread(len(amounts), MOST_DOTS)
+    rows = evenly_spread(len(amounts), MAX_DOTS)
     amounts, data = amounts[rows][:, shown], data[rows]
     ax, has_shades = axes_or_new(ax, len(shown), row_inches=0.42), False
     colours = LOW_TO_HIGH.with_extremes(bad=PALE_GREY)
@@ -200,7 +200,7 @@ def plot_contributions(
     if len(data) == 1:
         amounts = values[0, :, slot]
         ax = draw_waterfall(
-            ax, ledger_of(bases[0, slot], amounts, data[0], schema, groups, is_share, most)
+            ax, breakdown_of(bases[0, slot], amounts, data[0], schema, groups, is_share, most)
         )
     else:
         amounts = values[:, :, slot] * (100 if is_share else 1)

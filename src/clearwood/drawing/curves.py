@@ -9,14 +9,14 @@ from clearwood.drawing.axes import PlainNumbers, as_typed, axes_or_new, tidy
 from clearwood.drawing.colours import BLUE, GREY, ORANGE, VERMILION
 from clearwood.drawing.labels import leaves_text
 from clearwood.estimators.base import model_of
-from clearwood.explain.rules import quantity
-from clearwood.explain.scores import SCORE_WORDS
+from clearwood.explain.rules.extraction import quantity
+from clearwood.explain.scorer import SCORE_WORDS
 from clearwood.runtime.arrays import Array
 
 # With more points than this, markers and error bars merge, so a line and a band are drawn.
-MOST_MARKED = 40
+MAX_MARKED = 40
 # The choice is made among small trees, which a linear axis to more leaves would squeeze.
-MOST_LEAVES_LINEAR = 30
+MAX_LEAVES_LINEAR = 30
 BAND_OPACITY = 0.2
 
 
@@ -24,7 +24,7 @@ def draw_curves(
     ax: Any, sizes: Array, train: Array, held_out: Array, spread: Array, spread_name: str
 ) -> None:
     """Draw what training rows and held-out rows say, at each size of tree."""
-    is_marked, label = len(sizes) <= MOST_MARKED, f"cross-validated ± {spread_name}"
+    is_marked, label = len(sizes) <= MAX_MARKED, f"cross-validated ± {spread_name}"
     ax.plot(sizes, train, "s--" if is_marked else "--", color=ORANGE, ms=4, label="training")
     ax.plot(sizes, held_out, "o-" if is_marked else "-", color=BLUE, ms=4, label=label)
     if is_marked:
@@ -77,7 +77,7 @@ def plot_pruning(tree: Any, ax: Any = None) -> Any:
     limit = held_out[least] + errors[least]
     ax.axhline(limit, color=GREY, linestyle=":", label="lowest risk + one standard error")
     mark(ax, leaves[chosen], held_out[chosen], f"chosen: {leaves_text(int(leaves[chosen]))}")
-    if leaves.max() > MOST_LEAVES_LINEAR:
+    if leaves.max() > MAX_LEAVES_LINEAR:
         ax.set_xscale("log")
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
@@ -163,7 +163,7 @@ def plot_oob_curve(curve: Any, ax: Any = None) -> Any:
     is_loss = scoring.startswith("neg_")
     scores = -scores if is_loss else scores
     ax = axes_or_new(ax)
-    ax.plot(trees, scores, "o-" if len(trees) <= MOST_MARKED else "-", color=BLUE, ms=4, lw=2)
+    ax.plot(trees, scores, "o-" if len(trees) <= MAX_MARKED else "-", color=BLUE, ms=4, lw=2)
     if np.isfinite(scores[-1]):
         label = f"with all {trees[-1]:,}: {quantity(scores[-1])}"
         ax.axhline(scores[-1], color=GREY, linestyle=":", label=label)

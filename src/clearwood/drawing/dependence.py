@@ -21,15 +21,15 @@ from clearwood.drawing.axes import (
 )
 from clearwood.drawing.colours import PALETTE, tinted
 from clearwood.drawing.fonts import with_fonts
-from clearwood.explain.reasons import checked_count, class_position
+from clearwood.explain.shap.reasons import checked_count, class_position
 from clearwood.model.wording import number_text
 from clearwood.runtime.arrays import Array
 
-MOST_LEVELS = 30
-MOST_MARKED = 15
+MAX_LEVELS = 30
+MAX_MARKED = 15
 # Labels of more letters than this in all would collide along the bottom.
-MOST_UPRIGHT_LETTERS = 50
-MOST_SLANTED = 12
+MAX_UPRIGHT_LETTERS = 50
+MAX_SLANTED = 12
 ROW_OPACITY = 0.22
 # Matplotlib has no other dates, so the margin beside a 9999-12-31 is cut off.
 CALENDAR = np.array(["0001-01-01", "9999-12-31T12"], "M8[s]")
@@ -49,8 +49,8 @@ class Scale(NamedTuple):
     def dress(self, axis: Any) -> None:
         axis.set_label_text(as_typed(self.title))
         if self.labels is not None:
-            crowded = max(map(len, self.labels)) * len(self.labels) > MOST_UPRIGHT_LETTERS
-            angle = 45 if len(self.labels) <= MOST_SLANTED else 90
+            crowded = max(map(len, self.labels)) * len(self.labels) > MAX_UPRIGHT_LETTERS
+            angle = 45 if len(self.labels) <= MAX_SLANTED else 90
             slant = {"rotation": angle, "ha": "right", "va": "center", "rotation_mode": "anchor"}
             name_ticks(axis, self.labels, **(slant if crowded and axis.axis_name == "x" else {}))
         elif self.is_date:
@@ -76,10 +76,10 @@ def level_text(level: Any) -> str:
 def level_scale(title: str, grid: Array, heights: Array) -> Scale:
     """Of too many levels, keep those with the highest and the lowest predictions."""
     order = np.arange(len(grid))
-    if len(grid) > MOST_LEVELS:
+    if len(grid) > MAX_LEVELS:
         ranked = np.argsort(-heights, kind="stable")
-        order = np.r_[ranked[: MOST_LEVELS // 2], ranked[-MOST_LEVELS // 2 :]]
-        title += f" (the {MOST_LEVELS // 2} highest and lowest of {len(grid):,})"
+        order = np.r_[ranked[: MAX_LEVELS // 2], ranked[-MAX_LEVELS // 2 :]]
+        title += f" (the {MAX_LEVELS // 2} highest and lowest of {len(grid):,})"
     return Scale(title, order, np.arange(len(order)), list(map(level_text, grid[order].tolist())))
 
 
@@ -112,7 +112,7 @@ def scales_of(dependence: Any, average: Array) -> list[Scale]:
 def draw_lines(ax: Any, scale: Scale, average: Array, rows: Array, **style: Any) -> None:
     lines = np.stack(np.broadcast_arrays(scale.places, rows), axis=-1)
     ax.add_collection(LineCollection(list(lines), colors=style["color"], alpha=ROW_OPACITY, lw=0.7))
-    marker = "o" if len(average) <= MOST_MARKED else None
+    marker = "o" if len(average) <= MAX_MARKED else None
     ax.plot(scale.places, average, linewidth=2.4, marker=marker, ms=5, zorder=3, **style)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from clearwood.drawing.axes import PlainNumbers, as_typed, axes_or_new, name_rows, note_part
 from clearwood.drawing.colours import BLACK, BLUE, GREY, PALE_GREY, tinted
 from clearwood.drawing.fonts import with_fonts
-from clearwood.explain.reasons import checked_count
+from clearwood.explain.shap.reasons import checked_count
 
 BAR_TINT = 0.75
 STANDARD_ERRORS = 2

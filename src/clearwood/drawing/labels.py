@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clearwood.explain.text import class_labels, feature_labels, tree_model
+from clearwood.explain.rules.export_text import class_labels, feature_labels, tree_model
 from clearwood.model.statistics import statistics_of, subtree_ends
 from clearwood.model.wording import answers, condition_at, number_text
 from clearwood.runtime.arrays import Array
@@ -15,8 +15,8 @@ from clearwood.runtime.text import printable
 
 USUAL_DECIMALS = 3
 # Unless a precision is given, a large number drops the decimals beyond this many digits.
-MOST_DIGITS = 7
-MOST_LEVELS = 5
+MAX_DIGITS = 7
+MAX_LEVELS = 5
 # In characters. Narrow boxes leave room for large type, so lists break early.
 LIST_WIDTH = 24
 LINE_WIDTH = 40
@@ -96,13 +96,13 @@ class Labeller:
                 # A target in small units must not be shown as 0.
                 decimals = USUAL_DECIMALS - digits
             else:
-                decimals = int(np.clip(MOST_DIGITS - digits, 0, USUAL_DECIMALS))
+                decimals = int(np.clip(MAX_DIGITS - digits, 0, USUAL_DECIMALS))
         return number_text(round(float(number), decimals) + 0.0, min(least_decimals, decimals))
 
     def question(self, node: int) -> list[str]:
         condition = condition_at(self.tree, self.model.schema, node)
         show = None if self.wording.precision is None else self.number
-        name, yes = self.names[condition.column], answers(condition, 1, MOST_LEVELS, show)[0]
+        name, yes = self.names[condition.column], answers(condition, 1, MAX_LEVELS, show)[0]
         if not yes.startswith("<= "):
             return wrapped_list(name, yes)
         yes = self.wording.at_most + yes.removeprefix("<=")

@@ -12,17 +12,17 @@ from clearwood.drawing.artists import USUAL_SIZE
 from clearwood.drawing.diagram import Diagram, diagram_of
 from clearwood.drawing.labels import Wording, leaves_text
 from clearwood.drawing.tree_plot import draw_tree, fitted_axes
-from clearwood.explain.text import tree_model
+from clearwood.explain.rules.export_text import tree_model
 from clearwood.model.statistics import parents_and_depths
 
 # As many boxes as a full tree of depth 3 has are still readable at the width of a cell.
-MOST_BOXES = 15
+MAX_BOXES = 15
 
 
 def top_diagram(tree: Any) -> Diagram:
     """Take as many whole levels as are readable."""
     depths = parents_and_depths(tree_model(tree).trees[0].nodes)[1]
-    max_depth = int((np.bincount(depths).cumsum() <= MOST_BOXES).sum()) - 1
+    max_depth = int((np.bincount(depths).cumsum() <= MAX_BOXES).sum()) - 1
     return diagram_of(tree, Wording(impurity=False), max_depth, filled=True, fill_colors=None)
 
 

@@ -26,7 +26,7 @@ LARGEST_SIZE = 14.0
 MARGIN = 0.8
 ANSWER_OFFSETS = ((-1.4, -1.9), (1.2, -1.9))
 # Leaves in one row are easier to compare, so staggering must enlarge the type by this factor.
-LEAST_GAIN = 1.1
+MIN_GAIN = 1.1
 # In inches. A new figure tries to fit a screen, and always keeps its bitmap within memory.
 SCREEN_WIDTH = 14.0
 LONGEST_SIDE = 150.0
@@ -74,7 +74,7 @@ def plan_within(diagram: Diagram, inches: tuple[float, float], wanted: float) ->
         return min(wanted, POINTS_PER_INCH * min(inches[0] / plan.width, inches[1] / plan.height))
 
     level, staggered = plan_of(diagram, staggered=False), plan_of(diagram, staggered=True)
-    return staggered if size(staggered) > LEAST_GAIN * size(level) else level
+    return staggered if size(staggered) > MIN_GAIN * size(level) else level
 
 
 def fitted_axes(figure: Any, diagram: Diagram, size: float) -> tuple[Any, Plan]:

@@ -8,6 +8,19 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from clearwood.data.containers import conform, describe, open_table
+from clearwood.data.features import Features
+from clearwood.data.fingerprint import Fingerprint, fingerprint_of
+from clearwood.data.schema import Schema
+from clearwood.data.small_inputs import read_few_rows
+from clearwood.data.targets import (
+    Targets,
+    checked_weights,
+    class_targets,
+    exceeds_int64,
+    number_targets,
+    target_columns,
+)
 from clearwood.estimators.parameters import (
     ALLOWED,
     CLASS_CRITERIA,
@@ -25,25 +38,12 @@ from clearwood.estimators.state import (
     restore,
 )
 from clearwood.model.model import Model
-from clearwood.model.predicting import predict_block, predict_slots
+from clearwood.model.prediction.predict import predict_block, predict_values
 from clearwood.model.statistics import impurity_importances
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import thread_count
-from clearwood.schema.features import Features
-from clearwood.schema.few_rows import read_few_rows
-from clearwood.schema.fingerprint import Fingerprint, fingerprint_of
-from clearwood.schema.reading import conform, describe, open_table
-from clearwood.schema.schema import Schema
-from clearwood.schema.targets import (
-    Targets,
-    checked_weights,
-    class_targets,
-    exceeds_int64,
-    number_targets,
-    target_columns,
-)
 
-MOST_NAMES_LISTED = 5
+MAX_NAMES_LISTED = 5
 # More classes than this, with under two rows each, suggest that y is really a quantity.
 MANY_CLASSES = 20
 
@@ -62,8 +62,8 @@ class Training(NamedTuple):
 
 def listed(heading: str, names: set[str]) -> str:
     lines = [f"- {name}\n" for name in sorted(names)]
-    if len(lines) > MOST_NAMES_LISTED:
-        lines[MOST_NAMES_LISTED:] = ["- ...\n"]
+    if len(lines) > MAX_NAMES_LISTED:
+        lines[MAX_NAMES_LISTED:] = ["- ...\n"]
     return f"{heading}:\n" + "".join(lines) if names else ""
 
 
@@ -131,7 +131,11 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
         else:
             targets = number_targets(columns)
         has_one_label = classifies and columns.shape[1] == 1
-        if has_one_label and n_rows > MANY_CLASSES and targets.outputs.n_slots > round(n_rows / 2):
+        if (
+            has_one_label
+            and n_rows > MANY_CLASSES
+            and targets.outputs.value_width > round(n_rows / 2)
+        ):
             warnings.warn(
                 "The number of unique classes is greater than 50% of the number of samples. "
                 "If y is a quantity, use a regressor.",
@@ -205,11 +209,11 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
         """Turn predicted slots into what `predict` returns."""
         raise NotImplementedError
 
-    def _slots(self, X: Any, check_names: bool = True) -> Array:
+    def _predict_values(self, X: Any, check_names: bool = True) -> Array:
         model = self._fitted_model()
         block = read_few_rows(X, model.schema)
         if block is None:
-            return predict_slots(model, self._features(X, check_names), self.n_jobs)
+            return predict_values(model, self._features(X, check_names), self.n_jobs)
         return predict_block(model, block, self.n_jobs)
 
     @property
@@ -257,7 +261,7 @@ class Classifier(ClassifierMixin, TreeEstimator):
 
     def predict(self, X: Any) -> Array:
         """Give each row's most probable class, the first of `classes_` on a tie."""
-        return self._labels(self._slots(X))
+        return self._labels(self._predict_values(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give the share of rows whose labels are all predicted rightly."""
@@ -278,12 +282,12 @@ class Classifier(ClassifierMixin, TreeEstimator):
 
     def predict_proba(self, X: Any) -> Any:
         """Give each row's class probabilities; for several outputs, a list of such arrays."""
-        return self._shares(self._slots(X))
+        return self._shares(self._predict_values(X))
 
     def predict_log_proba(self, X: Any) -> Any:
         """Give the logarithms of `predict_proba`."""
         with np.errstate(divide="ignore"):
-            return self._shares(np.log(self._slots(X)))
+            return self._shares(np.log(self._predict_values(X)))
 
 
 class Regressor(RegressorMixin, TreeEstimator):
@@ -294,4 +298,4 @@ class Regressor(RegressorMixin, TreeEstimator):
 
     def predict(self, X: Any) -> Array:
         """Give each row's prediction, with a column for each output if there are several."""
-        return self._labels(self._slots(X))
+        return self._labels(self._predict_values(X))

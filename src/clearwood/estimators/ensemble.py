@@ -10,6 +10,9 @@ from scipy.sparse import hstack
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_random_state
 
+from clearwood.data.features import ColumnFeatures, Features
+from clearwood.data.schema import UNSEEN, Schema
+from clearwood.data.targets import Targets
 from clearwood.estimators.base import Classifier, Regressor, Training, TreeEstimator, model_of
 from clearwood.estimators.parameters import (
     ALLOWED,
@@ -18,21 +21,22 @@ from clearwood.estimators.parameters import (
     UNLIMITED,
     WEIGHTS,
     one_of,
-    recipe_of,
+    tree_params_of,
 )
-from clearwood.estimators.plan import Plan, continuing, draw_count, planting
+from clearwood.estimators.plan import ForestPlan, collecting_trees, continuing, draw_count
 from clearwood.estimators.structure import paths_to
 from clearwood.estimators.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from clearwood.estimators.weights import with_class_weights
-from clearwood.model.bagging import make_lottery
+from clearwood.model.bootstrap import make_sampler
 from clearwood.model.model import Model
-from clearwood.model.predicting import check_warm_out_of_bag, find_leaves, predict_out_of_bag
+from clearwood.model.prediction.predict import (
+    check_warm_out_of_bag,
+    find_leaves,
+    predict_out_of_bag,
+)
 from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import thread_count
-from clearwood.schema.features import ColumnFeatures, Features
-from clearwood.schema.schema import UNSEEN, Schema
-from clearwood.schema.targets import Targets
 
 OUT_OF_BAG_RESULTS = ("oob_score_", "oob_decision_function_", "oob_prediction_")
 
@@ -118,15 +122,15 @@ class Forest(TreeEstimator):
                 f"len(estimators_)={len(earlier.trees)} when warm_start==True"
             )
 
-    def _plan_trees(self, schema: Schema, targets: Targets, earlier: Model | None) -> Plan:
+    def _plan_trees(self, schema: Schema, targets: Targets, earlier: Model | None) -> ForestPlan:
         """Settle all but which rows the trees draw. The targets are only counted."""
-        recipe = recipe_of(self, schema, targets, self._splitter == "random", FOREST_POLICY)
-        if earlier is not None and earlier.impurity != recipe.impurity:
+        params = tree_params_of(self, schema, targets, self._splitter == "random", FOREST_POLICY)
+        if earlier is not None and earlier.impurity != params.impurity:
             raise ValueError("warm_start cannot change the criterion. Fit from the start.")
         seeds = check_random_state(self.random_state).randint(UNLIMITED, size=self.n_estimators)
         new_seeds = seeds[len(earlier.trees) if earlier else 0 :].tolist()
         balances = bool(self.bootstrap) and self.class_weight == "balanced_subsample"
-        return Plan(recipe, self.max_bins, new_seeds, len(targets.values), balances)
+        return ForestPlan(params, self.max_bins, new_seeds, len(targets.values), balances)
 
     def _plan(
         self,
@@ -135,7 +139,7 @@ class Forest(TreeEstimator):
         weights: Array | None,
         earlier: Model | None,
         copies: Array | None = None,
-    ) -> Plan:
+    ) -> ForestPlan:
         """Settle the recipe, the seeds, the rows' weights and the bootstrap's lottery."""
         plan = self._plan_trees(schema, targets, earlier)
         if not plan.balances:
@@ -144,8 +148,8 @@ class Forest(TreeEstimator):
             return replace(plan, weights=weights)
         total = plan.n_rows if weights is None else weights.sum()
         draws = draw_count(self.max_samples, plan.n_rows, total)
-        lottery = make_lottery(plan.n_rows, draws, weights, copies)
-        return replace(plan, weights=weights, lottery=lottery)
+        sampler = make_sampler(plan.n_rows, draws, weights, copies)
+        return replace(plan, weights=weights, sampler=sampler)
 
     def _grow(
         self, training: Training, earlier: Model | None, copies: Array | None = None
@@ -154,11 +158,11 @@ class Forest(TreeEstimator):
         schema, features, targets, weights = training
         plan = self._plan(schema, targets, weights, earlier, copies)
         threads = thread_count(self.n_jobs)
-        with planting(plan, earlier, self.verbose > 0) as (joiner, collect):
+        with collecting_trees(plan, earlier, self.verbose > 0) as (joiner, collect):
             encoded = plan.encode(features, schema, threads)
             plan.grow(encoded, targets, plan.seeds, threads, collect)
         model = Model(
-            schema, encoded.ranges, targets.outputs, plan.recipe.impurity, joiner.finish()
+            schema, encoded.ranges, targets.outputs, plan.params.impurity, joiner.finish()
         )
         fingerprint = training.fingerprint(self.n_jobs)
         return continuing(earlier, replace(model, bags=plan.bags(), fingerprint=fingerprint))

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_random_state
 
+from clearwood.data.targets import Targets
 from clearwood.runtime.arrays import Array
-from clearwood.schema.targets import Targets
 
 
 class Fold(NamedTuple):

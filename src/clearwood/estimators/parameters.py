@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clearwood.growing.recipe import Recipe
-from clearwood.growing.search import Rules
+from clearwood.data.schema import Kind, Schema
+from clearwood.data.targets import Outputs, Targets
+from clearwood.growing.params import TreeParams
+from clearwood.growing.split.context import SplitParams
 from clearwood.model.model import Impurity
 from clearwood.runtime.arrays import Array
-from clearwood.schema.schema import Kind, Schema
-from clearwood.schema.targets import Outputs, Targets
 
 UNLIMITED = np.iinfo(np.int32).max
 
@@ -32,7 +32,7 @@ NUMBER_CRITERIA = {
 
 
 class CategoryPolicy(NamedTuple):
-    """The fields of `Rules` that bear on categories."""
+    """The fields of `SplitParams` that bear on categories."""
 
     most_subset_levels: int
     level_penalty: float
@@ -151,7 +151,7 @@ def directions_of(constraints: Any, schema: Schema, outputs: Outputs) -> Array:
     directions = np.asarray(constraints)
     if outputs.count > 1:
         raise ValueError("Monotonicity constraints are not supported with multiple outputs.")
-    if outputs.n_slots > 2:
+    if outputs.value_width > 2:
         raise ValueError(
             "Monotonicity constraints are not supported with multiclass classification"
         )
@@ -182,31 +182,31 @@ def check_counts(targets: Targets, weights: Array | None) -> None:
         raise ValueError("Sum of y is not positive which is necessary for Poisson regression.")
 
 
-def check_lookahead(recipe: Recipe, width: int) -> None:
-    if recipe.rules.max_depth == UNLIMITED:
+def check_lookahead(params: TreeParams, width: int) -> None:
+    if params.split_params.max_depth == UNLIMITED:
         raise ValueError(
             "lookahead=True needs max_depth, to know how far to look. Try max_depth=3."
         )
     in_use = {
-        'splitter="random"': recipe.random_cuts,
-        'criterion="gain_ratio"': recipe.rules.gain_ratio,
-        "max_features": recipe.rules.max_features < width,
-        "max_leaf_nodes": recipe.max_leaves is not None,
-        "min_impurity_decrease": recipe.rules.min_gain_per_weight > 0,
-        "monotonic_cst": recipe.rules.directions.any(),
+        'splitter="random"': params.random_cuts,
+        'criterion="gain_ratio"': params.split_params.gain_ratio,
+        "max_features": params.split_params.max_features < width,
+        "max_leaf_nodes": params.max_leaves is not None,
+        "min_impurity_decrease": params.split_params.min_gain_per_weight > 0,
+        "monotonic_cst": params.split_params.directions.any(),
     }
     for name in (name for name, used in in_use.items() if used):
         raise ValueError(f"lookahead=True cannot be combined with {name}. Leave one of them out.")
 
 
-def recipe_of(
+def tree_params_of(
     estimator: Any, schema: Schema, targets: Targets, random_cuts: bool, policy: CategoryPolicy
-) -> Recipe:
+) -> TreeParams:
     """Read the parameters that trees and forests share."""
     n_rows = len(targets.values)
     min_rows = row_count(estimator.min_samples_leaf, n_rows)
     max_features = min(column_count(estimator.max_features, schema.width), schema.width)
-    rules = Rules(
+    split_params = SplitParams(
         max_depth=int(min(estimator.max_depth or UNLIMITED, UNLIMITED)),
         min_rows_to_split=max(row_count(estimator.min_samples_split, n_rows), 2 * min_rows),
         min_rows=min_rows,
@@ -221,4 +221,4 @@ def recipe_of(
     )
     max_leaves = estimator.max_leaf_nodes and int(min(estimator.max_leaf_nodes, UNLIMITED))
     impurity = (CLASS_CRITERIA | NUMBER_CRITERIA)[estimator.criterion]
-    return Recipe(impurity, rules, random_cuts, max_leaves, float(estimator.ccp_alpha))
+    return TreeParams(impurity, split_params, random_cuts, max_leaves, float(estimator.ccp_alpha))

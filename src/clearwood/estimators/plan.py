@@ -14,21 +14,21 @@ from typing import Any
 
 import numpy as np
 
+from clearwood.data.duplicates import counts_at_first_rows
+from clearwood.data.encoding.codes import Encoded
+from clearwood.data.encoding.dense import encode
+from clearwood.data.features import Features
+from clearwood.data.schema import Schema
+from clearwood.data.targets import Targets
 from clearwood.estimators.weights import balancing_weights
-from clearwood.growing.ballots import MOST_VOTES, are_votes
-from clearwood.growing.planting import Nursery
-from clearwood.growing.recipe import Recipe
-from clearwood.model.bagging import MOST_DRAWS, Bag, Lottery, count_draws
+from clearwood.growing.builder import TreeBuilder
+from clearwood.growing.params import TreeParams
+from clearwood.growing.split.integer_gini.packed_labels import MAX_TOTAL_COUNT, are_integer_counts
+from clearwood.model.bootstrap import MAX_DRAWS, Bag, BootstrapSampler, count_draws
 from clearwood.model.model import Model
 from clearwood.model.trees import Joiner, Trees
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import progress_bar
-from clearwood.schema.codes import Encoded
-from clearwood.schema.copies import counts_at_first_rows
-from clearwood.schema.encoding import encode
-from clearwood.schema.features import Features
-from clearwood.schema.schema import Schema
-from clearwood.schema.targets import Targets
 
 FEW_DRAWS = 10
 
@@ -38,10 +38,10 @@ def draw_count(max_samples: Any, n_rows: int, total_weight: float) -> int:
         return n_rows
     is_count = isinstance(max_samples, Integral)
     count = int(max_samples if is_count else max(max_samples * total_weight, 1))
-    if count > MOST_DRAWS:
+    if count > MAX_DRAWS:
         raise ValueError(
             f"max_samples={max_samples} asks for {count:,} draws a tree, and the limit is "
-            f"{MOST_DRAWS:,}. A float is a share of the total weight; pass an int instead."
+            f"{MAX_DRAWS:,}. A float is a share of the total weight; pass an int instead."
         )
     if not is_count and count < max(FEW_DRAWS, n_rows ** (1 / 3)):
         warnings.warn(
@@ -53,8 +53,8 @@ def draw_count(max_samples: Any, n_rows: int, total_weight: float) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
-    recipe: Recipe
+class ForestPlan:
+    params: TreeParams
     max_bins: int | None
     seeds: list[int]
     """Of the trees that are yet to grow."""
@@ -63,24 +63,24 @@ class Plan:
     """Whether each draw's classes are given equal weight."""
     weights: Array | None = None
     """The rows' own, times their classes'."""
-    lottery: Lottery | None = None
+    sampler: BootstrapSampler | None = None
     """None without the bootstrap."""
 
     def bags(self) -> tuple[Bag, ...]:
-        return tuple(Bag(self.lottery, seed, self.n_rows) for seed in self.seeds)
+        return tuple(Bag(self.sampler, seed, self.n_rows) for seed in self.seeds)
 
     def encode(
         self, features: Features, schema: Schema, threads: int, to_send: bool = False
     ) -> Encoded:
         """Encode the table; if `to_send`, so that the result does not refer to the features."""
-        keeps_values = to_send or self.recipe.random_cuts
+        keeps_values = to_send or self.params.random_cuts
         return encode(features, schema, self.weights, self.max_bins, keeps_values, threads)
 
     @cached_property
     def copies_by_row(self) -> Array:
         """The first of some copies stands for all, so that they are one row to a leaf's limits."""
-        assert self.lottery is not None
-        return counts_at_first_rows(self.lottery.groups)
+        assert self.sampler is not None
+        return counts_at_first_rows(self.sampler.groups)
 
     def weights_of_draw(self, targets: Targets, counts: Array) -> Array:
         return counts * balancing_weights(targets, counts) if self.balances else counts
@@ -97,26 +97,26 @@ class Plan:
         weights = np.ones(self.n_rows) if self.weights is None else self.weights
 
         def draw(numbers: slice) -> Array:
-            if self.lottery is None:
+            if self.sampler is None:
                 return np.tile(weights, (len(seeds[numbers]), 1))
-            counts = count_draws(self.lottery, seeds[numbers])
-            if len(self.lottery.groups):
+            counts = count_draws(self.sampler, seeds[numbers])
+            if len(self.sampler.groups):
                 counts *= self.copies_by_row
             if self.balances:
                 return np.array([self.weights_of_draw(targets, own) for own in counts])
             return counts
 
-        if self.lottery is None:
-            votes = are_votes(weights)
+        if self.sampler is None:
+            votes = are_integer_counts(weights)
         else:
-            counts_rows = not self.balances and not len(self.lottery.groups)
-            votes = counts_rows and self.lottery.n_draws < MOST_VOTES
-        Nursery(encoded, targets, self.recipe, threads, votes).grow_forest(seeds, draw, collect)
+            counts_rows = not self.balances and not len(self.sampler.groups)
+            votes = counts_rows and self.sampler.n_draws < MAX_TOTAL_COUNT
+        TreeBuilder(encoded, targets, self.params, threads, votes).grow_forest(seeds, draw, collect)
 
 
 @contextmanager
-def planting(
-    plan: Plan, earlier: Model | None, verbose: bool
+def collecting_trees(
+    plan: ForestPlan, earlier: Model | None, verbose: bool
 ) -> Iterator[tuple[Joiner, Callable[[Trees], None]]]:
     """Yield a forest that has any earlier trees, and the function that adds new ones."""
     kept = len(earlier.trees) if earlier else 0

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from clearwood.data.duplicates import find_copies
 from clearwood.estimators.base import Training
 from clearwood.estimators.docstrings import with_parameters
 from clearwood.estimators.ensemble import ForestRegressor
@@ -16,7 +17,6 @@ from clearwood.model.quantiles import Distributions, find_quantiles
 from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import thread_count
-from clearwood.schema.copies import find_copies
 
 
 def checked_levels(quantiles: Any) -> Array:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from clearwood.data.targets import Outputs, group_numbers
 from clearwood.estimators.base import Training
 from clearwood.estimators.docstrings import with_parameters
 from clearwood.estimators.folds import Fold, folds_of
@@ -13,18 +14,17 @@ from clearwood.estimators.trees import (
     DecisionTree,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
-    Seedbed,
+    FitContext,
 )
 from clearwood.estimators.weights import TIE_MARGIN, commonest_on_a_tie
-from clearwood.growing.cross_validation import Loss, Prunable, chosen_row, typical_cps
-from clearwood.growing.pruning import cut_back
+from clearwood.growing.pruning.cost_complexity import cut_back
+from clearwood.growing.pruning.cp_table import Loss, Prunable, chosen_row, typical_cps
 from clearwood.model.model import Model
 from clearwood.model.statistics import with_statistics
 from clearwood.model.trees import Tree, Trees
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import progress_bar
 from clearwood.runtime.threads import run_tasks
-from clearwood.schema.targets import Outputs, group_numbers
 
 
 def cost_matrix(costs: Any, outputs: Outputs) -> Array | None:
@@ -92,22 +92,22 @@ class SelfPruningTree(DecisionTree):
         return self._prune(training, groups)[0]
 
     def _skip_hopeless(
-        self, training: Training, seedbed: Seedbed, loss: Loss, folds: list[Fold]
+        self, training: Training, context: FitContext, loss: Loss, folds: list[Fold]
     ) -> None:
         """Leave whole the nodes whose risk is below the penalty: any split would be pruned."""
-        nursery, weights, _ = seedbed
+        builder, weights, _ = context
         # Entropy in bits and Gini impurity are at least the Brier score and the error rate.
-        if not self.cp or self.lookahead or loss.costs is not None or nursery.is_constrained:
+        if not self.cp or self.lookahead or loss.costs is not None or builder.is_constrained:
             return
-        root = nursery.finish(nursery.sample(weights), 0, 0)
-        model = self._model_of(root, training, nursery)
+        root = builder.finish(builder.sample(weights), 0, 0)
+        model = self._model_of(root, training, builder)
         least_share = min(weights[fold.train].sum() for fold in folds) / weights.sum()
         risk = Prunable(model, loss).root_risk / model.outputs.count
-        nursery.stop_at_impurity(self.cp * risk * least_share)
+        builder.stop_at_impurity(self.cp * risk * least_share)
 
-    def _grow_all(self, training: Training, seedbed: Seedbed, masks: list[Array]) -> list[Model]:
+    def _grow_all(self, training: Training, context: FitContext, masks: list[Array]) -> list[Model]:
         """Grow a tree on each set of rows."""
-        nursery, weights, seed = seedbed
+        builder, weights, seed = context
         trees: list[Tree] = []
 
         def draw(numbers: slice) -> Array:
@@ -121,11 +121,11 @@ class SelfPruningTree(DecisionTree):
 
             if self.lookahead:
                 for mask in masks:
-                    tree = self._plant(Seedbed(nursery, weights * mask, seed), lambda rows: None)
+                    tree = self._build(FitContext(builder, weights * mask, seed), lambda rows: None)
                     collect(Trees.single(tree))
             else:
-                nursery.grow_forest([seed] * len(masks), draw, collect)
-        first = self._model_of(trees[0], training, nursery)
+                builder.grow_forest([seed] * len(masks), draw, collect)
+        first = self._model_of(trees[0], training, builder)
         return [first, *(replace(first, trees=Trees.single(tree)) for tree in trees[1:])]
 
     def _prune(
@@ -137,12 +137,12 @@ class SelfPruningTree(DecisionTree):
         loss = Loss(getattr(self, "risk", None) == "error", costs)
         # Costs reweight the classes for growing. Risks are measured by the rows' own weights.
         factors = None if costs is None else costs.sum(axis=1)[targets.values[:, 0]]
-        seedbed = self._prepare(training, factors)
-        weights = seedbed.weights if factors is None else seedbed.weights / factors
+        context = self._prepare(training, factors)
+        weights = context.weights if factors is None else context.weights / factors
         folds = folds_of(self.cv, targets, weights, groups, self.random_state)
-        self._skip_hopeless(training, seedbed, loss, folds)
+        self._skip_hopeless(training, context, loss, folds)
         masks = [weights > 0, *(fold.train for fold in folds)]
-        grown, *by_fold = self._grow_all(training, seedbed, masks)
+        grown, *by_fold = self._grow_all(training, context, masks)
         whole = Prunable(grown, loss)
         cps, n_splits, rel_errors = whole.subtrees(float(self.cp))
 
@@ -153,7 +153,7 @@ class SelfPruningTree(DecisionTree):
             return Prunable(by_fold[number], loss).held_out_losses(*rows, penalties)
 
         losses: list[Array] = []
-        run_tasks(score_fold, len(folds), seedbed.nursery.threads, losses.append)
+        run_tasks(score_fold, len(folds), context.builder.threads, losses.append)
         errors, deviations = relative_risks(losses, folds, weights, whole.root_risk)
         table = {"cp": cps, "n_splits": n_splits, "rel_error": rel_errors}
         row = chosen_row(errors, deviations, self.rule)

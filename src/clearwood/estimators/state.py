@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from clearwood.model.packing import narrowed
-from clearwood.model.state import State, model_state, restored_model
-from clearwood.model.validation import require
+from clearwood.model.serialization.packing import narrowed
+from clearwood.model.serialization.state import State, model_state, restored_model
+from clearwood.model.serialization.validation import require
 from clearwood.runtime.arrays import Array
 
 FORMAT = 2

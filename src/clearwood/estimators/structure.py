@@ -7,16 +7,16 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from clearwood.data.containers import conform, open_table
 from clearwood.estimators.state import FORMAT, FORMAT_KEY, check_format, refusing_damage
 from clearwood.model.model import Model
 from clearwood.model.nodes import BY_LIST, BY_MASK, FLAG_BITS, MISSING_RIGHT
-from clearwood.model.predicting import find_leaves
-from clearwood.model.state import model_state, restored_model
+from clearwood.model.prediction.predict import find_leaves
+from clearwood.model.serialization.state import model_state, restored_model
 from clearwood.model.statistics import as_shares, column_gains, parents_and_depths, statistics_of
 from clearwood.model.wording import condition_at
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry
-from clearwood.schema.reading import conform, open_table
 
 TREE_LEAF = -1
 TREE_UNDEFINED = -2

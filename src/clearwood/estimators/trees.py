@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch, check_random_state, metadata_routing
 
+from clearwood.data.encoding.dense import encode
 from clearwood.estimators.base import Classifier, Regressor, Training, TreeEstimator
 from clearwood.estimators.docstrings import with_parameters
 from clearwood.estimators.parameters import (
@@ -14,30 +15,29 @@ from clearwood.estimators.parameters import (
     UNLIMITED,
     check_lookahead,
     column_count,
-    recipe_of,
+    tree_params_of,
 )
 from clearwood.estimators.structure import TreeStructure, paths_to, structure_of
 from clearwood.estimators.weights import class_factors, commonest_on_a_tie, with_class_weights
-from clearwood.growing.ballots import are_votes
-from clearwood.growing.lookahead import Lookahead
-from clearwood.growing.planting import Nursery
-from clearwood.growing.pruning import pruning_path
+from clearwood.growing.builder import TreeBuilder
+from clearwood.growing.lookahead.search import Lookahead
+from clearwood.growing.pruning.cost_complexity import pruning_path
+from clearwood.growing.split.integer_gini.packed_labels import are_integer_counts
 from clearwood.model.model import Model
-from clearwood.model.predicting import find_leaves
+from clearwood.model.prediction.predict import find_leaves
 from clearwood.model.statistics import statistics_of
 from clearwood.model.trees import Tree, Trees
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import Advance, progress_bar
 from clearwood.runtime.threads import thread_count
-from clearwood.schema.encoding import encode
 
 NOT_METADATA = {"check_input": metadata_routing.UNUSED}
 
 
-class Seedbed(NamedTuple):
+class FitContext(NamedTuple):
     """All that is needed to grow a tree."""
 
-    nursery: Nursery
+    builder: TreeBuilder
     weights: Array
     seed: int
 
@@ -77,7 +77,7 @@ class DecisionTree(TreeEstimator):
         self._adopt(self._grow(self._read_training(X, y, sample_weight, keep_names=check_input)))
         return self
 
-    def _prepare(self, training: Training, factors: Array | None = None) -> Seedbed:
+    def _prepare(self, training: Training, factors: Array | None = None) -> FitContext:
         """Weigh the rows, times any further `factors`, and encode the table."""
         schema, features, targets, weights = training
         weights = with_class_weights(self.class_weight, targets, weights, None)
@@ -86,40 +86,42 @@ class DecisionTree(TreeEstimator):
         # Whole-number weights stand for copies; other weights have no natural unit.
         unit = 1.0 if (weights == np.floor(weights)).all() else weights[weights > 0].mean()
         policy = TREE_POLICY._replace(level_penalty=TREE_POLICY.level_penalty * unit)
-        recipe = recipe_of(self, schema, targets, self.splitter == "random", policy)
+        params = tree_params_of(self, schema, targets, self.splitter == "random", policy)
         if self.lookahead:
-            check_lookahead(recipe, schema.width)
-        seed = seed_of(self.random_state) if recipe.rules.shuffles else 0
+            check_lookahead(params, schema.width)
+        seed = seed_of(self.random_state) if params.split_params.shuffles else 0
         threads = thread_count(self.n_jobs)
-        encoded = encode(features, schema, weights, self.max_bins, recipe.random_cuts, threads)
-        return Seedbed(
-            Nursery(encoded, targets, recipe, threads, are_votes(weights)), weights, seed
+        encoded = encode(features, schema, weights, self.max_bins, params.random_cuts, threads)
+        return FitContext(
+            TreeBuilder(encoded, targets, params, threads, are_integer_counts(weights)),
+            weights,
+            seed,
         )
 
-    def _plant(self, seedbed: Seedbed, advance: Advance) -> Tree:
-        nursery, weights, seed = seedbed
+    def _build(self, context: FitContext, advance: Advance) -> Tree:
+        builder, weights, seed = context
         if self.lookahead:
-            return Lookahead(nursery).grow_tree(weights, advance)
-        return nursery.grow_tree(weights, seed, advance)
+            return Lookahead(builder).grow_tree(weights, advance)
+        return builder.grow_tree(weights, seed, advance)
 
-    def _model_of(self, tree: Tree, training: Training, nursery: Nursery) -> Model:
+    def _model_of(self, tree: Tree, training: Training, builder: TreeBuilder) -> Model:
         factors = class_factors(self.class_weight, training.targets)
         return Model(
             training.schema,
-            nursery.encoded.ranges,
+            builder.encoded.ranges,
             training.targets.outputs,
-            nursery.recipe.impurity,
+            builder.params.impurity,
             Trees.single(tree),
             class_factors=factors,
             fingerprint=training.fingerprint(self.n_jobs),
         )
 
     def _grow(self, training: Training) -> Model:
-        seedbed = self._prepare(training)
-        rows = int(np.count_nonzero(seedbed.weights))
+        context = self._prepare(training)
+        rows = int(np.count_nonzero(context.weights))
         with progress_bar("Growing the tree", rows, self.verbose > 0) as advance:
-            tree = self._plant(seedbed, advance)
-        return commonest_on_a_tie(self._model_of(tree, training, seedbed.nursery))
+            tree = self._build(context, advance)
+        return commonest_on_a_tie(self._model_of(tree, training, context.builder))
 
     def _refit(self, training: Training, groups: Array | None) -> Model:
         """Do all that `fit` does to checked data, but leave the estimator as it is."""
@@ -152,7 +154,7 @@ class DecisionTree(TreeEstimator):
 
     def predict(self, X: Any, check_input: bool = True) -> Array:
         """Give each row's leaf's class or number. `check_input=False` ignores column names."""
-        return self._labels(self._slots(X, check_input))
+        return self._labels(self._predict_values(X, check_input))
 
     def apply(self, X: Any, check_input: bool = True) -> Array:
         """Give the number of each row's leaf in `tree_`."""
@@ -225,7 +227,7 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Give the class shares in each row's leaf; for several outputs, a list of them."""
-        return self._shares(self._slots(X, check_input))
+        return self._shares(self._predict_values(X, check_input))
 
 
 @with_parameters

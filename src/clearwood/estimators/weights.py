@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
+from clearwood.data.targets import Outputs, Targets, checked_weights
 from clearwood.model.model import Model
 from clearwood.model.statistics import statistics_of, with_statistics
 from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array
-from clearwood.schema.targets import Outputs, Targets, checked_weights
 
 # Far above the rounding of a sum of weights, and far below any difference that matters.
 TIE_MARGIN = 1e-9
@@ -18,7 +18,7 @@ TIE_MARGIN = 1e-9
 
 def class_totals(targets: Targets, weights: Array | None) -> Array:
     """Sum the weights of each class of each output, by slot."""
-    totals = np.zeros(targets.outputs.n_slots)
+    totals = np.zeros(targets.outputs.value_width)
     for slots in targets.values.T:
         totals += np.bincount(slots, weights, len(totals))
     return totals
@@ -35,7 +35,7 @@ def output_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
     return np.divide(totals.sum(), shares, out=np.zeros(len(totals)), where=totals > 0)
 
 
-def slot_factors(class_weight: Any, outputs: Outputs, totals: Array) -> Array:
+def class_weight_factors(class_weight: Any, outputs: Outputs, totals: Array) -> Array:
     """Give each class's factor, by slot. Only balancing reads the classes' `totals`."""
     if outputs.count == 1 or isinstance(class_weight, str):
         class_weight = [class_weight] * outputs.count
@@ -58,7 +58,7 @@ def row_factors(factors: Array, targets: Targets) -> Array:
 def balancing_weights(targets: Targets, weights: Array | None) -> Array:
     """Find the factor for each row that gives every class of every output the same weight."""
     totals = class_totals(targets, weights)
-    return row_factors(slot_factors("balanced", targets.outputs, totals), targets)
+    return row_factors(class_weight_factors("balanced", targets.outputs, totals), targets)
 
 
 def with_class_weights(
@@ -67,7 +67,9 @@ def with_class_weights(
     """Multiply in `class_weight`. To balance, classes are measured by `balanced_by`, or by rows."""
     if class_weight is None:
         return weights
-    by_class = slot_factors(class_weight, targets.outputs, class_totals(targets, balanced_by))
+    by_class = class_weight_factors(
+        class_weight, targets.outputs, class_totals(targets, balanced_by)
+    )
     factors = row_factors(by_class, targets)
     product = factors if weights is None else factors * weights
     return checked_weights(product, len(product), "class_weight")
@@ -77,7 +79,7 @@ def class_factors(class_weight: Any, targets: Targets) -> Array | None:
     """Find what a single tree's `class_weight` multiplies each class of one output by."""
     if class_weight is None or targets.outputs.count > 1:
         return None
-    return slot_factors(class_weight, targets.outputs, class_totals(targets, None))
+    return class_weight_factors(class_weight, targets.outputs, class_totals(targets, None))
 
 
 def commonest_on_a_tie(model: Model) -> Model:

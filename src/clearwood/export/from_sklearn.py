@@ -6,6 +6,9 @@ import numpy as np
 from sklearn import ensemble, tree
 from sklearn.utils.validation import check_is_fitted
 
+from clearwood.data.columns import plain_number
+from clearwood.data.schema import Kind, Schema
+from clearwood.data.targets import Outputs
 from clearwood.estimators import forests, trees
 from clearwood.estimators.parameters import CLASS_CRITERIA, NUMBER_CRITERIA
 from clearwood.model.model import Impurity, Model
@@ -13,9 +16,9 @@ from clearwood.model.nodes import (
     BY_LIST,
     BY_MASK,
     FLAG_BITS,
+    MAX_MASK_LEVELS,
     MISSING_MET,
     MISSING_RIGHT,
-    MOST_MASK_LEVELS,
     NODE,
     UNSEEN_RIGHT,
 )
@@ -23,9 +26,6 @@ from clearwood.model.statistics import Statistics, with_statistics
 from clearwood.model.trees import Joiner, Tree
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry
-from clearwood.schema.columns import plain_number
-from clearwood.schema.schema import Kind, Schema
-from clearwood.schema.targets import Outputs
 
 COUNTERPARTS = {
     tree.DecisionTreeClassifier: trees.DecisionTreeClassifier,
@@ -87,7 +87,7 @@ def set_levels(theirs: Any, order: Array, nodes: Array, schema: Schema) -> Array
     for index in np.flatnonzero(np.isin(columns, list(schema.levels))):
         right = levels_going_right(theirs, order[index], len(schema.levels[columns[index]]))
         node = nodes[index]
-        if len(right) <= MOST_MASK_LEVELS:
+        if len(right) <= MAX_MASK_LEVELS:
             node["code"] |= BY_MASK
             node["number"] = right @ 2.0 ** np.arange(len(right))
         else:

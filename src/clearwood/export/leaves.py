@@ -53,7 +53,7 @@ class Leaves:
     def values(self) -> csc_array:
         """A row for each leaf and a column for each slot."""
         leaves, slots, values = map(np.concatenate, zip(*self.terms(), strict=True))
-        return csc_array((values, (leaves, slots)), (len(self), self.model.outputs.n_slots))
+        return csc_array((values, (leaves, slots)), (len(self), self.model.outputs.value_width))
 
     def slot(self, slot: int) -> Array:
         return np.asarray(self.values[:, [slot]].toarray()[:, 0])

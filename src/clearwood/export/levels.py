@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from clearwood.data.schema import Schema
+from clearwood.data.targets import Outputs
 from clearwood.model.model import Model
 from clearwood.model.wording import Condition
 from clearwood.runtime.arrays import Array
-from clearwood.schema.schema import Schema
-from clearwood.schema.targets import Outputs
 
 # A float64 tells whole numbers apart from their neighbours below this.
 EXACT_WHOLE = 2**53

@@ -24,8 +24,8 @@ from clearwood.estimators.state import (
     restore,
 )
 from clearwood.export.tagged import NotDataError, decoded, encoded
-from clearwood.model.state import State
-from clearwood.model.validation import require
+from clearwood.model.serialization.state import State
+from clearwood.model.serialization.validation import require
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.files import replacing
 

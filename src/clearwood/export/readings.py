@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, get_args
 
-from clearwood.schema.schema import Schema
+from clearwood.data.schema import Schema
 from clearwood.table.options import DATE_ORDERS, DECIMAL_MARKS
 from clearwood.table.reading import ColumnReading, Kind
 

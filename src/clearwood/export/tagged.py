@@ -19,7 +19,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 
-from clearwood.model.validation import checked_array, checked_whole, require
+from clearwood.model.serialization.validation import checked_array, checked_whole, require
 from clearwood.runtime.arrays import Array
 
 PLAIN = (str, int, bool, type(None))
@@ -28,8 +28,8 @@ TIME_TYPE = re.compile(r"(datetime|timedelta)64\[([1-9]\d{0,8})?[A-Za-z]{1,2}\]"
 LAST_CHARACTER = 0x10FFFF
 TWISTER_WORDS = 624
 # A few bytes could claim a billion rows of no columns, or a number with a billion digits.
-MOST_EMPTY_ROWS = 1024
-MOST_DIGITS = 4000
+MAX_EMPTY_ROWS = 1024
+MAX_DIGITS = 4000
 
 SPLITTERS = (
     "GroupKFold",
@@ -178,12 +178,12 @@ def encoded(value: Any, name: str, tensors: dict[str, Array]) -> Any:
 def backed(array: Array) -> Array:
     """Refuse a shape that the array's bytes do not bear out."""
     claimed = math.prod(filter(None, array.shape))
-    require(array.size or claimed <= MOST_EMPTY_ROWS, "an empty array has a vast shape")
+    require(array.size or claimed <= MAX_EMPTY_ROWS, "an empty array has a vast shape")
     return array
 
 
 def built_decimal(text: str) -> Decimal:
-    require(abs(Decimal(text).adjusted()) <= MOST_DIGITS, "a number has too many digits")
+    require(abs(Decimal(text).adjusted()) <= MAX_DIGITS, "a number has too many digits")
     return Decimal(text)
 
 

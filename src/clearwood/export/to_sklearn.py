@@ -10,13 +10,13 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.tree._tree import NODE_DTYPE, Tree
 
+from clearwood.data.schema import Kind
 from clearwood.estimators.base import model_of
 from clearwood.estimators.ensemble import Forest
 from clearwood.estimators.structure import TreeStructure
 from clearwood.export.from_sklearn import COUNTERPARTS, with_parameters_of
 from clearwood.model.model import Model
 from clearwood.runtime.arrays import Array
-from clearwood.schema.schema import Kind
 
 FITTED = (
     "n_features_in_",
@@ -28,7 +28,7 @@ FITTED = (
 )
 
 # A column whose whole range is fewer float32 steps than this would be noticeably blurred.
-FEWEST_STEPS = 10_000
+MIN_STEPS = 10_000
 # A float32 holds every whole number up to this.
 LARGEST_WHOLE = 2.0**24
 # A threshold that rounds up by more than this share of a float32 step counts as midway.
@@ -53,7 +53,7 @@ def refuse_what_is_lost(model: Model) -> None:
     size = np.fmax(np.abs(ranges.lowest), np.abs(ranges.highest))
     span, single = ranges.highest - ranges.lowest, np.finfo(np.float32)
     step = np.fmax(size * single.eps, single.tiny)
-    blurred = np.where(ranges.whole, size > LARGEST_WHOLE, span < FEWEST_STEPS * step)
+    blurred = np.where(ranges.whole, size > LARGEST_WHOLE, span < MIN_STEPS * step)
     lost = (blurred | (size > single.max)) & (span > 0)
     if lost.any():
         column = int(lost.argmax())

@@ -6,7 +6,6 @@ import numpy as np
 
 from clearwood.growing.criteria.protocol import Criterion
 from clearwood.growing.partition import carry_out
-from clearwood.growing.presorting import Presorting
 from clearwood.growing.sample import (
     LEAF,
     Node,
@@ -17,12 +16,13 @@ from clearwood.growing.sample import (
     store,
     stored,
 )
-from clearwood.growing.search import NO_SPLIT, TIE, Rules, Split, Workspace, search_of
-from clearwood.growing.splitter import Columns, Splitter, find_split
+from clearwood.growing.split.context import NO_SPLIT, TIE, Split, SplitParams, Workspace, search_of
+from clearwood.growing.split.presort import Presorting
+from clearwood.growing.split.splitter import Columns, Splitter, find_split
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.instructions import compile_small
-from clearwood.runtime.randomness import scramble
+from clearwood.runtime.randomness import mix64
 
 AT_MIDDLE = -1
 """Asks that a split be numbered by where it parts the rows, which no other split shares."""
@@ -35,7 +35,7 @@ class Grower(NamedTuple):
 
     splitter: Splitter
     criterion: Criterion
-    rules: Rules
+    split_params: SplitParams
     by_row: bool
     """Whether a split's neighbours are recorded as rows or as codes."""
     columns: Columns
@@ -58,7 +58,7 @@ def start_task(grower: Grower, sample: Sample, root: Node) -> None:
         grower.columns.order[column] = column
     grower.lists.forget()
     place = np.uint64((root.start << 32) | root.depth)
-    grower.work.random[0] = scramble(scramble(np.uint64(sample.seed)) ^ place)
+    grower.work.random[0] = mix64(mix64(np.uint64(sample.seed)) ^ place)
 
 
 @kernel
@@ -66,7 +66,7 @@ def make_split(
     grower: Grower, sample: Sample, node: Node, split: Split, constants: int, number: int
 ) -> Outcome:
     """Part the node's rows, and write the record with that `number`."""
-    splitter, _, rules, by_row, _, work, lists = grower
+    splitter, _, split_params, by_row, _, work, lists = grower
     rows = sample.rows[at(node.start) : at(node.end)]
     lowest, _ = splitter.gather(split.column, sample, node, work)
     column = splitter.table.columns[split.column]
@@ -83,7 +83,9 @@ def make_split(
     _, record.below, record.above, record.missing = parted
     link, depth = 2 * number + 1, node.depth + 1
     sample.links[link] = sample.links[link + 1] = LEAF
-    left, right = child_bounds(node.lower, node.upper, rules.directions[split.column], split.middle)
+    left, right = child_bounds(
+        node.lower, node.upper, split_params.directions[split.column], split.middle
+    )
     return Outcome(
         number,
         split.gain,
@@ -95,22 +97,25 @@ def make_split(
 @kernel
 def split_node(grower: Grower, sample: Sample, node: Node, number: int) -> Outcome:
     """Find the node's best split and make it, unless the rules say that it is a leaf."""
-    splitter, criterion, rules, _, columns, work, lists = grower
+    splitter, criterion, split_params, _, columns, work, lists = grower
     leaf = Outcome(LEAF, 0.0, node, node)
-    if node.end - node.start < rules.min_rows_to_split or node.depth >= rules.max_depth:
+    if (
+        node.end - node.start < split_params.min_rows_to_split
+        or node.depth >= split_params.max_depth
+    ):
         return leaf
     totals = splitter.take_up(criterion, sample, node, work)
-    if totals.impurity <= rules.least_impurity:
+    if totals.impurity <= split_params.least_impurity:
         return leaf
     split, constants = NO_SPLIT, node.constants
-    if lists.covers(splitter.table, sample, node, rules, work):
-        split = lists.best_plain(node, search_of(0, totals, node, rules, sample), work)
+    if lists.covers(splitter.table, sample, node, split_params, work):
+        split = lists.best_plain(node, search_of(0, totals, node, split_params, sample), work)
         columns, constants = Columns(lists.others, columns.splits), 0
     split, constants = find_split(
-        splitter, criterion, rules, sample, node, totals, columns, work, split, constants
+        splitter, criterion, split_params, sample, node, totals, columns, work, split, constants
     )
-    least = rules.min_gain_per_weight * sample.total_weight - TIE * totals.impurity
-    if split.column < 0 or (rules.min_gain_per_weight > 0 and split.gain < least):
+    least = split_params.min_gain_per_weight * sample.total_weight - TIE * totals.impurity
+    if split.column < 0 or (split_params.min_gain_per_weight > 0 and split.gain < least):
         return leaf
     return make_split(grower, sample, node, split, constants, number)
 

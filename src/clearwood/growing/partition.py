@@ -2,24 +2,24 @@
 
 from typing import Any, NamedTuple
 
-from clearwood.growing.keys import LAST_KEY, keys_around, position_of, replace_key
+from clearwood.data.encoding.codes import MISSING
 from clearwood.growing.sample import MISSING_UNMET, MISSING_WENT_LEFT, MISSING_WENT_RIGHT
-from clearwood.growing.search import Split, Workspace
+from clearwood.growing.split.context import Split, Workspace
+from clearwood.growing.split.keys import LAST_KEY, keys_around, position_of, replace_key
 from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import kernel
-from clearwood.runtime.instructions import ones_in
-from clearwood.runtime.lanes import (
+from clearwood.runtime.instructions import popcount
+from clearwood.runtime.simd import (
     BLOCK,
     LANE_NUMBERS,
     Lanes,
-    bits_of,
+    compress,
     load_block,
     load_first,
-    sifted,
+    movemask,
     store,
     store_first,
 )
-from clearwood.schema.codes import MISSING
 
 
 class Parted(NamedTuple):
@@ -51,10 +51,10 @@ def partition(rows: Array, keys: Array, cut: int, spare: Array) -> int:
         remaining = len(rows) - start
         block = load_first(rows, start, remaining)
         is_row = load_block(LANE_NUMBERS, 0) < remaining
-        go_left = bits_of(is_row & (load_block(keys, start) <= cut))
-        store_within(rows, left, sifted(block, go_left))
-        store(spare, start - left, sifted(block, go_left ^ 0xFF))
-        left += ones_in(go_left)
+        go_left = movemask(is_row & (load_block(keys, start) <= cut))
+        store_within(rows, left, compress(block, go_left))
+        store(spare, start - left, compress(block, go_left ^ 0xFF))
+        left += popcount(go_left)
     for start in range(0, len(rows) - left, BLOCK):
         store_within(rows, left + start, load_block(spare, start))
     return left

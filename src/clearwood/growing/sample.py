@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clearwood.growing.ballots import ballot_of
+from clearwood.growing.split.integer_gini.packed_labels import ballot_of
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel
 

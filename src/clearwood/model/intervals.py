@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clearwood.data.duplicates import counts_at_first_rows
+from clearwood.data.features import Features
 from clearwood.model.model import Model
-from clearwood.model.predicting import BAGS_AT_ONCE, find_leaves
+from clearwood.model.prediction.predict import BAGS_AT_ONCE, find_leaves
 from clearwood.model.quantiles import TOLERANCE, Distributions, find_quantiles
 from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array, GrowingArray, at
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.threads import run_tasks, thread_count
-from clearwood.schema.copies import counts_at_first_rows
-from clearwood.schema.features import Features
 
 DTYPES = {
     "targets": np.float64,
@@ -200,8 +200,8 @@ def keep_targets(
     def describe(number: int, worker: int) -> tuple[int, Steps, Standing]:
         tree, standing = batch[number], Standing.of_no_trees(len(order))
         draws = model.bags[tree].draw() if model.bags else weights
-        lottery = model.bags and model.bags[tree].lottery
-        if copies is not None and lottery and not len(lottery.groups):
+        sampler = model.bags and model.bags[tree].sampler
+        if copies is not None and sampler and not len(sampler.groups):
             # A warm start's earlier trees may have drawn copies apart.
             draws = np.bincount(copies, draws)[copies]
         left_out = draws[order] == 0

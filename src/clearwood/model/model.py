@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from clearwood.model.bagging import Bag
-from clearwood.model.routing import GAPS, LEVELS, Routes
+from clearwood.data.fingerprint import Fingerprint
+from clearwood.data.schema import Kind, Ranges, Schema
+from clearwood.data.targets import Outputs
+from clearwood.model.bootstrap import Bag
+from clearwood.model.prediction.routing import GAPS, LEVELS, Routes
 from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array
-from clearwood.schema.fingerprint import Fingerprint
-from clearwood.schema.schema import Kind, Ranges, Schema
-from clearwood.schema.targets import Outputs
 
 
 class Impurity(StrEnum):

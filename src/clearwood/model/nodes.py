@@ -16,7 +16,12 @@ A list in `levels` is its length, then in ascending order the levels that do not
 the way of an unseen one.
 """
 
+from typing import Any
+
 import numpy as np
+
+from clearwood.runtime.arrays import Array
+from clearwood.runtime.compiling import kernel
 
 NODE = np.dtype([("number", np.float64), ("code", np.int32), ("link", np.int32)], align=True)
 
@@ -28,7 +33,35 @@ MISSING_MET = 16
 """Training rows with a missing value reached the node, so their direction was learned."""
 FLAG_BITS = 5
 
-MOST_MASK_LEVELS = 53
+MAX_MASK_LEVELS = 53
 """A float64 holds a whole number of this many bits."""
 
 NO_TERM = -1
+
+# The accessors take one node or an array of them, in a kernel or in Python.
+
+
+@kernel
+def is_leaf(nodes: Any) -> Any:
+    return nodes["code"] < 0
+
+
+@kernel
+def is_internal(nodes: Any) -> Any:
+    return nodes["code"] >= 0
+
+
+@kernel
+def feature_of(nodes: Any) -> Any:
+    """Give the feature that a node splits on; negative for a leaf."""
+    return nodes["code"] >> FLAG_BITS
+
+
+@kernel
+def left_child(index: Any) -> Any:
+    return index + 1
+
+
+@kernel
+def right_child(nodes: Array, index: Any) -> Any:
+    return index + nodes[index]["link"]

@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearwood.model.blocks import NO_SKIPS, NO_SUMS, route_block
+from clearwood.data.features import Features
 from clearwood.model.model import Model
-from clearwood.model.predicting import for_each_block
+from clearwood.model.prediction.blocks import NO_SKIPS, NO_SUMS, route_block
+from clearwood.model.prediction.predict import for_each_block
 from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import entry, kernel
-from clearwood.runtime.instructions import choose, prefetch, trailing_zeros
-from clearwood.schema.features import Features
+from clearwood.runtime.instructions import prefetch, select, trailing_zeros
 
 # A share in single precision reaches a level that it misses by less than this.
 TOLERANCE = 2e-7
 # A thread holds the leaves of at most this many pairs of a row and a tree.
-MOST_LEAVES_HELD = 1 << 19
+MAX_LEAVES_HELD = 1 << 19
 # Bisecting a leaf for one level takes about as long as pooling this many of its steps.
-STEPS_A_BISECTION = 100
+STEPS_PER_BISECTION = 100
 
 
 class Distributions(NamedTuple):
@@ -111,7 +111,7 @@ def share_up_to(kept: Distributions, start: int, stop: int, rank: int) -> float:
     place, remaining = start, stop - start
     while remaining > 1:
         half = remaining >> 1
-        place = choose(kept.ranks[at(place + half)] <= rank, place + half, place)
+        place = select(kept.ranks[at(place + half)] <= rank, place + half, place)
         remaining -= half
     return np.float64(kept.shares[at(place)])
 
@@ -137,7 +137,7 @@ def find_ranks(
     kept: Distributions, spans: Spans, steps: int, levels: Array, pool: Pool, found: Array
 ) -> None:
     """Small leaves are pooled. Large ones are bisected, which does not read all their steps."""
-    bisects = steps > STEPS_A_BISECTION * len(levels) * len(spans.starts)
+    bisects = steps > STEPS_PER_BISECTION * len(levels) * len(spans.starts)
     total = 0.0
     for tree in range(len(spans.starts)):
         total += spans.starts[tree] < spans.stops[tree]
@@ -168,7 +168,7 @@ def find_quantiles(
     order, roots, n_ranks = np.argsort(levels), model.trees.roots, len(kept.targets)
     # The highest target is wanted however little it weighs.
     ascending = np.where(levels < 1, levels - TOLERANCE, np.inf)[order]
-    rows_at_once = max(MOST_LEAVES_HELD // max(len(roots), len(levels)), 1)
+    rows_at_once = max(MAX_LEAVES_HELD // max(len(roots), len(levels)), 1)
 
     def fill_block(rows: slice, block: Array) -> None:
         bits = (np.zeros((n_ranks >> shift) + 1, np.uint64) for shift in (6, 12))

@@ -8,7 +8,7 @@ from scipy.special import xlogy
 
 from clearwood.model.model import Impurity, Model
 from clearwood.model.nodes import FLAG_BITS, NO_TERM, NODE
-from clearwood.model.routing import LEVELS, Routes, add_leaf
+from clearwood.model.prediction.routing import LEVELS, Routes, add_leaf
 from clearwood.model.trees import Tree
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry, kernel
@@ -65,11 +65,11 @@ def pool_impurities(nodes: Array, statistics: Statistics, poisson: bool) -> None
             impurities[node] += within * weights[child] / weights[node]
 
 
-def node_statistics(tree: Tree, impurity: Impurity, n_slots: int, n_outputs: int) -> Statistics:
+def node_statistics(tree: Tree, impurity: Impurity, value_width: int, n_outputs: int) -> Statistics:
     count = len(tree.nodes)
     is_leaf = tree.nodes["code"] < 0
     found = Statistics(
-        np.zeros(count, np.intp), np.zeros(count), np.zeros((count, n_slots)), np.zeros(count)
+        np.zeros(count, np.intp), np.zeros(count), np.zeros((count, value_width)), np.zeros(count)
     )
     found.rows[is_leaf], found.weights[is_leaf] = tree.leaf_rows, tree.leaf_weights
     sum_upwards(Routes(tree.nodes, tree.terms, tree.levels, np.zeros(1, np.int64), LEVELS), found)
@@ -89,7 +89,7 @@ def node_statistics(tree: Tree, impurity: Impurity, n_slots: int, n_outputs: int
 
 def statistics_of(model: Model, number: int = 0) -> Statistics:
     outputs = model.outputs
-    return node_statistics(model.trees[number], model.impurity, outputs.n_slots, outputs.count)
+    return node_statistics(model.trees[number], model.impurity, outputs.value_width, outputs.count)
 
 
 def with_statistics(

@@ -19,7 +19,7 @@ FLOAT32_DIGITS = 7
 # Of a little arithmetic, which makes 0.30000000000000004 of 3 * 0.1.
 ROUNDING_ERROR = 1e-15
 # A float64 has 29 bits more than a float32. This many of its steps are just under half of one.
-NEARLY_HALF_A_STEP = (1 << 28) - 1
+NEARLY_HALF_PER_STEP = (1 << 28) - 1
 # Well inside float32's normal range.
 FLOAT32_RANGE = (1e-30, 1e30)
 
@@ -63,7 +63,7 @@ def is_in_range(number: float) -> bool:
 @kernel
 def widened(threshold: float) -> float:
     bits = np.float64(np.float32(threshold)).view(np.int64)
-    steps = NEARLY_HALF_A_STEP if threshold > 0 else -NEARLY_HALF_A_STEP
+    steps = NEARLY_HALF_PER_STEP if threshold > 0 else -NEARLY_HALF_PER_STEP
     return np.int64(bits + steps).view(np.float64)
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from clearwood.data.schema import TIMES, Kind, Schema
 from clearwood.model.nodes import BY_LIST, FLAG_BITS, MISSING_MET, MISSING_RIGHT, UNSEEN_RIGHT
-from clearwood.model.routing import sides_of_values
+from clearwood.model.prediction.routing import sides_of_values
 from clearwood.model.thresholds import printed
 from clearwood.model.trees import Tree
 from clearwood.runtime.arrays import Array
-from clearwood.schema.schema import TIMES, Kind, Schema
 
 # Outside this range a number is easier to read with an exponent.
 PLAIN_RANGE = (1e-9, 1e16)

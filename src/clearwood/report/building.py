@@ -9,19 +9,19 @@ from typing import Any
 
 import pandas as pd
 
-from clearwood.report.columns import with_spelt_values
+from clearwood.data.columns import as_datetimes
 from clearwood.report.findings import analyse
 from clearwood.report.page import render
-from clearwood.report.plain import Data
-from clearwood.report.problem import ProblemOptions, pose
 from clearwood.report.sentences import sentences
-from clearwood.report.study import Study
 from clearwood.runtime import progress
 from clearwood.runtime.files import checked_destination, replacing
-from clearwood.schema.columns import as_datetimes
 from clearwood.table import FileReading, ReadOptions, Table, read_file
 from clearwood.table.names import settle_names
 from clearwood.table.typed import reading_of
+from clearwood.workflow.column_roles import with_spelt_values
+from clearwood.workflow.experiment import Experiment
+from clearwood.workflow.plain import Data
+from clearwood.workflow.problem import ProblemOptions, make_problem
 
 # A smaller table is done before anyone would wonder.
 CELLS_WORTH_PROGRESS = 100_000
@@ -46,9 +46,9 @@ class Report:
         The positions in the table of the rows kept back to test those two.
     """
 
-    def __init__(self, study: Study, findings: Data, source: Path | None) -> None:
-        self.tree, self.forest = study.tree, study.forest
-        self.held_out_rows = study.problem.rows[study.splits[0].test]
+    def __init__(self, experiment: Experiment, findings: Data, source: Path | None) -> None:
+        self.tree, self.forest = experiment.tree, experiment.forest
+        self.held_out_rows = experiment.problem.rows[experiment.splits[0].test]
         self._findings, self._source = findings | {"sentences": sentences(findings)}, source
 
     def to_dict(self) -> dict[str, Any]:
@@ -102,14 +102,16 @@ def table_of_frame(frame: Any, labels: Sequence[str] = ()) -> Table:
 
 
 def report_on(table: Table, options: ProblemOptions, source: Path | None, verbose: bool) -> Report:
-    problem = pose(table.frame, options, table.reading.source or "the table")
+    problem = make_problem(table.frame, options, table.reading.source or "the table")
 
     def announce(step: str) -> None:
         if verbose and problem.X.size >= CELLS_WORTH_PROGRESS:
             progress.announce(f"{step}...")
 
-    study = Study(problem, announce)
-    return Report(study, analyse(study, table, announce), source and source.expanduser().resolve())
+    experiment = Experiment(problem, announce)
+    return Report(
+        experiment, analyse(experiment, table, announce), source and source.expanduser().resolve()
+    )
 
 
 def build_report(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearwood.report.phrases import (
+from clearwood.workflow.phrases import (
     SHARES,
     amount,
     class_text,
@@ -15,11 +15,11 @@ from clearwood.report.phrases import (
     percent,
     target_spread,
 )
-from clearwood.report.plain import Data
+from clearwood.workflow.plain import Data
 
 Tick = tuple[float, str]
 TICKS = 4
-MOST_LISTED_COLUMNS = 300
+MAX_LISTED_COLUMNS = 300
 MAGNITUDES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 
@@ -194,4 +194,4 @@ def listed_columns(findings: Data) -> list[Data]:
     by_interest = sorted(
         columns, key=lambda one: (one["column"] != findings["target"], not one["left_out"])
     )
-    return by_interest[:MOST_LISTED_COLUMNS]
+    return by_interest[:MAX_LISTED_COLUMNS]

@@ -3,30 +3,30 @@
 import numpy as np
 import pandas as pd
 
+from clearwood.data.schema import TIMES, Kind
 from clearwood.estimators.base import model_of
-from clearwood.explain.dependence import partial_dependence
+from clearwood.explain.dependence.partial_dependence import partial_dependence
 from clearwood.model.wording import value_text
 from clearwood.report.importance import LEADING_COLUMNS
-from clearwood.report.plain import Data
-from clearwood.report.privacy import nameable_labels, usual_values
-from clearwood.report.scores import RARE_SHARE
-from clearwood.report.study import Study
 from clearwood.runtime.arrays import Array
-from clearwood.schema.schema import TIMES, Kind
+from clearwood.workflow.experiment import Experiment
+from clearwood.workflow.plain import Data
+from clearwood.workflow.privacy import nameable_labels, usual_values
+from clearwood.workflow.scores import RARE_SHARE
 
 # A column is worth a plot if it has at least this part of the first column's importance.
-LEAST_PLOTTED_PART = 0.02
+MIN_PLOTTED_PART = 0.02
 
 PLOTTED_COLUMNS, PLOTTED_CLASSES, PLOTTED_LABELS = 6, 4, 12
-MOST_DEPENDENCE_ROWS, GRID_POINTS = 2000, 15
+MAX_DEPENDENCE_ROWS, GRID_POINTS = 2000, 15
 
 
 class Columns:
     """The training rows' columns as the forest reads them."""
 
-    def __init__(self, study: Study) -> None:
-        self.training, self.schema = study.training, model_of(study.forest).schema
-        self.features = study.forest._features(study.training.X)
+    def __init__(self, experiment: Experiment) -> None:
+        self.training, self.schema = experiment.training, model_of(experiment.forest).schema
+        self.features = experiment.forest._features(experiment.training.X)
 
     def position(self, name: str) -> int:
         return int(self.training.X.columns.get_loc(name))
@@ -43,7 +43,7 @@ class Columns:
         usual, training = self.usual(name, GRID_POINTS), self.training
         if training.positive is None or not len(usual):
             return usual
-        is_positive = training.truth == training.positive_slot
+        is_positive = training.truth == training.positive_index
         if is_positive.mean() >= RARE_SHARE:
             return usual
         return np.union1d(usual, self.usual(name, GRID_POINTS, is_positive))
@@ -82,12 +82,12 @@ def as_values(seconds: list[float], kind: Kind, column: pd.Series) -> list[objec
     return [pd.Timedelta(seconds=one) if kind == Kind.DURATION else one for one in seconds]
 
 
-def named_series(study: Study, averages: Array) -> list[Data]:
+def named_series(experiment: Experiment, averages: Array) -> list[Data]:
     """Keep the line of the number, of the positive class, or of the classes that move most."""
-    problem = study.problem
+    problem = experiment.problem
     if problem.classes is None:
         return [{"class": None, "values": averages[0]}]
-    classes = study.forest.classes_.tolist()
+    classes = experiment.forest.classes_.tolist()
     if len(averages) == 1 and len(classes) == 2:
         averages = np.vstack([1 - averages, averages])
     if problem.positive in classes:
@@ -97,22 +97,22 @@ def named_series(study: Study, averages: Array) -> list[Data]:
     return [{"class": str(classes[slot]), "values": averages[slot]} for slot in chosen]
 
 
-def dependence(study: Study, ranked: list[Data], columns: Columns) -> list[Data]:
+def dependence(experiment: Experiment, ranked: list[Data], columns: Columns) -> list[Data]:
     """Trace the forest's mean prediction as each leading column is varied."""
-    least, plots = max(LEAST_PLOTTED_PART * ranked[0]["permutation"], 0), list[Data]()
+    least, plots = max(MIN_PLOTTED_PART * ranked[0]["permutation"], 0), list[Data]()
     for name in [one["column"] for one in ranked[:LEADING_COLUMNS] if one["permutation"] > least]:
-        if name in study.problem.private or len(plots) == PLOTTED_COLUMNS:
+        if name in experiment.problem.private or len(plots) == PLOTTED_COLUMNS:
             continue
         values, texts, places = columns.grid(name)
         if len(values) < 2:
             continue
-        X = study.sample("dependence", study.training, MOST_DEPENDENCE_ROWS).X
+        X = experiment.sample("dependence", experiment.training, MAX_DEPENDENCE_ROWS).X
         found = partial_dependence(
-            study.forest, X, [name], custom_values={name: values}, verbose=False
+            experiment.forest, X, [name], custom_values={name: values}, verbose=False
         )
         averages = np.asarray(found.average)
         if columns.kind(name) == Kind.CATEGORY:
-            order = np.argsort(-named_series(study, averages)[0]["values"], kind="stable")
+            order = np.argsort(-named_series(experiment, averages)[0]["values"], kind="stable")
             averages, texts = averages[:, order], [texts[k] for k in order]
         plots.append(
             {
@@ -120,8 +120,8 @@ def dependence(study: Study, ranked: list[Data], columns: Columns) -> list[Data]
                 "kind": columns.kind(name).name.lower(),
                 "values": texts,
                 "places": places,
-                "is_partial": not places and len(values) < study.training.X[name].nunique(),
-                "series": named_series(study, averages),
+                "is_partial": not places and len(values) < experiment.training.X[name].nunique(),
+                "series": named_series(experiment, averages),
             }
         )
     return plots

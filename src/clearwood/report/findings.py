@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from clearwood.report import contest, trust
+from clearwood.report import diagnostics, model_comparison
 from clearwood.report.dependence import Columns, dependence
+from clearwood.report.error_analysis import mistakes
 from clearwood.report.importance import importance
-from clearwood.report.linear import MOST_LINEAR_ROWS
-from clearwood.report.mistakes import mistakes
-from clearwood.report.models import MOST_TRIAL_ROWS
-from clearwood.report.plain import Data, plain
-from clearwood.report.problem import Problem
 from clearwood.report.reading import columns_read, file_read
 from clearwood.report.small_tree import small_tree
-from clearwood.report.study import Announce, Study
 from clearwood.table import Table
+from clearwood.workflow.baselines import MAX_LINEAR_ROWS
+from clearwood.workflow.experiment import Announce, Experiment
+from clearwood.workflow.plain import Data, plain
+from clearwood.workflow.problem import Problem
+from clearwood.workflow.recipes import MAX_TRIAL_ROWS
 
 
 def question(problem: Problem, source: str | None) -> Data:
@@ -30,50 +30,55 @@ def question(problem: Problem, source: str | None) -> Data:
     return found | {"positive": positive, "threshold": problem.threshold, "seed": problem.seed}
 
 
-def design(study: Study) -> Data:
-    problem = study.problem
+def design(experiment: Experiment) -> Data:
+    problem = experiment.problem
     return {
         "rows": len(problem.y),
-        "training_rows": len(study.training.y),
-        "held_out_rows": len(study.tested.y),
-        "held_out_units": study.scores.n_units,
-        "folds": len(study.splits),
+        "training_rows": len(experiment.training.y),
+        "held_out_rows": len(experiment.tested.y),
+        "held_out_units": experiment.scores.n_units,
+        "folds": len(experiment.splits),
         "group": problem.options.group,
         "time": problem.options.time,
         "copies": len(problem.y) - len(np.unique(problem.records)),
         "rows_without_target": problem.rows_without_target,
         "rows_without_time": problem.rows_without_time,
-        "trees": study.forest.n_estimators,
-        "leaf_size": study.forest.min_samples_leaf,
+        "trees": experiment.forest.n_estimators,
+        "leaf_size": experiment.forest.min_samples_leaf,
     }
 
 
-def analyse(study: Study, table: Table, announce: Announce) -> Data:
-    n_rows = len(study.training.y)
-    study.note_sample("linear model", MOST_LINEAR_ROWS, n_rows)
-    study.note_sample("leaf size", MOST_TRIAL_ROWS, n_rows)
-    found = question(study.problem, table.reading.source or None) | {"design": design(study)}
-    found |= {"scores": contest.scoreboard(study), "gains": contest.gains(study)}
-    found |= {"tree": small_tree(study), "mistakes": mistakes(study)}
+def analyse(experiment: Experiment, table: Table, announce: Announce) -> Data:
+    n_rows = len(experiment.training.y)
+    experiment.note_sample("linear model", MAX_LINEAR_ROWS, n_rows)
+    experiment.note_sample("leaf size", MAX_TRIAL_ROWS, n_rows)
+    found = question(experiment.problem, table.reading.source or None) | {
+        "design": design(experiment)
+    }
+    found |= {
+        "scores": model_comparison.scoreboard(experiment),
+        "gains": model_comparison.gains(experiment),
+    }
+    found |= {"tree": small_tree(experiment), "mistakes": mistakes(experiment)}
 
     announce("Shuffling each column")
-    ranked, columns = importance(study), Columns(study)
+    ranked, columns = importance(experiment), Columns(experiment)
     found["importance"] = ranked
-    found["dependence"] = dependence(study, ranked, columns) if study.winners else []
-    found["agreement"] = contest.agreement(study)
+    found["dependence"] = dependence(experiment, ranked, columns) if experiment.winners else []
+    found["agreement"] = model_comparison.agreement(experiment)
 
     announce("Checking depth, forest size and stability")
     checks = found["trust"] = {
-        "depth_curve": trust.depths(study),
-        "oob_curve": trust.out_of_bag(study),
-        "stability": trust.steadiness(study),
-        "ranges": trust.ranges(ranked, columns),
+        "depth_curve": diagnostics.depths(experiment),
+        "oob_curve": diagnostics.out_of_bag(experiment),
+        "stability": diagnostics.steadiness(experiment),
+        "ranges": diagnostics.ranges(ranked, columns),
     }
     announce("Growing the forest again, without its top column")
-    checks["without_top_column"] = trust.without_column(study, ranked[0]["column"])
-    if study.problem.entities and study.problem.groups is None:
+    checks["without_top_column"] = diagnostics.without_column(experiment, ranked[0]["column"])
+    if experiment.problem.entities and experiment.problem.groups is None:
         announce("Testing on unseen entities")
-    checks["unseen_entities"] = trust.unseen_entities(study)
+    checks["unseen_entities"] = diagnostics.unseen_entities(experiment)
 
-    found["reading"] = file_read(table.reading) | {"columns": columns_read(study, table)}
-    return plain(found | {"samples": study.samples})
+    found["reading"] = file_read(table.reading) | {"columns": columns_read(experiment, table)}
+    return plain(found | {"samples": experiment.samples})

@@ -6,32 +6,32 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from clearwood.explain.importance import permutation_importance
-from clearwood.report.models import predictions_of
-from clearwood.report.plain import Data
-from clearwood.report.problem import Problem
-from clearwood.report.scores import CONFIDENCE, LOSS, losses
-from clearwood.report.splits import sample_of
-from clearwood.report.study import FOREST, GUESS, Study
+from clearwood.explain.importance.permutation import permutation_importance
 from clearwood.runtime.arrays import Array
+from clearwood.workflow.experiment import FOREST, GUESS, Experiment
+from clearwood.workflow.plain import Data
+from clearwood.workflow.problem import Problem
+from clearwood.workflow.recipes import predictions_of
+from clearwood.workflow.scores import CONFIDENCE, LOSS, losses
+from clearwood.workflow.splits import sample_of
 
-MOST_SHUFFLED_ROWS, SHUFFLES = 10_000, 3
+MAX_SHUFFLED_ROWS, SHUFFLES = 10_000, 3
 # A sample for shuffling grows until it may be expected to hold this many of a rare class.
 ENOUGH_POSITIVES = 300
 LEADING_COLUMNS = 10
 
 
-def shuffled_parts(study: Study) -> list[Problem]:
+def shuffled_parts(experiment: Experiment) -> list[Problem]:
     """Take each split's held-out rows, or a sample of them."""
-    tested, most = study.tested, MOST_SHUFFLED_ROWS
+    tested, most = experiment.tested, MAX_SHUFFLED_ROWS
     if tested.positive is not None:
-        positives = int(np.sum(tested.truth == tested.positive_slot)) or 1
+        positives = int(np.sum(tested.truth == tested.positive_index)) or 1
         most = max(most, ENOUGH_POSITIVES * len(tested.y) // positives)
     parts = [
-        sample_of(study.problem.take(split.test), most // len(study.splits))
-        for split in study.splits
+        sample_of(experiment.problem.take(split.test), most // len(experiment.splits))
+        for split in experiment.splits
     ]
-    study.note_sample("importance", sum(len(part.y) for part in parts), len(tested.y))
+    experiment.note_sample("importance", sum(len(part.y) for part in parts), len(tested.y))
     return parts
 
 
@@ -56,10 +56,10 @@ def rises_in_loss(forest: Any, part: Problem) -> Array:
     return found.importances_mean * counted * len(part.y)
 
 
-def margins(study: Study, parts: list[Problem], names: list[str]) -> Array:
+def margins(experiment: Experiment, parts: list[Problem], names: list[str]) -> Array:
     """Give half the width of each column's interval, from how much its rise varies among units."""
-    random, rises = np.random.default_rng(study.problem.seed), []
-    for forest, part in zip(study.models[FOREST], parts, strict=True):
+    random, rises = np.random.default_rng(experiment.problem.seed), []
+    for forest, part in zip(experiment.models[FOREST], parts, strict=True):
         intact, order = losses(part, predictions_of(forest, part)), random.permutation(len(part.y))
         shuffled = (part.with_column(name, part.X[name].array.take(order)) for name in names)
         rises.append([losses(part, predictions_of(forest, one)) - intact for one in shuffled])
@@ -71,19 +71,19 @@ def margins(study: Study, parts: list[Problem], names: list[str]) -> Array:
     return stdtrit(freedom, (1 + CONFIDENCE) / 2) * errors
 
 
-def importance(study: Study) -> list[Data]:
+def importance(experiment: Experiment) -> list[Data]:
     """Rank the columns by the rise in held-out loss, as a share of the loss of guessing."""
-    parts, forests = shuffled_parts(study), study.models[FOREST]
+    parts, forests = shuffled_parts(experiment), experiment.models[FOREST]
     rises = np.sum(list(map(rises_in_loss, forests, parts)), axis=0)
     rises /= sum(len(part.y) for part in parts)
-    scale = study.scores.draws[GUESS, LOSS][0] or 1.0
+    scale = experiment.scores.draws[GUESS, LOSS][0] or 1.0
     impurity = np.mean([forest.feature_importances_ for forest in forests], axis=0)
-    names, order = study.problem.X.columns, np.lexsort((-impurity, -rises))
+    names, order = experiment.problem.X.columns, np.lexsort((-impurity, -rises))
     found = [
         {"column": names[k], "permutation": rises[k] / scale, "impurity": impurity[k]}
         for k in order
     ]
     leading = names[order[:LEADING_COLUMNS]].tolist()
-    for column, margin in zip(found, margins(study, parts, leading) / scale, strict=False):
+    for column, margin in zip(found, margins(experiment, parts, leading) / scale, strict=False):
         column |= {"low": column["permutation"] - margin, "high": column["permutation"] + margin}
     return found

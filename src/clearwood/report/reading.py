@@ -2,11 +2,11 @@
 
 import re
 
+from clearwood.data.schema import Kind
 from clearwood.estimators.base import model_of
-from clearwood.report.plain import Data
-from clearwood.report.study import Study
-from clearwood.schema.schema import Kind
 from clearwood.table import FileReading, Table
+from clearwood.workflow.experiment import Experiment
+from clearwood.workflow.plain import Data
 
 # These remarks quote only names, units and the spellings of a missing value.
 QUOTES_NO_CELL = re.compile(
@@ -33,8 +33,8 @@ def without_cells(remark: str) -> str:
     return remark
 
 
-def columns_read(study: Study, table: Table) -> list[Data]:
-    problem, schema, frame = study.problem, model_of(study.forest).schema, table.frame
+def columns_read(experiment: Experiment, table: Table) -> list[Data]:
+    problem, schema, frame = experiment.problem, model_of(experiment.forest).schema, table.frame
     kinds = dict(zip(problem.X, (Kind(kind).name.lower() for kind in schema.kinds), strict=True))
     missing = frame.isna().sum()
     return [

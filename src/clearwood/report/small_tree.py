@@ -6,18 +6,18 @@ from functools import cache
 
 import numpy as np
 
+from clearwood.data.schema import Kind
 from clearwood.estimators.base import model_of
-from clearwood.explain.constraints import Constraint, Grid, Path, extended, grid_of
-from clearwood.explain.rules import extract_rules
+from clearwood.explain.rules.constraints import Constraint, Grid, Path, extended, grid_of
+from clearwood.explain.rules.extraction import extract_rules
 from clearwood.model.statistics import statistics_of, subtree_ends
 from clearwood.model.wording import Condition, condition_at
-from clearwood.report.models import columns_of
-from clearwood.report.plain import Data
-from clearwood.report.privacy import FEWEST_SHOWN_ROWS, nameable_labels
-from clearwood.report.scores import effective_rows, wilson
-from clearwood.report.study import Study
 from clearwood.runtime.arrays import Array
-from clearwood.schema.schema import Kind
+from clearwood.workflow.experiment import Experiment
+from clearwood.workflow.plain import Data
+from clearwood.workflow.privacy import MIN_SHOWN_ROWS, nameable_labels
+from clearwood.workflow.recipes import columns_of
+from clearwood.workflow.scores import effective_rows, wilson
 
 LONG_NUMBER = re.compile(r"(?<![\d.])\d{5,}")
 
@@ -32,15 +32,19 @@ def unnamed(count: int) -> list[str]:
 class TreeAccount:
     """Words a tree without naming rare labels, and checks it on the held-out rows."""
 
-    def __init__(self, study: Study) -> None:
-        self.study, self.problem, self.model = study, study.problem, model_of(study.tree)
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment, self.problem, self.model = (
+            experiment,
+            experiment.problem,
+            model_of(experiment.tree),
+        )
         self.tree, self.schema = self.model.trees[0], self.model.schema
         self.statistics, self.ends = statistics_of(self.model), subtree_ends(self.tree.nodes)
-        self.predictions = study.tree._labels(self.statistics.values).tolist()
-        self.features = study.tree._features(columns_of(study.tree, study.problem.X))
+        self.predictions = experiment.tree._labels(self.statistics.values).tolist()
+        self.features = experiment.tree._features(columns_of(experiment.tree, experiment.problem.X))
         self.grid = cache(self.find_grid)
-        self.held_out = study.problem.take(study.splits[0].test)
-        self.leaves = study.tree.apply(columns_of(study.tree, self.held_out.X))
+        self.held_out = experiment.problem.take(experiment.splits[0].test)
+        self.leaves = experiment.tree.apply(columns_of(experiment.tree, self.held_out.X))
 
     def named_levels(self, column: int) -> Array:
         """Mark the levels that the page may name."""
@@ -77,7 +81,7 @@ class TreeAccount:
         found: Data = {"node": int(node), "rows": rows, "share": rows / self.statistics.rows[0]}
         if self.problem.classes is None:
             return found | {"prediction": values[0]}
-        shares = dict(zip(self.study.tree.classes_.tolist(), values.tolist(), strict=True))
+        shares = dict(zip(self.experiment.tree.classes_.tolist(), values.tolist(), strict=True))
         verdict, positive = self.predictions[node], self.problem.positive
         return found | {
             "prediction": str(verdict),
@@ -89,7 +93,7 @@ class TreeAccount:
         """Give the same figure as `fitted`, but from the held-out rows."""
         inside = (node <= self.leaves) & (self.leaves < self.ends[node])
         y, positive = self.held_out.y[inside], self.problem.positive
-        if len(y) < FEWEST_SHOWN_ROWS:
+        if len(y) < MIN_SHOWN_ROWS:
             return {"rows": len(y)}
         if self.problem.classes is None:
             error = np.abs(y - self.predictions[node]).mean()
@@ -133,7 +137,7 @@ class TreeAccount:
                 ],
                 "held_out": self.checked(rule.node),
             }
-            for rule in extract_rules(self.study.tree)
+            for rule in extract_rules(self.experiment.tree)
         ]
         if self.problem.classes is None:
             return sorted(rules, key=lambda rule: -rule["prediction"])
@@ -160,17 +164,17 @@ class TreeAccount:
         return [self.question(column) for column in dict.fromkeys(columns)]
 
 
-def small_tree(study: Study) -> Data:
-    account = TreeAccount(study)
-    study.note_sample("tree", account.statistics.rows[0], len(study.training.y))
-    used = set(study.tree.feature_names_in_)
+def small_tree(experiment: Experiment) -> Data:
+    account = TreeAccount(experiment)
+    experiment.note_sample("tree", account.statistics.rows[0], len(experiment.training.y))
+    used = set(experiment.tree.feature_names_in_)
     return {
         "root": account.subtree(0, {}, None),
         "rules": account.rules(),
         "questions": account.questions(),
         "held_out_rows": len(account.leaves),
         "held_out_overall": account.checked(0),
-        "lookahead": study.tree.lookahead,
-        "evens_costs": getattr(study.tree, "costs", None) is not None,
-        "not_offered": [name for name in study.problem.X if name not in used],
+        "lookahead": experiment.tree.lookahead,
+        "evens_costs": getattr(experiment.tree, "costs", None) is not None,
+        "not_offered": [name for name in experiment.problem.X if name not in used],
     }

@@ -85,7 +85,7 @@ def trailing_zeros(typing_context: Any, word: Any) -> Any:
 
 
 @intrinsic
-def ones_in(typing_context: Any, word: Any) -> Any:
+def popcount(typing_context: Any, word: Any) -> Any:
     """Count the bits that are set in a 64-bit word."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -95,7 +95,7 @@ def ones_in(typing_context: Any, word: Any) -> Any:
 
 
 @intrinsic
-def choose(typing_context: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+def select(typing_context: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     """Pick one of two integers without a branch, for conditions that follow no pattern."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

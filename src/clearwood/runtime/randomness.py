@@ -16,7 +16,7 @@ KNUTH_MULTIPLIER = np.uint64(6364136223846793005)
 
 
 @kernel
-def scramble(seed: np.uint64) -> np.uint64:
+def mix64(seed: np.uint64) -> np.uint64:
     """Mix a word so that neighbouring seeds give unrelated bits."""
     word = (seed ^ (seed >> np.uint64(30))) * FIRST_MIXER
     word = (word ^ (word >> np.uint64(27))) * SECOND_MIXER
@@ -25,7 +25,7 @@ def scramble(seed: np.uint64) -> np.uint64:
 
 @kernel
 def fraction_of(state: np.uint64) -> float:
-    return float(np.int64(scramble(state) >> np.uint64(11))) * 2.0**-53
+    return float(np.int64(mix64(state) >> np.uint64(11))) * 2.0**-53
 
 
 @kernel

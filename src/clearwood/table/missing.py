@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clearwood.schema.placeholders import ALWAYS_MISSING, PLACEHOLDER
+from clearwood.data.placeholders import ALWAYS_MISSING, PLACEHOLDER
 from clearwood.table.grid import SAMPLE_ROWS, matches
 from clearwood.table.remarks import quoted
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clearwood.schema.placeholders import ALWAYS_MISSING
+from clearwood.data.placeholders import ALWAYS_MISSING
 from clearwood.table import dates, numbers
 from clearwood.table.grid import Grid, Shortcut, is_text, matches, trim
 from clearwood.table.marks import remarks_on_marks

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from clearwood.schema.placeholders import ALWAYS_MISSING
+from clearwood.data.placeholders import ALWAYS_MISSING
 from clearwood.table.reading import ColumnReading, Kind
 
 

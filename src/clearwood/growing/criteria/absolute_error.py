@@ -10,7 +10,7 @@ import numpy as np
 
 from clearwood.growing.criteria.protocol import Side, Totals
 from clearwood.growing.criteria.squared_error import centre
-from clearwood.growing.sorting import Sorter, argsort_keys, index_of
+from clearwood.growing.split.sorting import Sorter, argsort_keys, index_of
 from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import kernel, kernel_methods
 from clearwood.runtime.instructions import larger, leading_zeros, smaller, trailing_zeros

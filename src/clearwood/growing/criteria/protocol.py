@@ -26,7 +26,7 @@ TALLY = np.dtype(
 """The sums over one row, or over the rows in a bin."""
 
 # The right side's weight is a difference, so below this share it is only rounding error.
-LEAST_SHARE = 1e-16
+MIN_SHARE = 1e-16
 
 
 class Totals(NamedTuple):
@@ -55,7 +55,7 @@ class Side(NamedTuple):
 
 @kernel
 def right_weight(left: Side, node: Totals) -> float:
-    return larger(node.weight - left.weight, LEAST_SHARE * node.weight)
+    return larger(node.weight - left.weight, MIN_SHARE * node.weight)
 
 
 @kernel

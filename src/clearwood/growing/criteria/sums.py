@@ -24,7 +24,7 @@ from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import larger, smaller
 
 # With many classes or outputs, a category's levels are ordered by this many of them.
-MOST_ORDERINGS = 4
+MAX_ORDERINGS = 4
 
 # Keeps a squared distance from being understated, or negative, through rounding.
 ROUNDING = 1e-15
@@ -121,7 +121,7 @@ class SlotSums(NamedTuple):
         return False
 
     def orderings(self, node: Totals) -> int:
-        return 1 if self.ordering_is_exact(node) else smaller(node.cells, MOST_ORDERINGS)
+        return 1 if self.ordering_is_exact(node) else smaller(node.cells, MAX_ORDERINGS)
 
     def ordering_slot(self, ordering: int, node: Totals) -> int:
         return ordering

@@ -3,7 +3,7 @@
 from itertools import takewhile
 
 from clearwood.model.wording import number_text
-from clearwood.report.phrases import (
+from clearwood.workflow.phrases import (
     capital,
     class_text,
     counted,
@@ -16,7 +16,7 @@ from clearwood.report.phrases import (
     positive_text,
     score_text,
 )
-from clearwood.report.plain import Data
+from clearwood.workflow.plain import Data
 
 # With fewer held-out rows or groups than these, the intervals are themselves rough.
 FEW_ROWS, FEW_GROUPS, FEW_POSITIVES = 60, 20, 20

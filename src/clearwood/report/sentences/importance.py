@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from clearwood.report.phrases import (
+from clearwood.report.sentences import answer
+from clearwood.workflow.phrases import (
     amount,
     class_text,
     listed,
@@ -10,11 +11,10 @@ from clearwood.report.phrases import (
     percent,
     target_spread,
 )
-from clearwood.report.plain import Data
-from clearwood.report.sentences import answer
+from clearwood.workflow.plain import Data
 
 # A curve goes one way if it goes back by less than this part of its whole height.
-MOST_BACKTRACKING = 0.25
+MAX_BACKTRACKING = 0.25
 
 
 def same_story(findings: Data) -> str:
@@ -63,7 +63,7 @@ def direction(findings: Data, plot: Data) -> str:
     if texts[low] == texts[high]:
         return f"{subject} stays near {texts[low]}."
     backtracking = (np.abs(np.diff(heights)).sum() - abs(net)) / 2
-    if plot["places"] and backtracking < MOST_BACKTRACKING * np.ptp(heights):
+    if plot["places"] and backtracking < MAX_BACKTRACKING * np.ptp(heights):
         steps = np.diff(heights) / net
         at = steps.argmax()
         is_sudden = len(steps) > 2 and steps[at] > 0.5

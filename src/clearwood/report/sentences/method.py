@@ -1,11 +1,11 @@
 """How the figures came about: which rows and columns were used, and how they were tested."""
 
-from clearwood.report.phrases import (
+from clearwood.workflow.phrases import (
     counted,
     listed,
     name,
 )
-from clearwood.report.plain import Data
+from clearwood.workflow.plain import Data
 
 SAMPLED = {
     "linear model": "The linear model was fitted",

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from clearwood.report.phrases import (
+from clearwood.report.sentences import answer
+from clearwood.workflow.phrases import (
     amount,
     class_text,
     counted,
@@ -11,8 +12,7 @@ from clearwood.report.phrases import (
     positive_text,
     target_spread,
 )
-from clearwood.report.plain import Data
-from clearwood.report.sentences import answer
+from clearwood.workflow.plain import Data
 
 # Stated chances may be this far from observed rates, beyond luck, and still be called fair.
 FAIR_CHANCES = 0.05

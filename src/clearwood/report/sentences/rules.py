@@ -1,6 +1,7 @@
 """What the small tree says: as a whole, rule by rule, and of one typed case."""
 
-from clearwood.report.phrases import (
+from clearwood.report.sentences.method import samples
+from clearwood.workflow.phrases import (
     NO_VALUE,
     amount,
     class_text,
@@ -12,8 +13,7 @@ from clearwood.report.phrases import (
     positive_text,
     target_spread,
 )
-from clearwood.report.plain import Data
-from clearwood.report.sentences.method import samples
+from clearwood.workflow.plain import Data
 
 
 def overview(findings: Data) -> list[str]:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from clearwood.report.phrases import (
+from clearwood.report.sentences import answer
+from clearwood.workflow.phrases import (
     counted,
     percent,
     score_text,
 )
-from clearwood.report.plain import Data
-from clearwood.report.sentences import answer
+from clearwood.workflow.plain import Data
 
 # A depth this close to the best score is deep enough.
 SAME_SCORE = 0.005

@@ -1,0 +1,1 @@
+"""Input validation: from frames and arrays to typed columns and encoded targets."""

@@ -1,0 +1,1 @@
+"""Rank encoding: each value replaced by its rank in its column, once for all trees."""

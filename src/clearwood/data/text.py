@@ -1,0 +1,121 @@
+"""Text that spells numbers or ISO dates, as a frame has where one cell of a column was blank."""
+
+import re
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from clearwood.data.columns import Column, labels_in_use, seconds
+from clearwood.data.placeholders import MISSING_AMONG_VALUES
+from clearwood.data.schema import Kind
+from clearwood.runtime.arrays import Array
+
+NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity)"
+# As a number it would lose its leading zeros, or digits that a float64 cannot hold.
+CODE = r"[-+]?(?:0\d.*|\d{16,})"
+DAY, CLOCK = r"\d{4}-\d\d-\d\d", r"[t ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
+ZONED_DATE = rf"{DAY}{CLOCK} ?(?:z|utc|[-+]\d\d(?::?\d\d)?)"
+DATE = rf"{DAY}(?:{CLOCK})?|{ZONED_DATE}"
+ANY_VALUE = re.compile(f"{NUMBER}|{DATE}|{MISSING_AMONG_VALUES}", re.IGNORECASE)
+# Most columns of labels are known for such by their first few, at no cost.
+FIRST_LABELS = 8
+
+
+def as_text(label: Any) -> str:
+    """A column of objects may have real numbers and dates among its text."""
+    if isinstance(label, bytes):
+        return label.decode(errors="replace")
+    if isinstance(label, Integral | np.bool_):
+        return str(int(label))
+    return repr(float(label)) if isinstance(label, Real | Decimal) else str(label)
+
+
+class Spellings:
+    """The labels that a column's rows have, without those that stand for a missing value."""
+
+    def __init__(self, column: Column) -> None:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        self.column, self.used = column, np.array(labels_in_use(column), np.intp)
+        labels = map((column.labels or []).__getitem__, self.used.tolist())
+        texts = [label if type(label) is str else as_text(label) for label in labels]
+        self.texts = pc.utf8_trim_whitespace(pa.array(texts, pa.large_string()))
+        present = ~self.match(MISSING_AMONG_VALUES)
+        self.used, self.texts = self.used[present], self.texts.filter(present)
+
+    def match(self, pattern: str) -> Array:
+        import pyarrow.compute as pc
+
+        found = pc.match_substring_regex(self.texts, f"^(?:{pattern})$", ignore_case=True)
+        return np.asarray(found.to_numpy(zero_copy_only=False))
+
+    def first_unlike(self, pattern: str) -> Any:
+        return (self.column.labels or [])[self.used[self.match(pattern).argmin()]]
+
+    def with_values(self, kind: Kind, values: Array, time_zone: str | None = None) -> Column:
+        by_label = np.full(len(self.column.labels or ()) + 1, np.nan)
+        by_label[self.used] = values
+        return Column(kind, by_label[self.column.values], None, time_zone, is_text=True)
+
+    def numbers(self) -> Column | None:
+        if not self.match(NUMBER).all():
+            return None
+        return self.with_values(Kind.NUMBER, self.texts.cast("float64").to_numpy())
+
+    def dates(self) -> Column | None:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        if not self.match(DATE).all():
+            return None
+        zoned = self.match(ZONED_DATE)
+        if zoned.any() != zoned.all():
+            raise ValueError("only some of its dates have a time zone. Give one to all or to none")
+        zone, texts = "UTC" if zoned.any() else None, pc.ascii_upper(self.texts)
+        texts = pc.replace_substring_regex(texts, r"(\.\d{6})\d+", r"\1")
+        if zone:
+            texts = pc.replace_substring_regex(
+                pc.replace_substring(texts, "UTC", "Z"), r" ([-+Z])", r"\1"
+            )
+        try:
+            moments = texts.cast(pa.timestamp("us", zone))
+        except pa.ArrowInvalid:
+            return None
+        return self.with_values(Kind.DATE, seconds(moments.to_numpy()), zone)
+
+
+def values_if_spelt(column: Column) -> Column:
+    """Read text as numbers or as dates if all of it spells those, and none is a code."""
+    if column.labels is None or not column.is_text:
+        return column
+    first = (as_text(label).strip() for label in column.labels[:FIRST_LABELS])
+    if not all(map(ANY_VALUE.fullmatch, first)):
+        return column
+    spellings = Spellings(column)
+    if not len(spellings.used):
+        return column
+    numbers = spellings.numbers()
+    if numbers is None:
+        return spellings.dates() or column
+    return column if spellings.match(CODE).any() else numbers
+
+
+def as_values(column: Column, complaint: str) -> Column:
+    """Read labels as the numbers or dates that they spell. `complaint` has a place for another."""
+    if column.labels is None:
+        return column
+    spellings = Spellings(column)
+    if values := spellings.numbers() or spellings.dates():
+        return values
+    pattern = DATE if spellings.match(DATE).any() else NUMBER
+    raise ValueError(complaint.format(repr(spellings.first_unlike(pattern))))
+
+
+def is_blank(labels: tuple[Any, ...]) -> bool:
+    """Tell whether all labels would be missing values among numbers."""
+    return all(
+        re.fullmatch(MISSING_AMONG_VALUES, str(one).strip(), re.IGNORECASE) for one in labels
+    )

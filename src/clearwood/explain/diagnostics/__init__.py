@@ -1,0 +1,1 @@
+"""Checks of a fitted model: validation curves, split stability and extrapolation."""

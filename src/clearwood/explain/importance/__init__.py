@@ -1,0 +1,1 @@
+"""Permutation, out-of-bag and surrogate feature importance."""

@@ -1,1 +1,0 @@
-"""The compiled walks behind the explanations of forests."""

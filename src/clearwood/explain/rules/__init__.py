@@ -1,0 +1,1 @@
+"""A tree, or one prediction, in words."""

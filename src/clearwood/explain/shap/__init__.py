@@ -1,0 +1,1 @@
+"""SHAP values, and their wording as reasons."""

@@ -1,0 +1,168 @@
+"""Contributions as reasons: a column with the row's value, and how far it moved the prediction."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from clearwood.data.schema import UNSEEN, Kind, Schema
+from clearwood.data.targets import Outputs
+from clearwood.estimators.base import model_of
+from clearwood.explain.feature_groups import column_groups
+from clearwood.explain.shap.values import Contributions
+from clearwood.model.thresholds import is_float32, is_in_range
+from clearwood.model.wording import value_text
+from clearwood.runtime.arrays import Array
+
+VALUE_DIGITS = 6
+AMOUNT_DIGITS = 2
+MAX_MEMBERS_NAMED = 4
+# Sums of contributions are exact to about this share of their size; less is rounding.
+NOISE = 1e-12
+
+
+def checked_count(count: Any, name: str, least: int = 1) -> int:
+    if not (isinstance(count, int | np.integer) and count >= least):
+        raise ValueError(f"{name} must be an int of at least {least}. Got {count!r} instead.")
+    return int(count)
+
+
+def decimals_for(size: float, digits: int) -> int:
+    """Count the decimals that give a number of this size so many significant digits."""
+    return max(digits - 1 - math.floor(math.log10(abs(size))), 0) if size else 0
+
+
+def as_written(value: float) -> float:
+    """A value that came as a float32 has digits that nobody typed: 0.2 is 0.20000000298."""
+    is_single = is_in_range(value) and value != round(value) and is_float32(value)
+    return float(str(np.float32(value))) if is_single else value
+
+
+def cell_text(value: float, schema: Schema, column: int) -> str:
+    if np.isnan(value):
+        return "missing"
+    if value == UNSEEN:
+        return "a label not met in training"
+    if column in schema.levels:
+        return str(schema.levels[column][int(value)])
+    if schema.kinds[column] == Kind.BOOLEAN and value in (0, 1):
+        return str(bool(value))
+    is_number = schema.kinds[column] == Kind.NUMBER
+    return value_text(as_written(value) if is_number else value, schema, column)
+
+
+def short_cell_text(value: float, schema: Schema, column: int) -> str:
+    """Away from any threshold, a number needs only its first digits."""
+    if schema.kinds[column] == Kind.NUMBER and math.isfinite(value):
+        value = round(value, decimals_for(value, VALUE_DIGITS))
+    return cell_text(value, schema, column)
+
+
+def amount_text(amount: float, is_share: bool) -> str:
+    amount *= 100 if is_share else 1
+    return f"{amount:+,.{decimals_for(amount, AMOUNT_DIGITS)}f}" + " points" * is_share
+
+
+def fact_texts(named: tuple[str, list[int]], rows: Array, schema: Schema) -> Array:
+    """Say what each row holds in a group's columns. Each distinct value is worded once."""
+    group, columns = named
+    texts = np.full(len(rows), "", object)
+    for place, column in enumerate(columns[:MAX_MEMBERS_NAMED]):
+        values, positions = np.unique(rows[:, column], return_inverse=True)
+        opening = f"{', ' * (place > 0)}{schema.name(column)} is "
+        worded = [opening + short_cell_text(value, schema, column) for value in values.tolist()]
+        texts += np.array(worded, object)[positions]
+    if len(columns) > MAX_MEMBERS_NAMED:
+        texts += f" and {len(columns) - MAX_MEMBERS_NAMED} more"
+    is_lone_column = len(columns) == 1 and group == schema.name(columns[0])
+    return texts if is_lone_column else f"{group}: " + texts
+
+
+def by_group(amounts: Array, groups: dict[str, list[int]]) -> Array:
+    """Add up the contributions, given as rows by columns, of each group's columns."""
+    starts = np.cumsum([0, *map(len, groups.values())])[:-1]
+    return np.add.reduceat(amounts[:, np.concatenate(list(groups.values()))], starts, axis=1)
+
+
+def class_position(labels: Sequence[Any] | None, towards: Any) -> int:
+    """Find a class by its label, or by that label written as text."""
+    if labels is None:
+        raise ValueError("towards names a class, but the model predicts a number. Leave it out.")
+    for known, wanted in [(list(labels), towards), (list(map(str, labels)), str(towards))]:
+        if wanted in known:
+            return known.index(wanted)
+    raise ValueError(f"towards must be one of {list(labels)}, not {towards!r}.")
+
+
+def explained_indices(outputs: Outputs, predictions: Array, towards: Any) -> list[Array]:
+    """For each output and row, pick the slot of the named class, or else of the predicted one."""
+    if towards is None:
+        places = outputs.verdicts(predictions)
+    else:
+        classes = [labels.tolist() for labels in outputs.classes or ()] or [None]
+        places = [np.full(len(predictions), class_position(each, towards)) for each in classes]
+    return [run.start + place for run, place in zip(outputs.slots, places, strict=True)]
+
+
+def top_reasons(
+    model: Any,
+    contributions: Contributions,
+    count: int = 3,
+    *,
+    towards: Any = None,
+    feature_groups: Any = None,
+) -> Array:
+    """Word each row's largest contributions, the largest first, whichever way they push.
+
+    A row's texts do not depend on the other rows, so a table may be worded in parts.
+
+    Parameters
+    ----------
+    model : fitted tree or forest with one output
+    contributions
+        As ``shap_values(model, X)`` returns them.
+    count : int, default=3
+    towards : label, optional
+        The class whose probability is explained; by default each row's predicted one.
+    feature_groups : dict, optional
+        Columns that count as one reason, by the group's name.
+
+    Returns
+    -------
+    object array of shape (rows, count)
+        Texts, which are empty where fewer columns moved the prediction, or where it is NaN.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from clearwood import DecisionTreeClassifier, shap_values
+    >>> X = pd.DataFrame({"age": [20, 30, 60, 70], "town": ["Ayr"] * 4})
+    >>> tree = DecisionTreeClassifier().fit(X, ["no", "no", "no", "yes"])
+    >>> top_reasons(tree, shap_values(tree, X[2:]), 2, towards="yes").tolist()
+    [['age is 60 (-25 points)', ''], ['age is 70 (+75 points)', '']]
+    """
+    fitted = model_of(model)
+    schema, outputs, rows = fitted.schema, fitted.outputs, contributions.data
+    if outputs.count > 1:
+        raise ValueError(f"Reasons need a model of one output, and this has {outputs.count}.")
+    values = contributions.values.reshape(len(rows), schema.width, outputs.value_width)
+    predictions = values.sum(axis=1) + np.reshape(
+        contributions.base_values, (-1, outputs.value_width)
+    )
+    # Rounded, so that a tie between classes is broken as `predict` breaks it.
+    (slots,) = explained_indices(outputs, np.round(predictions / NOISE), towards)
+    groups = column_groups(schema, feature_groups)
+    amounts = by_group(values[np.arange(len(rows)), :, slots], groups)
+    chosen = np.argsort(-np.abs(amounts), axis=1, kind="stable")[:, : checked_count(count, "count")]
+    amounts = np.take_along_axis(amounts, chosen, axis=1)
+    chosen[~(np.abs(amounts) > NOISE * np.abs(predictions).max(axis=1, keepdims=True))] = -1
+
+    reasons = np.full((len(rows), count), "", object)
+    named, is_share = list(groups.items()), outputs.classes is not None
+    for group in np.unique(chosen[chosen >= 0]):
+        cells = np.nonzero(chosen == group)
+        endings = [f" ({amount_text(amount, is_share)})" for amount in amounts[cells].tolist()]
+        facts = fact_texts(named[group], rows[cells[0]], schema)
+        reasons[cells] = facts + np.array(endings, object)
+    return reasons

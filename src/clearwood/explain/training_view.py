@@ -1,0 +1,63 @@
+"""A fitted model together with the table that it was fitted on."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from clearwood.estimators.base import Training, model_of
+from clearwood.explain.rules.export_text import tree_model
+from clearwood.model.prediction.predict import find_leaves
+from clearwood.model.statistics import subtree_ends
+from clearwood.model.wording import Condition, answers, condition_at
+from clearwood.runtime.arrays import Array
+
+# A question names at most this many levels.
+MAX_LEVELS_NAMED = 6
+
+
+def question_text(condition: Condition) -> str:
+    name = condition.schema.name(condition.column)
+    return f"{name} {answers(condition, most_levels=MAX_LEVELS_NAMED)[0]}"
+
+
+def training_again(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> Training:
+    """Read the training table, and refuse any other where the model can tell."""
+    model = model_of(estimator)
+    training = estimator._read_training(X, y, sample_weight, model)
+    fitted, given = model.fingerprint, training.fingerprint(estimator.n_jobs)
+    if fitted is None or fitted == given:
+        return training
+    if given.n_rows != fitted.n_rows:
+        difference = f"X has {given.n_rows:,} rows, and that table had {fitted.n_rows:,}"
+    elif given.rows != fitted.rows:
+        difference = "X has other values"
+    else:
+        difference = "y differs" if given.order == fitted.order else "the rows are in another order"
+    raise ValueError(
+        f"This needs the very table that the model was fitted on, but {difference}. "
+        "Pass the X and y that were given to fit."
+    )
+
+
+class TrainingView:
+    """Knows which of the table's rows reach each node."""
+
+    def __init__(self, tree: Any, X: Any, y: Any, sample_weight: Any = None) -> None:
+        self.model = tree_model(tree)
+        self.tree, self.schema = self.model.trees[0], self.model.schema
+        self.training = training_again(tree, X, y, sample_weight)
+        self.branches = np.flatnonzero(self.tree.nodes["code"] >= 0).tolist()
+        features = self.training.features
+        self.column = cache(lambda column: features.columns(column, column + 1)[0])
+        leaves = find_leaves(self.model, features, tree.n_jobs)[:, 0]
+        self.by_leaf = np.argsort(leaves, kind="stable")
+        self.firsts = np.searchsorted(leaves[self.by_leaf], np.arange(len(self.tree.nodes) + 1))
+        """By node: where its rows start in `by_leaf`, of which a subtree has a run."""
+        self.ends = subtree_ends(self.tree.nodes)
+
+    def rows_in(self, node: int) -> Array:
+        return np.sort(self.by_leaf[self.firsts[node] : self.firsts[self.ends[node]]])
+
+    def condition(self, node: int) -> Condition:
+        return condition_at(self.tree, self.schema, node)

@@ -1,0 +1,1 @@
+"""Non-greedy growth: a split is chosen by the subtree below it."""

@@ -1,0 +1,1 @@
+"""Cost-complexity pruning, and its cross-validation."""

@@ -1,0 +1,142 @@
+"""The best set of levels in a category column. Being missing counts as a level.
+
+For two classes or one number, the best set is a prefix of the levels ordered by their
+means (Fisher 1958; Breiman et al. 1984). Otherwise all sets of a few levels are tried,
+or several orderings of many.
+"""
+
+import numpy as np
+
+from clearwood.growing.criteria.protocol import Criterion, Side, Totals
+from clearwood.growing.split.context import (
+    Search,
+    Split,
+    SplitParams,
+    Workspace,
+    bar_to_beat,
+    better_of,
+)
+from clearwood.growing.split.histogram import clear_bins, list_occupied
+from clearwood.growing.split.sorting import WIDEST_COUNTED, argsort_keys, index_of, item_of
+from clearwood.growing.split.sweep import (
+    best_boundary,
+    is_allowed,
+    is_restricted,
+    sweep,
+    with_tally,
+)
+from clearwood.runtime.arrays import at
+from clearwood.runtime.compiling import kernel
+from clearwood.runtime.instructions import larger, smaller, trailing_zeros
+
+# Up to here a category is split exactly as in the textbooks; a penalty lowered held-out scores.
+MAX_FREE_LEVELS = 32
+
+
+@kernel
+def list_levels(work: Workspace, rows: int, lowest: int, highest: int) -> int:
+    """List the occupied bins by going over the levels or the rows, whichever are fewer."""
+    if highest - lowest < rows:
+        return list_occupied(work, lowest, highest, 0)
+    count = 0
+    for position in range(rows):
+        number = at(work.keys[position] - lowest)
+        work.occupied[at(count)] = number
+        count += 1 - work.marks[number]
+        work.marks[number] = 1
+    return count
+
+
+@kernel
+def order_levels(
+    criterion: Criterion, work: Workspace, levels: int, slot: int, node: Totals
+) -> None:
+    """List the levels as items, in the order of their means in one slot."""
+    least, most = np.inf, -np.inf
+    for place in range(levels):
+        number = index_of(work.occupied[place])
+        mean = criterion.slot_sum(work.bins, number, slot, node) / work.bins[number].weight
+        work.boundaries[place].middle = mean
+        least, most = smaller(least, mean), larger(most, mean)
+    # Means this close are never on opposite sides of the best split.
+    scale = (WIDEST_COUNTED - 2) / (most - least)
+    for place in range(levels):
+        scaled = larger(0.0, (work.boundaries[place].middle - least) * scale)
+        work.picked_keys[place] = int(smaller(scaled, WIDEST_COUNTED - 1) + 0.5)
+    argsort_keys(work.picked_keys, levels, 0, WIDEST_COUNTED - 1, work.sorter, work.items)
+    for place in range(levels):
+        work.items[place] = item_of(
+            place, work.first_bin + work.occupied[index_of(work.items[place])]
+        )
+
+
+@kernel
+def order_by_best_subset(
+    criterion: Criterion, work: Workspace, levels: int, search: Search
+) -> None:
+    """Try every subset, moving one level a step; list the levels with the best subset first."""
+    state = criterion.begin(search.node)
+    left = Side(0.0, 0.0, 0.0)
+    top, best, subset = -np.inf, 1, 0
+    for step in range(1, 1 << (levels - 1)):
+        place = trailing_zeros(step)
+        subset ^= 1 << place
+        sign = 2.0 * ((subset >> place) & 1) - 1.0
+        number = index_of(work.occupied[place])
+        left = with_tally(left, work.bins[number], sign)
+        state = criterion.move_bin(state, number, sign, search.node)
+        gain = criterion.gain_of(state, left, search.node)
+        if gain > top + search.tie and is_allowed(
+            criterion, state, left, search, work.boundaries[0]
+        ):
+            top, best = gain, subset
+    front, back = 0, levels - 1
+    for place in range(levels):
+        chosen = (best >> place) & 1
+        target = front if chosen else back
+        work.items[target] = item_of(target, work.first_bin + work.occupied[place])
+        front, back = front + chosen, back - 1 + chosen
+
+
+@kernel
+def best_levels(
+    criterion: Criterion,
+    work: Workspace,
+    lowest: int,
+    highest: int,
+    n_levels: int,
+    split_params: SplitParams,
+    search: Search,
+    best: Split,
+) -> Split:
+    """Improve on `best` from the levels' histogram, and if so note each level's side.
+
+    Every level gives noise another chance to look like a gain, so a column with
+    many pays for each when it is compared with other columns.
+    """
+    node = search.node
+    levels = list_levels(work, node.rows, lowest, highest)
+    penalty = 0.0
+    if n_levels > MAX_FREE_LEVELS:
+        penalty = split_params.level_penalty * (levels - 2) * node.impurity / node.weight
+    exact = criterion.ordering_is_exact(node) and not is_restricted(search)
+    by_subsets = not exact and levels <= split_params.most_subset_levels
+    for ordering in range(1 if by_subsets else criterion.orderings(node)):
+        if by_subsets:
+            order_by_best_subset(criterion, work, levels, search)
+        else:
+            order_levels(criterion, work, levels, criterion.ordering_slot(ordering, node), node)
+        top = sweep(criterion, work, levels, search, False)
+        if top - penalty <= bar_to_beat(best, search):
+            continue
+        cut = best_boundary(work, top, levels, search, False)
+        found = work.boundaries[cut]
+        gap = int(search.widest_gap)
+        rival = Split(top - penalty, top, search.column, 0, gap, False, found.weight, 0.0)
+        best = better_of(best, rival, search)
+        if best.column == search.column and best.merit == rival.merit:
+            first = work.side_starts[search.column] + lowest - work.first_bin
+            for place in range(levels):
+                work.sides[first + index_of(work.items[place])] = place > cut
+    clear_bins(criterion, work, levels, node)
+    return best

@@ -1,0 +1,1 @@
+"""Tree traversal, from one node to a whole table."""

@@ -1,0 +1,64 @@
+"""How well can it be predicted?"""
+
+import numpy as np
+
+from clearwood.workflow.experiment import FOREST, GUESS, LINEAR, TREE, Experiment
+from clearwood.workflow.plain import Data
+from clearwood.workflow.privacy import MIN_SHOWN_ROWS
+from clearwood.workflow.scores import by_rank
+
+# A smaller difference between two models, even if real, is no reason to prefer one.
+MIN_GAIN = 0.01
+GAINS_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75)
+MAX_GAINS_LINES = 6
+
+
+def scoreboard(experiment: Experiment) -> Data:
+    scores, problem, others = experiment.scores, experiment.problem, (FOREST, TREE, LINEAR)
+    guess = experiment.predictions[GUESS].verdicts[0]
+    leads = {name: scores.draws[name, experiment.lead][0] for name in others}
+
+    def is_better(name: str, other: str) -> bool:
+        return leads[name] - leads[other] >= MIN_GAIN and scores.exceeds(
+            name, other, experiment.lead
+        )
+
+    return {
+        "measures": experiment.measures,
+        "models": {name: experiment.estimates(name) for name in experiment.predictions},
+        "guess": float(guess) if problem.classes is None else str(problem.classes[guess]),
+        "beat_guessing": experiment.winners,
+        "clearly_better": {
+            name: [other for other in others if is_better(name, other)] for name in others
+        },
+    }
+
+
+def agreement(experiment: Experiment) -> float | None:
+    """Compare tree and forest on the held-out rows: equal verdicts, or the correlation."""
+    tree, forest = (experiment.predictions[name].verdicts for name in (TREE, FOREST))
+    if experiment.problem.classes is not None:
+        return float(np.mean(tree == forest))
+    return float(np.corrcoef(tree, forest)[0, 1]) if tree.std() and forest.std() else None
+
+
+def gains(experiment: Experiment) -> Data | None:
+    """Count the positives among the rows that the forest ranks first. Ties share them evenly."""
+    tested = experiment.tested
+    if tested.positive is None:
+        return None
+    n_rows = len(tested.y)
+    hits, misses = by_rank(tested, experiment.predictions[FOREST], np.ones((1, n_rows)))
+    reached, acted_on = (np.append(0, one[0].cumsum()) for one in (hits, hits + misses))
+    total = int(reached[-1])
+    if not total:
+        return None
+    # The table starts where acting on so few could still reach a fair part of the positives.
+    shares = [share for share in GAINS_SHARES if share >= min(total / n_rows / 3, 0.1)]
+    counts = sorted({round(share * n_rows) for share in shares[:MAX_GAINS_LINES]})
+    lines = [
+        {"rows": count, "reached": round(float(np.interp(count, acted_on, reached)))}
+        for count in counts
+        if count >= MIN_SHOWN_ROWS
+    ]
+    return {"rows": n_rows, "positives": total, "lines": lines} if lines else None

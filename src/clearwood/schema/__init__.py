@@ -1,1 +1,0 @@
-"""From frames and arrays to typed columns, and from those to rank codes."""

@@ -1,0 +1,1 @@
+"""From a file or a folder to a fitted and scored model."""

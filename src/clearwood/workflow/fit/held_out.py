@@ -1,0 +1,155 @@
+"""A prediction and reasons for each training row, from trees that never saw it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from sklearn.base import clone
+
+from clearwood.estimators.base import model_of
+from clearwood.estimators.ensemble import Forest
+from clearwood.explain.shap.reasons import top_reasons
+from clearwood.explain.shap.values import contributions
+from clearwood.model.prediction.predict import predict_out_of_bag
+from clearwood.runtime.arrays import Array
+from clearwood.runtime.progress import progress_if_slow
+from clearwood.table import ReadOptions, read_chunks
+from clearwood.table.writing import write_rows
+from clearwood.workflow.fit.table import Fit
+from clearwood.workflow.predict.output_columns import (
+    beside,
+    no_reasons,
+    prediction_columns,
+    reason_columns,
+    reasons_for,
+    reasons_remark,
+)
+from clearwood.workflow.problem import Problem
+from clearwood.workflow.recipes import columns_of, predictions_of
+from clearwood.workflow.splits import QUARTERS, Split, dealt, folds, split_of, usable
+
+FOLDS = 5
+# Rows in time are cut into this many stretches. Nothing came before the first.
+STRETCHES = 10
+
+
+@dataclass
+class HeldOut:
+    """By row of the problem. Slots are NaN until a row is scored."""
+
+    slots: Array
+    verdicts: Array
+    reasons: Array
+    out_of_bag: int = 0
+
+    @property
+    def unscored(self) -> Array:
+        return np.asarray(np.isnan(self.slots[:, 0]))
+
+
+def _forward_splits(problem: Problem, times: Array) -> list[Split]:
+    """Test each stretch of time on what came before it, and on other groups if there are any."""
+    ordered = np.sort(times)
+    starts = np.unique(ordered[np.arange(1, STRETCHES) * len(times) // STRETCHES])
+    stretch = np.searchsorted(starts, times, side="right")
+    fold = np.zeros(len(times)) if problem.groups is None else dealt(problem, QUARTERS)
+    return usable(
+        [
+            split_of(problem, stretch < k, (stretch == k) & (fold == part))
+            for k in range(1, len(starts) + 1)
+            for part in np.unique(fold)
+        ]
+    )
+
+
+def _score_out_of_bag(forest: Any, problem: Problem, found: HeldOut) -> None:
+    """Skip the rows that have a twin: a tree that left one out has mostly seen the other."""
+    model, features = model_of(forest), forest._features(problem.X)
+    slots = predict_out_of_bag(model, features, forest.n_jobs)
+    is_single = np.bincount(problem.records)[problem.records] == 1
+    rows = np.flatnonzero(is_single & ~np.isnan(slots[:, 0]))
+    found.slots[rows], found.out_of_bag = slots[rows], len(rows)
+    found.verdicts[rows] = model.outputs.verdicts(slots[rows])[0]
+    if (count := found.reasons.shape[1]) and len(rows):
+        explained = contributions(model, features, forest.n_jobs, out_of_bag=True)[rows]
+        found.reasons[rows] = top_reasons(forest, explained, count, towards=problem.positive)
+
+
+def _score_rows(estimator: Any, problem: Problem, rows: Array, found: HeldOut) -> None:
+    tested, towards = problem.take(rows), problem.positive
+    predicted = predictions_of(estimator, tested)
+    found.slots[rows] = predicted.values.reshape(len(rows), -1)
+    if problem.classes is not None:
+        found.verdicts[rows] = predicted.verdicts
+    if towards is None or towards in estimator.classes_.tolist():
+        features = estimator._features(columns_of(estimator, tested.X))
+        found.reasons[rows] = reasons_for(estimator, features, found.reasons.shape[1], towards)
+
+
+def _held_out_answers(fit: Fit, reasons: int) -> HeldOut:
+    """Score the rows out of bag where that is fair, and cross-validate for the rest."""
+    estimator, problem = fit.estimator, fit.problem
+    n_rows, is_forest = len(problem.y), isinstance(estimator, Forest)
+    slots = np.full((n_rows, model_of(estimator).outputs.value_width), np.nan)
+    found = HeldOut(slots, np.zeros(n_rows, np.intp), no_reasons(n_rows, reasons))
+    if is_forest and estimator.bootstrap and problem.groups is None and problem.times is None:
+        _score_out_of_bag(estimator, problem, found)
+    times, unscored = problem.times, found.unscored
+    splits = folds(problem, FOLDS) if times is None else _forward_splits(problem, times)
+    needed = usable([Split(train, test[unscored[test]]) for train, test in splits])
+    with progress_if_slow("Cross-validating", len(needed), None) as advance:
+        for train, test in needed:
+            part = problem.take(train)
+            # A tree's size is chosen anew in each fold. A forest keeps its parameters.
+            fitted = clone(estimator).fit(part.X, part.y) if is_forest else fit.recipe(part)
+            _score_rows(fitted, problem, test, found)
+            advance(1)
+    return found
+
+
+def _method_remark(found: HeldOut, n_rows: int) -> str:
+    scored = int((~found.unscored).sum())
+    counts = {
+        "out of bag": found.out_of_bag,
+        "cross-validated": scored - found.out_of_bag,
+        "blank, for having no earlier or unrelated row to learn from": len(found.slots) - scored,
+        "blank, for being left out of the fit": n_rows - len(found.slots),
+    }
+    return f"Rows scored: {'; '.join(f'{n:,} {how}' for how, n in counts.items() if n)}."
+
+
+def write_scores(
+    fit: Fit, file: Path, options: ReadOptions, n_rows: int, reasons: int, output: Path
+) -> list[str]:
+    """Write each of the training file's `n_rows` with its held-out answer; return remarks."""
+    problem, outputs = fit.problem, model_of(fit.estimator).outputs
+    found = _held_out_answers(fit, reasons)
+    answers = prediction_columns(outputs, found.slots, [found.verdicts])
+    answers |= reason_columns(found.reasons)
+    places = np.full(n_rows, -1)
+    places[problem.rows] = np.arange(len(problem.rows))
+    remarks = [_method_remark(found, n_rows)]
+
+    def tables() -> Iterator[pa.Table]:
+        read = 0
+        for chunk in read_chunks(file, [], options):
+            read = chunk.first_row + len(chunk.written)
+            if read > n_rows:
+                break
+            rows = places[chunk.first_row : read]
+            taken = pa.array(rows, mask=rows < 0)
+            added = {name: column.take(taken) for name, column in answers.items()}
+            yield beside(chunk.written, added, remarks)
+        if read != n_rows:
+            raise ValueError(
+                f"{file.name} had {n_rows:,} rows at first, and others when "
+                "it was read again for --scores. Give a file that stays as it is."
+            )
+
+    write_rows(tables(), output)
+    if reasons:
+        remarks.append(reasons_remark(outputs, problem.positive))
+    return remarks

@@ -1,0 +1,213 @@
+"""From a model file and a table's file to predictions, a chunk at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from clearwood.data.containers import conform, open_table
+from clearwood.data.features import Features
+from clearwood.estimators.base import model_of
+from clearwood.explain.diagnostics.out_of_range import are_outside
+from clearwood.export.model_file import load
+from clearwood.model.prediction.predict import predict_values
+from clearwood.runtime.arrays import Array
+from clearwood.table import Chunk, ColumnReading, ReadOptions, read_chunks
+from clearwood.table.numbers import require_finite
+from clearwood.table.writing import Destination, write_rows
+from clearwood.workflow.origin import read_origin
+from clearwood.workflow.phrases import counted
+from clearwood.workflow.predict.output_columns import (
+    Columns,
+    beside,
+    prediction_columns,
+    reason_columns,
+    reasons_for,
+    reasons_remark,
+    verdicts_at,
+)
+from clearwood.workflow.predict.ranking import Predicted, best_rows
+from clearwood.workflow.predict.train_overlap import Recogniser
+from clearwood.workflow.target import find_class
+
+MAX_COLUMNS_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to write. The fields are options of ``clearwood predict``."""
+
+    reasons: int = 0
+    positive: str | None = None
+    threshold: float | None = None
+    top: int | None = None
+
+
+class Predictor:
+    """One run of a saved model over a file, and what it noticed on the way."""
+
+    def __init__(self, path: Path, request: Request) -> None:
+        self.estimator, self.request = load(path), request
+        self.model = model = model_of(self.estimator)
+        self.origin = read_origin(self.estimator, str(path))
+        self._check_request()
+        self.positive = self._positive_class()
+        self.slot = 0 if self.positive is None else self.classes.tolist().index(self.positive)
+        self.recogniser = Recogniser(model.fingerprint, self.origin.bloom_filter)
+        self.remarks: list[str] = []
+        self.n_written = self.n_positive = self.n_outside = 0
+        self.outside_by_column = np.zeros(model.schema.width, np.int64)
+
+    @property
+    def classes(self) -> Array:
+        return (self.model.outputs.classes or ())[0]
+
+    def _check_request(self) -> None:
+        request, outputs = self.request, self.model.outputs
+        if outputs.count > 1 and request != Request():
+            raise ValueError(
+                f"The model predicts {outputs.count} columns at once, and --why, --positive, "
+                "--threshold and --top need it to predict one. Leave them out."
+            )
+        if outputs.classes is None and (request.positive, request.threshold) != (None, None):
+            raise ValueError(
+                "The model predicts a number, so --positive and --threshold have no class to go "
+                "by. --top alone lists the highest predictions."
+            )
+        if request.threshold is not None and not 0 <= request.threshold <= 1:
+            raise ValueError(
+                f"--threshold is a probability from 0 to 1, such as 0.3, not {request.threshold:g}."
+            )
+
+    def _positive_class(self) -> Any:
+        request = self.request
+        if request.positive is not None:
+            return find_class(self.classes, request.positive)
+        is_needed = (request.threshold, request.top) != (None, None)
+        if is_needed and self.model.outputs.classes and self.origin.positive is None:
+            raise ValueError(
+                "--threshold and --top go by the probability of one class. "
+                f'Name it, as in --positive "{self.classes[-1]}".'
+            )
+        return self.origin.positive
+
+    def _readings(self, file: Path, options: ReadOptions) -> list[ColumnReading]:
+        """A model fitted on an array has no names to match, so its columns go by position."""
+        readings = self.origin.columns
+        # A pipe can be read only once, so it must have the names feature_0, feature_1, ...
+        if self.model.schema.names or file.expanduser().is_fifo():
+            return readings
+        names = next(read_chunks(file, [], options)).written.column_names
+        if {reading.name for reading in readings} <= set(names):
+            return readings
+        if len(names) != len(readings):
+            raise ValueError(
+                f"The model was fitted on {counted(len(readings), 'column')} without names, but "
+                f"{file.name} has {len(names)}. Keep just those, in order, or name them "
+                f"feature_0 to feature_{len(readings) - 1}."
+            )
+        self.remarks.append("The model's columns have no names, so they were matched by position.")
+        return [replace(reading, name=name) for reading, name in zip(readings, names, strict=True)]
+
+    def _features(self, chunk: Chunk, source: str) -> Features:
+        for _, column in chunk.frame.items():
+            require_finite(column, source, chunk.first_row)
+        try:
+            return conform(open_table(chunk.frame), self.model.schema)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{str(error).replace(' of X:', f' of {source}:', 1)}.") from None
+
+    def _count_outside(self, features: Features) -> None:
+        if self.model.ranges is None:
+            return
+        for _, block in features.blocks(0, features.shape[0]):
+            marks = are_outside(block, self.model.ranges)
+            self.n_outside += int(marks.any(axis=1).sum())
+            self.outside_by_column += marks.sum(axis=0)
+
+    def _predicted(
+        self, file: Path, options: ReadOptions, on_progress: Callable[[int], None]
+    ) -> Iterator[Predicted]:
+        for chunk in read_chunks(file, self._readings(file, options), options):
+            features = self._features(chunk, file.name)
+            self.remarks += chunk.remarks
+            self.recogniser.see(features)
+            self._count_outside(features)
+            slots = predict_values(self.model, features, self.estimator.n_jobs)
+            yield Predicted(chunk.written, features, slots)
+            on_progress(self.recogniser.n_rows)
+
+    def _answered(self, part: Predicted) -> pa.Table:
+        request, outputs = self.request, self.model.outputs
+        verdicts = outputs.verdicts(part.slots)
+        if request.threshold is not None:
+            verdicts = [verdicts_at(request.threshold, self.slot, part.slots)]
+        self.n_written += len(part.slots)
+        self.n_positive += int((verdicts[0] == self.slot).sum())
+        added: Columns = {}
+        if request.top:
+            added["rank"] = pa.array(np.arange(1, len(part.slots) + 1))
+        added |= prediction_columns(outputs, part.slots, verdicts)
+        reasons = reasons_for(self.estimator, part.features, request.reasons, self.positive)
+        return beside(part.written, added | reason_columns(reasons), self.remarks)
+
+    def run(
+        self,
+        file: Path,
+        options: ReadOptions,
+        destination: Destination,
+        on_progress: Callable[[int], None],
+    ) -> list[str]:
+        """Write the predictions, and return remarks for the user."""
+        parts = self._predicted(file, options, on_progress)
+        top, threshold = self.request.top, self.request.threshold
+        if top:
+            least = -np.inf if threshold is None else threshold
+            parts = iter([best_rows(parts, self.slot, top, least)])
+        write_rows(map(self._answered, parts), destination)
+        found = [self._count_remark(), self._range_remark(), self._training_remark(file.name)]
+        if self.request.reasons:
+            self.remarks.append(reasons_remark(self.model.outputs, self.positive))
+        return self.remarks + [remark for remark in found if remark]
+
+    def _count_remark(self) -> str:
+        rows = counted(self.recogniser.n_rows, "row")
+        if self.request.top:
+            by = "prediction" if self.positive is None else f'probability of "{self.positive}"'
+            return f"Listed {self.n_written:,} of {rows}, by highest {by}."
+        if self.positive is None:
+            return f"Predicted {rows}."
+        return f'Predicted {rows}, {self.n_positive:,} of them as "{self.positive}".'
+
+    def _range_remark(self) -> str:
+        if self.model.ranges is None:
+            return "Out-of-range rows cannot be counted: the model was not fitted by clearwood."
+        opening = f"Out of range: {self.n_outside:,} of {counted(self.recogniser.n_rows, 'row')}"
+        if not self.n_outside:
+            return f"{opening}."
+        counts, schema = self.outside_by_column, self.model.schema
+        columns = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        named = [f'{counts[column]:,} in "{schema.name(column).strip()}"' for column in columns]
+        if len(named) > MAX_COLUMNS_NAMED:
+            named[MAX_COLUMNS_NAMED:] = ["..."]
+        return (
+            f"{opening} ({', '.join(named)}). Training had no such value, label or gap, "
+            "so trust those predictions less."
+        )
+
+    def _training_remark(self, source: str) -> str | None:
+        if self.recogniser.is_training_table:
+            finding = f"{source} is the model's training table"
+        elif share := self.recogniser.familiar_share:
+            how_many = "Nearly all" if share >= 0.95 else f"About {round(share, 1):.0%}"
+            finding = f"{how_many} of the rows of {source} were training rows"
+        else:
+            return None
+        return (
+            f"Warning: {finding}. A model remembers its training rows, so its predictions for "
+            "them lean towards the known answers. `clearwood fit --scores FILE` scores each of "
+            "those rows with trees that never saw it."
+        )
