@@ -14,6 +14,7 @@ REPEATS = {
     "none": np.ones(N_ROWS, int),
     "twice": np.full(N_ROWS, 2),
     "ten times": np.full(N_ROWS, 10),
+    "twenty times": np.full(N_ROWS, 20),
     "half of them": 1 + np.arange(N_ROWS) % 2,
     "one very often": np.append(2000, np.ones(N_ROWS - 1, int)),
 }
@@ -55,3 +56,18 @@ def test_rows_that_are_equal_by_chance_are_not_copies():
     X = random.integers(0, 2, (3000, 3)).astype(float)
     y = random.binomial(3, 0.45 + 0.1 * X[:, 0]).astype(float)
     assert find_copies(MatrixFeatures(X), y, None, 1) is None
+
+
+@pytest.mark.parametrize(
+    ("n_items", "discounted"), [(4, 0), (60, 0), (400, 0), (4, 0.3), (60, 0.3)]
+)
+def test_a_price_list_is_predicted_as_by_a_plain_forest(n_items, discounted):
+    random = np.random.default_rng(0)
+    X = random.integers(n_items, size=(3000, 1))
+    y = random.uniform(10, 500, n_items)[X[:, 0]] * np.where(
+        random.random(3000) < discounted, 0.9, 1
+    )
+    forest = cw.QuantileForestRegressor(20, random_state=0).fit(X, y)
+    plain = cw.RandomForestRegressor(20, min_samples_leaf=2, random_state=0).fit(X, y)
+    assert (forest.predict(X) == plain.predict(X)).all()
+    assert (np.ptp(forest.predict_interval(X), axis=1) <= y / 8).all()
