@@ -24,6 +24,7 @@ SUITES = [
     "shipping",
     "cluster",
     "single-tree",
+    "split-searches",
     "predicting",
     "interfaces",
     "scaling",

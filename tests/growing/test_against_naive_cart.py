@@ -9,7 +9,13 @@ from naive import Cart, median
 from scipy.sparse import csr_array
 
 from clearwood import DecisionTreeClassifier, DecisionTreeRegressor
+from clearwood.growing import grower_factory
+from clearwood.growing.grower_factory import GrowerFactory
 from clearwood.growing.split import presort
+from clearwood.growing.split.integer_gini.splitter import IntegerGiniSplitter
+from clearwood.growing.split.sparse import BestSparseSplitter
+
+UNTOUCHED = 54321
 
 TASKS = {
     "two classes": ("gini", 2, 1),
@@ -134,9 +140,10 @@ def test_nodes_large_enough_for_coarse_histograms_are_cart(task, seed):
 @pytest.mark.parametrize("name", ["two classes", "five classes"])
 @pytest.mark.parametrize("seed", range(9))
 @pytest.mark.usefixtures("kept_sparse")
-def test_sparse_tables_give_cart(name, seed):
+def test_sparse_tables_give_cart(name, seed, growers):
     problem = random_problem(seed, TASKS[name], 70, ["zeros", "few", "many", "zeros"], gaps=False)
     check(TASKS[name], problem, csr_array(np.array(problem[0]).T), min_rows=[1, 3][seed % 2])
+    assert isinstance(growers[0].splitter, BestSparseSplitter)
 
 
 @pytest.mark.parametrize("seed", range(9))
@@ -146,11 +153,81 @@ def test_gain_ratio_chooses_as_c45_does(seed):
     check(task, problem, frame_of(problem[0]))
 
 
+@pytest.fixture
+def growers(monkeypatch):
+    """Collect the growers, with their working arrays marked so that writes to them show."""
+    made, make = [], GrowerFactory.grower
+
+    def marked(factory, worker):
+        is_new, grower = worker not in factory.growers, make(factory, worker)
+        if is_new:
+            grower.work.gains[:] = grower.work.occupied[:] = grower.work.items[:] = UNTOUCHED
+            made.append(grower)
+        return grower
+
+    monkeypatch.setattr(GrowerFactory, "grower", marked)
+    return made
+
+
+def search_that_ran(grower, n_values):
+    """Name the search of a stump's one feature, from the working arrays that it wrote."""
+    work = grower.work
+    gains, bins, items = (np.sum(a != UNTOUCHED) for a in (work.gains, work.occupied, work.items))
+    if isinstance(grower.splitter, IntegerGiniSplitter):
+        if grower.splitter.small_node.tops.any():
+            return "integer small-node batch"
+        if not grower.splitter.histogram.left.any():
+            return "integer sort"
+        return "integer coarse histogram" if items else "integer exact histogram"
+    if not bins:
+        return "pairwise" if gains else "sort" if items else "binary feature"
+    if bins == n_values:
+        return "exact histogram"
+    return "replicated histogram" if bins > n_values else "coarse histogram"
+
+
+@pytest.mark.parametrize(
+    ("search", "name", "n_rows", "n_values"),
+    [
+        ("pairwise", "squared error", 25, 25),
+        ("binary feature", "entropy", 80, 2),
+        ("sort", "poisson", 200, 200),
+        ("exact histogram", "squared error", 100, 10),
+        ("exact histogram", "absolute error", 100, 10),
+        ("replicated histogram", "squared error", 300, 4),
+        ("replicated histogram", "entropy", 400, 4),
+        ("coarse histogram", "two outputs of numbers", 300, 300),
+        ("coarse histogram", "squared error", 300, 300),
+        ("integer small-node batch", "five classes", 20, 20),
+        ("integer exact histogram", "five classes", 300, 30),
+        ("integer exact histogram", "two classes", 400, 3),
+        ("integer sort", "five classes", 40, 40),
+        ("integer coarse histogram", "five classes", 300, 300),
+    ],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_each_split_search_runs_and_finds_the_split_of_cart(
+    search, name, n_rows, n_values, seed, growers
+):
+    random, task = np.random.default_rng(seed), TASKS[name]
+    x = random.permutation(np.arange(n_rows) % n_values) / n_values
+    weights = random.integers(1, 4, n_rows).astype(float)
+    if n_values == n_rows:
+        # Samples without weight spread the ranks out, as in a node deep in a tree.
+        x, weights = np.append(x, random.random(2000)), np.append(weights, np.zeros(2000))
+    y = 2 * x[:, None] + np.abs(random.normal(size=(len(x), task[2])))
+    y = np.floor(2 * y) % task[1] if task[1] else y
+    check(task, ([x.tolist()], y, weights), x[:, None], max_depth=1)
+    assert [search_that_ran(grower, n_values) for grower in growers] == [search]
+
+
 @pytest.mark.parametrize("name", ["two classes", "squared error"])
 @pytest.mark.parametrize("seed", range(9))
-def test_subtrees_that_are_sorted_once_are_cart(name, seed, monkeypatch):
+def test_presorted_subtrees_are_cart(name, seed, monkeypatch, growers):
     monkeypatch.setattr(presort, "MAX_ROWS", [20, 100][seed % 2])
+    monkeypatch.setattr(grower_factory, "MAX_CLASSES", 0)
     kinds = ["many", "few", "zeros", "category", "many", "few", "many"]
     table, y, weights = random_problem(seed, TASKS[name], 70, kinds, gaps=False)
     table[-1][5::9] = [None] * 8
     check(TASKS[name], (table, y, weights), frame_of(table), min_rows=[1, 1, 1, 3][seed % 4])
+    assert growers[0].presorted.span.any()

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from clearwood import DecisionTreeClassifier, ExtraTreesClassifier, RandomForestClassifier
-from clearwood.growing import builder, params
+from clearwood.growing import builder, grower_factory
 
 LIMITS = [{}, {"min_samples_leaf": 4}, {"min_weight_fraction_leaf": 0.002}]
 
@@ -40,7 +40,7 @@ def assert_same_either_way(estimator, monkeypatch, *training):
         return branches, tree.leaf_rows, tree.levels
 
     counted = splits()
-    monkeypatch.setattr(params, "MAX_CLASSES", 0)
+    monkeypatch.setattr(grower_factory, "MAX_CLASSES", 0)
     for ours, general in zip(counted, splits(), strict=True):
         assert_array_equal(ours, general)
 

@@ -1,1 +1,3 @@
-"""Growing trees: split search, partition, sampling and pruning."""
+"""Tree induction. `builder` grows forests on threads, and `grower` one subtree with a splitter and
+a criterion.
+"""

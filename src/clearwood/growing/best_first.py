@@ -1,11 +1,11 @@
-"""Growing to a number of leaves, always taking the best split found so far."""
+"""Best-first growth, for `max_leaf_nodes`: a priority queue of splits, ordered by gain."""
 
 from typing import Any
 
 import numpy as np
 
 from clearwood.growing.grower import AT_MIDDLE, Grower, split_node, start_task
-from clearwood.growing.sample import LEAF, WAITING, Node, Sample, store, stored
+from clearwood.growing.tree_state import LEAF, NODE_RECORD, Node, TreeState, store, stored
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.instructions import compile_small
@@ -14,7 +14,8 @@ QUEUED = np.dtype(
     [("gain", np.float64), ("found", np.int64), ("link", np.int64), ("number", np.int64)],
     align=True,
 )
-"""A split that has parted its rows but is not linked into the tree, and when it was found."""
+"""A split that has partitioned its samples but is not linked into the tree, and when it was found.
+"""
 
 
 @kernel
@@ -46,24 +47,26 @@ def dequeue(queue: Array, count: int) -> None:
 
 @kernel
 def exchange(queue: Array, first: int, second: int) -> None:
-    """The last record is kept free for this."""
+    """Swap two records, through the spare one at the end of the queue."""
     queue[-1] = queue[first]
     queue[first] = queue[second]
     queue[second] = queue[-1]
 
 
 @kernel
-def best_first(grower: Grower, sample: Sample, root: Node, queue: Array, nodes: Array) -> int:
-    start_task(grower, sample, root)
+def best_first(
+    grower: Grower, tree_state: TreeState, root: Node, queue: Array, nodes: Array
+) -> int:
+    start_task(grower, tree_state, root)
     store(nodes[0], root)
     unsearched, end = 0, 1
     queued = found = made = 0
-    while not sample.stop[0]:
+    while not tree_state.stop[0]:
         for place in range(unsearched, end):
-            # Other nodes have rearranged the list of columns since this one was made.
+            # Other nodes have rearranged the list of features since this one was made.
             nodes[place].constants = 0
             node = stored(nodes[place])
-            outcome = split_node(grower, sample, node, AT_MIDDLE)
+            outcome = split_node(grower, tree_state, node, AT_MIDDLE)
             if outcome.number != LEAF:
                 split = queue[queued]
                 split.gain, split.found = outcome.gain, found
@@ -76,7 +79,7 @@ def best_first(grower: Grower, sample: Sample, root: Node, queue: Array, nodes: 
             break
         queued, made = queued - 1, made + 1
         dequeue(queue, queued)
-        sample.links[queue[queued].link] = queue[queued].number
+        tree_state.links[queue[queued].link] = queue[queued].number
         if made == len(queue) - 2:
             break
         unsearched = 2 * queue[queued].found + 1
@@ -85,8 +88,8 @@ def best_first(grower: Grower, sample: Sample, root: Node, queue: Array, nodes: 
 
 
 @entry
-def grow_best_first(grower: Grower, sample: Sample, root: Node, max_leaves: int) -> int:
+def grow_best_first(grower: Grower, tree_state: TreeState, root: Node, max_leaves: int) -> int:
     """Always take the split with the greatest gain next. Return the number taken."""
     compile_small()
-    queue, nodes = np.empty(max_leaves + 1, QUEUED), np.empty(4 * max_leaves, WAITING)
-    return best_first(grower, sample, root, queue, nodes)
+    queue, nodes = np.empty(max_leaves + 1, QUEUED), np.empty(4 * max_leaves, NODE_RECORD)
+    return best_first(grower, tree_state, root, queue, nodes)

@@ -1,11 +1,11 @@
-"""Carrying out a split: the node's rows are parted between its children."""
+"""Apply a split: partition a node's samples between its children."""
 
 from typing import Any, NamedTuple
 
 from clearwood.data.encoding.codes import MISSING
-from clearwood.growing.sample import MISSING_UNMET, MISSING_WENT_LEFT, MISSING_WENT_RIGHT
 from clearwood.growing.split.context import Split, Workspace
 from clearwood.growing.split.keys import LAST_KEY, keys_around, position_of, replace_key
+from clearwood.growing.tree_state import MISSING_UNMET, MISSING_WENT_LEFT, MISSING_WENT_RIGHT
 from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import popcount
@@ -22,8 +22,8 @@ from clearwood.runtime.simd import (
 )
 
 
-class Parted(NamedTuple):
-    """How many rows went left; the other fields are those of a `SPLIT` record."""
+class PartitionResult(NamedTuple):
+    """How many samples went left; the other fields are those of a `SPLIT` record."""
 
     left_rows: int
     below: int
@@ -33,7 +33,7 @@ class Parted(NamedTuple):
 
 @kernel
 def store_within(rows: Array, start: int, block: Lanes) -> None:
-    """The rows past the end are another node's, and perhaps another thread's."""
+    """Store a vector without writing past the node, whose neighbour may be another thread's."""
     if start + BLOCK <= len(rows):
         store(rows, start, block)
     else:
@@ -42,9 +42,9 @@ def store_within(rows: Array, start: int, block: Lanes) -> None:
 
 @kernel
 def partition(rows: Array, keys: Array, cut: int, spare: Array) -> int:
-    """Move the rows with keys up to `cut` to the front, in order, and count them.
+    """Stable partition: move the samples with keys up to `cut` to the front, and count them.
 
-    Each block of rows is written to both sides, and each side advances past its own.
+    Each vector of samples is compressed to both sides, so the loop is branch-free.
     """
     left = 0
     for start in range(0, len(rows), BLOCK):
@@ -61,14 +61,14 @@ def partition(rows: Array, keys: Array, cut: int, spare: Array) -> int:
 
 
 @kernel
-def carry_out(
-    split: Split, column: Any, lowest: int, rows: Array, by_row: bool, work: Workspace
-) -> Parted:
-    """Part the rows, whose codes are in ``work.keys``."""
-    meets_missing = column.has_missing and lowest == MISSING
+def apply_split(
+    split: Split, feature: Any, lowest: int, rows: Array, by_row: bool, work: Workspace
+) -> PartitionResult:
+    """Partition the samples, whose codes are in ``work.keys``."""
+    meets_missing = feature.has_missing and lowest == MISSING
     missing_left = split.missing_left
-    if column.is_category:
-        first = work.side_starts[split.column]
+    if feature.is_category:
+        first = work.side_starts[split.feature]
         missing_left = not work.sides[first + MISSING]
         for position in range(len(rows)):
             work.keys[position] = work.sides[at(first + work.keys[position])]
@@ -81,6 +81,6 @@ def carry_out(
         below = signed(rows[at(position_of(work.keys, below))])
         above = signed(rows[at(position_of(work.keys, above))])
     left = partition(rows, work.keys, split.cut, work.picked)
-    return Parted(
+    return PartitionResult(
         left, below, -1 if only_missing else above, missing if meets_missing else MISSING_UNMET
     )

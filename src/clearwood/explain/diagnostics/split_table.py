@@ -16,7 +16,7 @@ from clearwood.growing.builder import TreeBuilder
 from clearwood.growing.finalize.leaves import with_leaves
 from clearwood.growing.finalize.preorder import make_layout
 from clearwood.growing.lookahead.candidates import best_of_each_column, make_candidate
-from clearwood.growing.sample import alone, root_of
+from clearwood.growing.tree_state import as_batch, root_of
 from clearwood.model.nodes import FLAG_BITS, MISSING_MET, MISSING_RIGHT
 from clearwood.model.statistics import Statistics, node_statistics
 from clearwood.model.thresholds import is_in_range, printed, widened
@@ -55,7 +55,7 @@ def group_statistics(
     nodes["code"][1::2] = nodes["code"][-1] = -1
     spans[:, 0] = np.repeat(starts, 2)[:-1]
     spans[::2, 1], spans[1::2, 1] = len(rows), starts[1:]
-    samples = alone(builder.sample(weights, rows[order]))
+    samples = as_batch(builder.sample(weights, rows[order]))
     targets, impurity = builder.targets, builder.params.impurity
     tree = with_leaves(comb, np.empty(0, np.int32), samples, targets, impurity).joined
     found = node_statistics(tree, impurity, targets.outputs.value_width, targets.outputs.count)
@@ -76,7 +76,7 @@ def best_conditions(
     for candidate in best_of_each_column(grower, sample, root_of(sample)):
         sample = builder.sample(weights, rows)
         sample.links[0] = make_candidate(grower, sample, root_of(sample), candidate).number
-        found[candidate.split.column] = condition_at(builder.finish(sample, 1, 0), schema, 0)
+        found[candidate.split.feature] = condition_at(builder.finish(sample, 1, 0), schema, 0)
     return found
 
 

@@ -1,1 +1,1 @@
-"""The measures of impurity that a split lowers."""
+"""Split criteria. `protocol` defines the interface, and `factory` chooses the implementation."""

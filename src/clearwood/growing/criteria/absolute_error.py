@@ -1,14 +1,14 @@
-"""Absolute error: the distance of each side's rows from that side's median.
+"""The absolute error criterion: each child's distance from its weighted median.
 
-The node's rows are ranked by target once. Each side is then a set of ranks, held as
-bits, with a marker at its median. A move shifts the marker by about one member.
+The node's samples are ranked by target once. Each child is then a bit set of ranks, with a marker
+at its median. Moving a sample shifts the marker by about one member.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from clearwood.growing.criteria.protocol import Side, Totals
+from clearwood.growing.criteria.protocol import LeftStats, NodeStats
 from clearwood.growing.criteria.squared_error import centre
 from clearwood.growing.split.sorting import Sorter, argsort_keys, index_of
 from clearwood.runtime.arrays import Array, at, signed
@@ -28,7 +28,7 @@ MARKER = np.dtype(
     align=True,
 )
 
-# NODE keeps the right side's starting marker from one column's search to the next.
+# NODE keeps the right side's starting marker from one feature's search to the next.
 LEFT, RIGHT, NODE = 0, 1, 2
 
 
@@ -55,7 +55,7 @@ def previous_member(bits: Array, stop: int) -> int:
 
 
 @kernel
-def settle(marker: Any, bits: Array, ranked: Array, count: int) -> float:
+def move_to_median(marker: Any, bits: Array, ranked: Array, count: int) -> float:
     """Move a marker to its side's median, and return the side's absolute error."""
     rank, weight, total = marker.rank, marker.weight_below, marker.sum_below
     while 2 * weight >= marker.weight:
@@ -79,7 +79,7 @@ def settle(marker: Any, bits: Array, ranked: Array, count: int) -> float:
 
 
 @kernel
-def admit(marker: Any, rank: int, weight: float, amount: float) -> None:
+def add_member(marker: Any, rank: int, weight: float, amount: float) -> None:
     """Add a member to a side's sums; negative numbers take it out."""
     below = np.float64(rank < marker.rank)
     marker.weight += weight
@@ -100,11 +100,11 @@ class AbsoluteError(NamedTuple):
 
     targets: Array
     target_ranks: Array
-    """Of each row among all rows, as keys for sorting."""
+    """Of each sample among all samples, as keys for sorting."""
     ranks: Array
     """Of each position in the node."""
     ranked: Array
-    """The node's rows by rank, their targets measured from the middle one."""
+    """The node's samples by rank, their targets measured from the middle one."""
     bits: Array
     markers: Array
     keys: Array
@@ -115,19 +115,19 @@ class AbsoluteError(NamedTuple):
     bin_links: Array
     """The same for the position added before each position."""
 
-    def prepare(self, rows: Array, weights: Array, tallies: Array) -> Totals:
+    def prepare(self, rows: Array, weights: Array, row_stats: Array) -> NodeStats:
         count = len(rows)
-        node = centre(self.targets[0], rows, weights, tallies)
+        node = centre(self.targets[0], rows, weights, row_stats)
         impurity = origin = 0.0
         for output in range(len(self.targets)):
             origin = self.rank_rows(output, rows, weights)
             self.fill_right(output, count)
             marker = self.markers[output, NODE]
-            impurity += settle(marker, self.bits[output, RIGHT], self.ranked[output], count)
-        return Totals(count, node.weight, larger(impurity, 0.0), origin, node.reach, 0, impurity)
+            impurity += move_to_median(marker, self.bits[output, RIGHT], self.ranked[output], count)
+        return NodeStats(count, node.weight, larger(impurity, 0.0), origin, node.reach, 0, impurity)
 
     def rank_rows(self, output: int, rows: Array, weights: Array) -> float:
-        """Rank the node's rows by one output, and return the middle one's target."""
+        """Rank the node's samples by one output, and return the middle one's target."""
         lowest, highest = len(weights), 0
         for position in range(len(rows)):
             key = self.keys[position] = self.target_ranks[output, rows[position]]
@@ -142,7 +142,7 @@ class AbsoluteError(NamedTuple):
             row = self.ranked[output, rank]
             row.target = self.targets[output, rows[position]] - origin
             row.weight = weights[rows[position]]
-            admit(marker, rank, row.weight, row.weight * row.target)
+            add_member(marker, rank, row.weight, row.weight * row.target)
         return origin
 
     def fill_right(self, output: int, count: int) -> None:
@@ -150,7 +150,7 @@ class AbsoluteError(NamedTuple):
             self.bits[output, LEFT, word] = 0
             self.bits[output, RIGHT, word] = -1
 
-    def begin(self, node: Totals) -> Any:
+    def begin(self, node: NodeStats) -> Any:
         for output in range(len(self.targets)):
             self.fill_right(output, node.rows)
             reset(self.markers[output, LEFT])
@@ -162,69 +162,71 @@ class AbsoluteError(NamedTuple):
             rank = signed(self.ranks[output, at(position)])
             row = self.ranked[output, at(rank)]
             weight = sign * row.weight
-            admit(self.markers[output, LEFT], rank, weight, weight * row.target)
-            admit(self.markers[output, RIGHT], rank, -weight, -weight * row.target)
+            add_member(self.markers[output, LEFT], rank, weight, weight * row.target)
+            add_member(self.markers[output, RIGHT], rank, -weight, -weight * row.target)
             self.bits[output, LEFT, at(rank >> 6)] ^= 1 << (rank & 63)
             self.bits[output, RIGHT, at(rank >> 6)] ^= 1 << (rank & 63)
 
-    def move_row(self, state: Any, position: int, node: Totals) -> Any:
+    def move_row(self, state: Any, position: int, node: NodeStats) -> Any:
         self.change_sides(position, 1.0)
         return state
 
-    def move_bin(self, state: Any, number: int, sign: float, node: Totals) -> Any:
+    def move_bin(self, state: Any, number: int, sign: float, node: NodeStats) -> Any:
         link = self.bin_heads[number]
         while link:
             self.change_sides(link - 1, sign)
             link = self.bin_links[link - 1]
         return state
 
-    def gain_of(self, state: Any, left: Side, node: Totals) -> float:
+    def gain_of(self, state: Any, left: LeftStats, node: NodeStats) -> float:
         gain = node.score
         for output in range(len(self.targets)):
             for side in range(2):
                 marker = self.markers[output, side]
-                gain -= settle(marker, self.bits[output, side], self.ranked[output], node.rows)
+                gain -= move_to_median(
+                    marker, self.bits[output, side], self.ranked[output], node.rows
+                )
         return gain
 
-    def median(self, side: int, node: Totals) -> float:
-        """Read a settled marker; with half the weight on each side of a gap, take its middle."""
+    def median(self, side: int, node: NodeStats) -> float:
+        """Read the median at a marker. Where it falls between two samples, take their mean."""
         marker = self.markers[0, side]
         lower = upper = smaller(marker.rank, node.rows - 1)
         if 2 * (marker.weight_below + self.ranked[0, lower].weight) == marker.weight:
             upper = smaller(next_member(self.bits[0, side], lower + 1, node.rows), node.rows - 1)
         return node.mean + (self.ranked[0, lower].target + self.ranked[0, upper].target) / 2
 
-    def predictions(self, state: Any, left: Side, node: Totals) -> tuple[float, float]:
+    def predictions(self, state: Any, left: LeftStats, node: NodeStats) -> tuple[float, float]:
         return self.median(LEFT, node), self.median(RIGHT, node)
 
-    def add_to_bin(self, number: int, position: int, node: Totals) -> None:
+    def add_to_bin(self, number: int, position: int, node: NodeStats) -> None:
         self.bin_links[position] = self.bin_heads[number]
         self.bin_heads[number] = position + 1
 
-    def clear_bin(self, number: int, node: Totals) -> None:
+    def clear_bin(self, number: int, node: NodeStats) -> None:
         self.bin_heads[number] = 0
 
-    def is_scalar(self, node: Totals) -> bool:
+    def is_scalar(self, node: NodeStats) -> bool:
         return False
 
-    def cells_are_weights(self, node: Totals) -> bool:
+    def sums_are_weights(self, node: NodeStats) -> bool:
         return False
 
     def is_quadratic(self) -> bool:
         return False
 
-    def displacement(self, gain: float, left: Side, node: Totals) -> float:
+    def displacement(self, gain: float, left: LeftStats, node: NodeStats) -> float:
         return abs(left.deviation)
 
-    def orderings(self, node: Totals) -> int:
+    def orderings(self, node: NodeStats) -> int:
         return 1
 
-    def ordering_is_exact(self, node: Totals) -> bool:
+    def ordering_is_exact(self, node: NodeStats) -> bool:
         return False
 
-    def ordering_slot(self, ordering: int, node: Totals) -> int:
+    def ordering_target(self, ordering: int, node: NodeStats) -> int:
         return 0
 
-    def slot_sum(self, bins: Array, number: int, slot: int, node: Totals) -> float:
-        """Levels go by the mean of the first output."""
+    def ordering_sum(self, bins: Array, number: int, k: int, node: NodeStats) -> float:
+        """Order levels by the mean of the first output."""
         return bins[number].deviation

@@ -1,4 +1,4 @@
-"""The criterion for a kind of target and a measure of impurity."""
+"""Choose and allocate the criterion for a kind of target and an impurity."""
 
 import math
 from functools import cached_property
@@ -25,17 +25,21 @@ MAX_TABLED_LOG = 1 << 16
 class CriterionFactory:
     """Holds what all threads share, and makes a criterion for each."""
 
-    def __init__(self, targets: Targets, impurity: Impurity, columns: Array, counts: bool) -> None:
-        self.columns = columns
+    def __init__(
+        self, targets: Targets, impurity: Impurity, features: Array, integer_gini: bool
+    ) -> None:
+        self.features = features
         self.values, self.outputs, self.impurity = targets.values, targets.outputs, impurity
-        # Unless their rows are counted, two classes are grown as the numbers 0 and 1.
-        two_classes = impurity == Impurity.GINI and self.outputs.value_width == 2 and not counts
+        # Outside the integer Gini search, two classes are grown as a regression on 0 and 1.
+        two_classes = (
+            impurity == Impurity.GINI and self.outputs.value_width == 2 and not integer_gini
+        )
         self.is_scalar = self.outputs.count == 1 and (
             two_classes or impurity == Impurity.SQUARED_ERROR
         )
         unit = 2.0 if self.is_scalar and two_classes else 1.0 / self.outputs.count
         self.unit = unit / math.log(2) if impurity == Impurity.ENTROPY else unit
-        """What the criterion's impurity is multiplied by to give the reported one."""
+        """The reported impurity divided by the criterion's."""
 
     @cached_property
     def by_output(self) -> Array:
@@ -66,7 +70,7 @@ class CriterionFactory:
                 keys=np.empty(capacity, np.uint32),
                 items=np.empty(capacity, np.int64),
                 sorter=make_sorter(capacity),
-                bin_heads=np.zeros(bin_count(self.columns), np.int32),
+                bin_heads=np.zeros(bin_count(self.features), np.int32),
                 bin_links=np.empty(capacity, np.int32),
             )
         family = {
@@ -75,21 +79,21 @@ class CriterionFactory:
             Impurity.SQUARED_ERROR: SquaredErrors,
             Impurity.POISSON: Poisson,
         }[self.impurity]
-        return self.with_slots(family)
+        return self.with_sums(family)
 
-    def with_slots(self, family: Any) -> Any:
-        """Make one of the criteria that sum by slot."""
+    def with_sums(self, family: Any) -> Any:
+        """Allocate one of the `TargetSums` criteria."""
         (capacity, count), value_width = self.values.shape, self.outputs.value_width
-        most_levels = int(self.columns["codes"].max(where=self.columns["is_category"], initial=0))
+        most_levels = int(self.features["codes"].max(where=self.features["is_category"], initial=0))
         return family(
             targets=self.values.ravel(),
             n_outputs=count,
-            slots=np.empty(capacity * count, np.uint32),
+            target_indices=np.empty(capacity * count, np.uint32),
             amounts=np.empty(capacity * count),
             node_sums=np.empty(value_width + 1),
             left_sums=np.zeros(value_width),
             cells=np.zeros(max(MAX_CELLS, max(most_levels, PARTIAL_SUMS) * value_width)),
             classes=np.zeros(value_width + 1, np.uint32),
-            class_slots=np.zeros(value_width, np.uint32),
+            local_indices=np.zeros(value_width, np.uint32),
             logs=self.logs,
         )

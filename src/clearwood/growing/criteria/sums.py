@@ -1,7 +1,7 @@
-"""Criteria that score a side by its sum in each slot: a class, or an output.
+"""Criteria that score a child by its sum for each class, or for each output.
 
-With s a slot's sum and W the side's weight, there are just two scores, each used
-for two kinds of target:
+With s such a sum and W the child's weight, there are just two scores, each used for two
+kinds of target:
 
 ================  =======  ================================
 score             classes  numbers
@@ -10,14 +10,14 @@ sum s^2 / W       Gini     squared error of several outputs
 sum s log(s / W)  entropy  Poisson deviance
 ================  =======  ================================
 
-`classes` and `outputs` complete them. A move changes one slot, so it costs the
+`classes` and `multi_output` complete them. Moving a sample changes one sum, so it costs the
 same for 3 classes as for 1,000.
 """
 
 import math
 from typing import Any, NamedTuple
 
-from clearwood.growing.criteria.protocol import Side, Totals, right_weight
+from clearwood.growing.criteria.protocol import LeftStats, NodeStats, right_weight
 from clearwood.growing.criteria.squared_error import scalar_gain
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import kernel
@@ -47,27 +47,27 @@ def log_of(logs: Array, number: float) -> float:
     return math.log(number) if number > 0 else 0.0
 
 
-class SlotSums(NamedTuple):
-    """The arrays and moves that the four criteria share."""
+class TargetSums(NamedTuple):
+    """The arrays and updates shared by Gini, entropy, Poisson and multi-output squared error."""
 
     targets: Array
-    """For each row and output: a number, or a class numbered across all outputs."""
+    """(n_samples * n_outputs,) a number, or a class numbered across all outputs."""
     n_outputs: int
-    slots: Array
+    target_indices: Array
     amounts: Array
-    """For each position in the node and each output: what the row adds to its slot."""
+    """By position in the node and output: the local index, and the amount added to its sum."""
     node_sums: Array
     left_sums: Array
     cells: Array
     """The histogram: a run of ``node.cells`` sums for each bin."""
     classes: Array
-    """The class in each slot. Only the classes present in a node have one."""
-    class_slots: Array
-    """And the slot of each of those classes."""
+    """The class of each local index. Only the classes present in a node have one."""
+    local_indices: Array
+    """The local index of each of those classes."""
     logs: Array
 
-    def shift(self, state: Scores, slot: int, amount: float) -> Scores:
-        """Move an amount in one slot from right to left."""
+    def move_amount(self, state: Scores, k: int, amount: float) -> Scores:
+        """Move an amount of class or output `k` from right to left."""
         raise NotImplementedError
 
     def outputs(self) -> int:
@@ -76,84 +76,84 @@ class SlotSums(NamedTuple):
     def target(self, row: int, output: int) -> Any:
         return self.targets[at(row * self.outputs() + output)]
 
-    def is_scalar(self, node: Totals) -> bool:
+    def is_scalar(self, node: NodeStats) -> bool:
         return False
 
-    def cells_are_weights(self, node: Totals) -> bool:
+    def sums_are_weights(self, node: NodeStats) -> bool:
         return False
 
-    def begin(self, node: Totals) -> Any:
-        for slot in range(node.cells):
-            self.left_sums[slot] = 0.0
+    def begin(self, node: NodeStats) -> Any:
+        for k in range(node.cells):
+            self.left_sums[k] = 0.0
         return Scores(0.0, node.score, 0.0)
 
-    def move_row(self, state: Any, position: int, node: Totals) -> Any:
+    def move_row(self, state: Any, position: int, node: NodeStats) -> Any:
         for output in range(0 if self.is_scalar(node) else self.outputs()):
             cell = at(position * self.outputs() + output)
-            state = self.shift(state, self.slots[cell], self.amounts[cell])
+            state = self.move_amount(state, self.target_indices[cell], self.amounts[cell])
         return state
 
-    def move_bin(self, state: Any, number: int, sign: float, node: Totals) -> Any:
-        for slot in range(node.cells):
-            state = self.shift(state, slot, sign * self.cells[at(number * node.cells + slot)])
+    def move_bin(self, state: Any, number: int, sign: float, node: NodeStats) -> Any:
+        for k in range(node.cells):
+            state = self.move_amount(state, k, sign * self.cells[at(number * node.cells + k)])
         return state
 
-    def add_to_bin(self, number: int, position: int, node: Totals) -> None:
+    def add_to_bin(self, number: int, position: int, node: NodeStats) -> None:
         for output in range(self.outputs()):
             cell = at(position * self.outputs() + output)
-            self.cells[at(number * node.cells + self.slots[cell])] += self.amounts[cell]
+            self.cells[at(number * node.cells + self.target_indices[cell])] += self.amounts[cell]
 
-    def clear_bin(self, number: int, node: Totals) -> None:
-        for slot in range(node.cells):
-            self.cells[at(number * node.cells + slot)] = 0.0
+    def clear_bin(self, number: int, node: NodeStats) -> None:
+        for k in range(node.cells):
+            self.cells[at(number * node.cells + k)] = 0.0
 
-    def predictions(self, state: Any, left: Side, node: Totals) -> tuple[float, float]:
-        slot = self.ordering_slot(0, node)
-        right_sum = self.node_sums[slot] - self.left_sums[slot]
-        return self.left_sums[slot] / left.weight, right_sum / right_weight(left, node)
+    def predictions(self, state: Any, left: LeftStats, node: NodeStats) -> tuple[float, float]:
+        k = self.ordering_target(0, node)
+        right_sum = self.node_sums[k] - self.left_sums[k]
+        return self.left_sums[k] / left.weight, right_sum / right_weight(left, node)
 
-    def displacement(self, gain: float, left: Side, node: Totals) -> float:
+    def displacement(self, gain: float, left: LeftStats, node: NodeStats) -> float:
         if self.is_scalar(node):
             return abs(left.deviation)
         return math.sqrt(larger(gain, 0.0) * left.weight * right_weight(left, node) / node.weight)
 
-    def ordering_is_exact(self, node: Totals) -> bool:
+    def ordering_is_exact(self, node: NodeStats) -> bool:
         return False
 
-    def orderings(self, node: Totals) -> int:
+    def orderings(self, node: NodeStats) -> int:
         return 1 if self.ordering_is_exact(node) else smaller(node.cells, MAX_ORDERINGS)
 
-    def ordering_slot(self, ordering: int, node: Totals) -> int:
+    def ordering_target(self, ordering: int, node: NodeStats) -> int:
         return ordering
 
-    def slot_sum(self, bins: Array, number: int, slot: int, node: Totals) -> float:
+    def ordering_sum(self, bins: Array, number: int, k: int, node: NodeStats) -> float:
         if self.is_scalar(node):
             return bins[number].deviation
-        return self.cells[at(number * node.cells + slot)]
+        return self.cells[at(number * node.cells + k)]
 
 
 @kernel
-def quadratic_gain(state: Scores, left: Side, node: Totals, longest: float) -> float:
-    """`longest` caps a row's squared length, so that rounding error cannot pass for a gain."""
+def quadratic_gain(state: Scores, left: LeftStats, node: NodeStats, longest: float) -> float:
+    """`longest` bounds a sample's squared norm, so that rounding error cannot pass for a gain."""
     right = right_weight(left, node)
     scores = state.left * right + smaller(state.right, longest * right * right) * left.weight
     return scores / (left.weight * right) - node.score / node.weight
 
 
-class QuadraticScore(SlotSums):
+class QuadraticScore(TargetSums):
     __slots__ = ()
 
-    def shift(self, state: Scores, slot: int, amount: float) -> Scores:
-        left = self.left_sums[slot]
-        right = self.node_sums[slot] - left
-        self.left_sums[slot] = left + amount
+    def move_amount(self, state: Scores, k: int, amount: float) -> Scores:
+        left = self.left_sums[k]
+        right = self.node_sums[k] - left
+        self.left_sums[k] = left + amount
         return Scores(
             state.left + amount * (2 * left + amount),
             state.right - amount * (2 * right - amount),
             0.0,
         )
 
-    def gain_of(self, state: Any, left: Side, node: Totals) -> float:
+    def gain_of(self, state: Any, left: LeftStats, node: NodeStats) -> float:
         if self.is_scalar(node):
             return scalar_gain(left, node)
         return quadratic_gain(state, left, node, larger(node.reach * node.reach, self.outputs()))
@@ -162,23 +162,23 @@ class QuadraticScore(SlotSums):
         return True
 
 
-class LogarithmicScore(SlotSums):
+class LogarithmicScore(TargetSums):
     __slots__ = ()
 
     def times_log(self, amount: float) -> float:
         return amount * log_of(self.logs, amount)
 
-    def shift(self, state: Scores, slot: int, amount: float) -> Scores:
-        left = self.left_sums[slot]
-        right = self.node_sums[slot] - left
-        self.left_sums[slot] = left + amount
+    def move_amount(self, state: Scores, k: int, amount: float) -> Scores:
+        left = self.left_sums[k]
+        right = self.node_sums[k] - left
+        self.left_sums[k] = left + amount
         return Scores(
             state.left + (self.times_log(left + amount) - self.times_log(left)),
             state.right + (self.times_log(right - amount) - self.times_log(right)),
             state.amount + amount,
         )
 
-    def gain_of(self, state: Any, left: Side, node: Totals) -> float:
+    def gain_of(self, state: Any, left: LeftStats, node: NodeStats) -> float:
         return logarithmic_gain(self.logs, state, left, node)
 
     def is_quadratic(self) -> bool:
@@ -186,7 +186,7 @@ class LogarithmicScore(SlotSums):
 
 
 @kernel
-def logarithmic_gain(logs: Array, state: Scores, left: Side, node: Totals) -> float:
+def logarithmic_gain(logs: Array, state: Scores, left: LeftStats, node: NodeStats) -> float:
     """The right score starts at the node's own, so the sum is already a difference."""
     right_amount = node.mean * node.weight - state.amount
     left_score = state.left - state.amount * log_of(logs, left.weight)

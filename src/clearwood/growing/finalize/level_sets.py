@@ -1,4 +1,4 @@
-"""Writing down which levels each split of a category sends which way."""
+"""Store the levels that each categorical split sends left and right."""
 
 from typing import Any
 
@@ -6,11 +6,19 @@ import numpy as np
 
 from clearwood.data.encoding.codes import MISSING, DenseCodes
 from clearwood.growing.finalize.preorder import Layout, span_of
-from clearwood.growing.sample import Samples
 from clearwood.growing.split.context import Workspace
 from clearwood.growing.split.keys import gather_codes
 from clearwood.growing.split.sorting import argsort_keys, key_of
-from clearwood.model.nodes import BY_LIST, BY_MASK, FLAG_BITS, MAX_MASK_LEVELS, UNSEEN_RIGHT
+from clearwood.growing.tree_state import TreeBatch
+from clearwood.model.nodes import (
+    BY_LIST,
+    BY_MASK,
+    MAX_MASK_LEVELS,
+    UNSEEN_RIGHT,
+    feature_of,
+    is_internal,
+    is_leaf,
+)
 from clearwood.model.trees import LEVELS, NODES
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel
@@ -53,39 +61,39 @@ def mask_of(keys: Array, count: int, node: Any, n_levels: int) -> int:
 def room_for_lists(table: DenseCodes, layout: Layout) -> int:
     room = 0
     for index, node in enumerate(layout.nodes):
-        if node.code >= 0 and table.columns[node.code >> FLAG_BITS].is_category:
+        if is_internal(node) and table.columns[feature_of(node)].is_category:
             start, end = smaller_child(layout, index)
-            room += 1 + smaller(table.columns[node.code >> FLAG_BITS].codes, end - start)
+            room += 1 + smaller(table.columns[feature_of(node)].codes, end - start)
     return room
 
 
 @entry
 def write_levels(
-    table: DenseCodes, samples: Samples, layout: Layout, work: Workspace, levels: Array
+    table: DenseCodes, batch: TreeBatch, layout: Layout, work: Workspace, levels: Array
 ) -> int:
     used = 0
-    for tree in range(len(samples.sizes)):
+    for tree in range(len(batch.sizes)):
         for index in range(layout.starts[tree, NODES], layout.starts[tree + 1, NODES]):
             node = layout.nodes[index]
-            if node.code < 0 or not table.columns[node.code >> FLAG_BITS].is_category:
+            if is_leaf(node) or not table.columns[feature_of(node)].is_category:
                 continue
-            column = table.columns[node.code >> FLAG_BITS]
+            feature = table.columns[feature_of(node)]
             start, end = smaller_child(layout, index)
-            _, highest = gather_codes(table, column, samples.rows[tree][start:end], work.keys)
-            if column.codes - 1 > MAX_MASK_LEVELS:
+            _, highest = gather_codes(table, feature, batch.rows[tree][start:end], work.keys)
+            if feature.codes - 1 > MAX_MASK_LEVELS:
                 node.code, node.number = node.code | BY_LIST, used
                 used += 1 + list_distinct(work, end - start, highest, levels, used)
             else:
-                node.number = mask_of(work.keys, end - start, node, column.codes - 1)
+                node.number = mask_of(work.keys, end - start, node, feature.codes - 1)
                 node.code |= BY_MASK
         layout.starts[tree + 1, LEVELS] = used
     return used
 
 
-def set_levels(table: DenseCodes, samples: Samples, layout: Layout, work: Workspace) -> Array:
-    """Give each category split its levels, and return the trees' lists.
+def set_levels(table: DenseCodes, batch: TreeBatch, layout: Layout, work: Workspace) -> Array:
+    """Store each categorical split's levels, and return the trees' level lists.
 
-    The smaller child's levels go its way. All others, met or not, go to the larger.
+    The smaller child gets the levels of its samples. All others, seen or not, go to the larger.
     """
     levels = np.empty(room_for_lists(table, layout), np.int32)
-    return levels[: write_levels(table, samples, layout, work, levels)]
+    return levels[: write_levels(table, batch, layout, work, levels)]

@@ -1,9 +1,10 @@
-"""What a tree of absolute error predicts. A branch's median does not follow from its leaves'."""
+"""Node values under absolute error. An internal node's median does not follow from its leaves'."""
 
 import numpy as np
 
 from clearwood.growing.finalize.preorder import Layout
-from clearwood.growing.sample import Sample
+from clearwood.growing.tree_state import TreeState
+from clearwood.model.nodes import is_internal, is_leaf, left_child
 from clearwood.model.statistics import Statistics, with_statistics
 from clearwood.model.trees import Tree
 from clearwood.runtime.arrays import Array
@@ -16,13 +17,13 @@ def find_medians(
 ) -> None:
     """Add one output's median and absolute error for every node.
 
-    `rows` lists each leaf's rows by target, and a branch merges its children's lists.
+    `rows` lists each leaf's samples by target, and an internal node merges its children's lists.
     """
     spare = np.empty(len(rows), np.uint32)
     for index in range(len(nodes) - 1, -1, -1):
         start, end = spans[index, 0], spans[index, 1]
-        if nodes[index].code >= 0:
-            merge_runs(rows, start, spans[index + 1, 1], end, targets, spare)
+        if is_internal(nodes[index]):
+            merge_runs(rows, start, spans[left_child(index), 1], end, targets, spare)
         weight = below = error = 0.0
         for place in range(start, end):
             weight += weights[rows[place]]
@@ -56,15 +57,15 @@ def merge_runs(
         rows[place] = spare[place]
 
 
-def with_medians(layout: Layout, levels: Array, sample: Sample, targets: Array) -> Tree:
+def with_medians(layout: Layout, levels: Array, tree_state: TreeState, targets: Array) -> Tree:
     count, n_outputs = len(layout.nodes), targets.shape[1]
     values = np.empty((n_outputs, count, 1))
     found = Statistics(np.empty(count, np.intp), np.empty(count), values[0], np.zeros(count))
-    spans = layout.spans[layout.nodes["code"] < 0]
+    spans = layout.spans[is_leaf(layout.nodes)]
     leaf_of_place = np.repeat(spans[:, 0], spans[:, 1] - spans[:, 0])
-    for output, column in enumerate(np.ascontiguousarray(targets.T)):
-        rows = sample.rows[np.lexsort((column[sample.rows], leaf_of_place))]
+    for output, feature in enumerate(np.ascontiguousarray(targets.T)):
+        rows = tree_state.rows[np.lexsort((feature[tree_state.rows], leaf_of_place))]
         part = found._replace(values=values[output])
-        find_medians(layout.nodes, layout.spans, rows, sample.weights, column, part)
+        find_medians(layout.nodes, layout.spans, rows, tree_state.weights, feature, part)
     found = found._replace(values=values[:, :, 0].T, impurities=found.impurities / n_outputs)
     return with_statistics(layout.nodes, levels, found, of_classes=False, summarised=True)

@@ -1,13 +1,13 @@
-"""The grower's steps one at a time: list a node's possible splits, and make a chosen one."""
+"""The grower's steps, callable from Python: list a node's candidate splits, and apply one."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from clearwood.growing.grower import AT_MIDDLE, Grower, Outcome, make_split, start_task
-from clearwood.growing.sample import Node, Sample
+from clearwood.growing.grower import AT_MIDDLE, Grower, SplitResult, make_split, start_task
 from clearwood.growing.split.context import NO_SPLIT, Split
 from clearwood.growing.split.splitter import find_split, kept_split
+from clearwood.growing.tree_state import Node, TreeState
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.instructions import compile_small
@@ -16,24 +16,24 @@ from clearwood.runtime.instructions import compile_small
 class Candidate(NamedTuple):
     split: Split
     sides: Array | None = None
-    """For a category: each level's side."""
+    """For a categorical feature: each level's side."""
 
 
 @kernel
-def examined(grower: Grower, sample: Sample, node: Node) -> tuple[float, Split]:
-    splitter, criterion, split_params, _, columns, work, _ = grower
-    start_task(grower, sample, node)
-    totals = splitter.take_up(criterion, sample, node, work)
-    if totals.impurity <= 0 or totals.rows < split_params.min_rows_to_split:
-        return totals.impurity, NO_SPLIT
-    return totals.impurity, find_split(
+def search_node(grower: Grower, tree_state: TreeState, node: Node) -> tuple[float, Split]:
+    splitter, criterion, split_params, _, features, work, _ = grower
+    start_task(grower, tree_state, node)
+    node_stats = splitter.init_node(criterion, tree_state, node, work)
+    if node_stats.impurity <= 0 or node_stats.rows < split_params.min_rows_to_split:
+        return node_stats.impurity, NO_SPLIT
+    return node_stats.impurity, find_split(
         splitter,
         criterion,
         split_params,
-        sample,
+        tree_state,
         node,
-        totals,
-        columns,
+        node_stats,
+        features,
         work,
         NO_SPLIT,
         node.constants,
@@ -41,72 +41,84 @@ def examined(grower: Grower, sample: Sample, node: Node) -> tuple[float, Split]:
 
 
 @entry
-def examine_node(grower: Grower, sample: Sample, node: Node) -> tuple[float, tuple[Any, ...]]:
+def search_node_entry(
+    grower: Grower, tree_state: TreeState, node: Node
+) -> tuple[float, tuple[Any, ...]]:
     compile_small()
-    impurity, split = examined(grower, sample, node)
+    impurity, split = search_node(grower, tree_state, node)
     return impurity, split[:]
 
 
-def examine(grower: Grower, sample: Sample, node: Node) -> tuple[float, Split]:
+def best_split_of(grower: Grower, tree_state: TreeState, node: Node) -> tuple[float, Split]:
     """Return a node's impurity and its best split."""
-    impurity, split = examine_node(grower, sample, node)
+    impurity, split = search_node_entry(grower, tree_state, node)
     return impurity, Split(*split)
 
 
 @entry
-def carry_split(grower: Grower, sample: Sample, node: Node, split: Split) -> tuple[Any, ...]:
-    grower.lists.forget()
-    number, gain, left, right = make_split(grower, sample, node, split, 0, AT_MIDDLE)
+def apply_split_entry(
+    grower: Grower, tree_state: TreeState, node: Node, split: Split
+) -> tuple[Any, ...]:
+    grower.presorted.reset()
+    number, gain, left, right = make_split(grower, tree_state, node, split, 0, AT_MIDDLE)
     return number, gain, left[:], right[:]
 
 
 @entry
-def gather_keys(grower: Grower, sample: Sample, node: Node, column: int) -> None:
-    grower.splitter.gather(column, sample, node, grower.work)
+def gather_keys(grower: Grower, tree_state: TreeState, node: Node, feature: int) -> None:
+    grower.splitter.gather(feature, tree_state, node, grower.work)
 
 
-def sides_in(grower: Grower, column: int) -> Array | None:
-    """Find the place in the workspace for a category's sides."""
-    record, start = grower.splitter.table.columns[column], grower.work.side_starts[column]
+def sides_in(grower: Grower, feature: int) -> Array | None:
+    """Return the workspace's array of sides for a categorical feature."""
+    record, start = grower.splitter.table.columns[feature], grower.work.side_starts[feature]
     return grower.work.sides[start : start + record["codes"]] if record["is_category"] else None
 
 
 def candidate_of(grower: Grower, split: Split) -> Candidate:
-    """Keep a split that was just found."""
-    sides = sides_in(grower, split.column) if len(grower.work.sides) else None
+    """Copy a split that was just found out of the workspace."""
+    sides = sides_in(grower, split.feature) if len(grower.work.sides) else None
     return Candidate(split, None if sides is None else sides.copy())
 
 
-def best_of_each_column(grower: Grower, sample: Sample, node: Node) -> list[Candidate]:
-    """List each column's best split, the greatest merit first."""
-    splits = np.full((len(grower.columns.order), len(Split._fields)), -1.0)
+def best_of_each_column(grower: Grower, tree_state: TreeState, node: Node) -> list[Candidate]:
+    """List each feature's best split, by decreasing penalized gain."""
+    splits = np.full((len(grower.features.order), len(Split._fields)), -1.0)
     split_params = grower.split_params._replace(
         gain_ratio=True, shuffles=False, max_features=len(splits)
     )
-    # A search by gain ratio leaves each column's best behind.
-    examine(
-        grower._replace(split_params=split_params, columns=grower.columns._replace(splits=splits)),
-        sample,
+    # A gain ratio search stores each feature's best split.
+    best_split_of(
+        grower._replace(
+            split_params=split_params, features=grower.features._replace(splits=splits)
+        ),
+        tree_state,
         node,
     )
     found = [kept_split(row) for row in splits.tolist()]
-    ranked = sorted((split for split in found if split.column >= 0), key=lambda split: -split.merit)
+    ranked = sorted(
+        (split for split in found if split.feature >= 0), key=lambda split: -split.penalized_gain
+    )
     return [candidate_of(grower, split) for split in ranked]
 
 
-def make_candidate(grower: Grower, sample: Sample, node: Node, candidate: Candidate) -> Outcome:
-    """Part the node's rows. The split is recorded, but not linked into the tree."""
+def make_candidate(
+    grower: Grower, tree_state: TreeState, node: Node, candidate: Candidate
+) -> SplitResult:
+    """Partition the node's samples. The split is recorded, but not linked into the tree."""
     if candidate.sides is not None:
-        np.copyto(np.asarray(sides_in(grower, candidate.split.column)), candidate.sides)
-    number, gain, left, right = carry_split(grower, sample, node, candidate.split)
-    return Outcome(number, gain, Node(*left), Node(*right))
+        np.copyto(np.asarray(sides_in(grower, candidate.split.feature)), candidate.sides)
+    number, gain, left, right = apply_split_entry(grower, tree_state, node, candidate.split)
+    return SplitResult(number, gain, Node(*left), Node(*right))
 
 
-def quartile_cuts(grower: Grower, sample: Sample, node: Node, best: Split) -> list[Candidate]:
-    """Move a column's best threshold to each quartile of the node's values."""
-    gather_keys(grower, sample, node, best.column)
+def quartile_cuts(
+    grower: Grower, tree_state: TreeState, node: Node, best: Split
+) -> list[Candidate]:
+    """Move a feature's best threshold to each quartile of the node's values."""
+    gather_keys(grower, tree_state, node, best.feature)
     keys = np.sort(grower.work.keys[: node.end - node.start])
-    if grower.splitter.table.columns[best.column]["has_missing"]:
+    if grower.splitter.table.columns[best.feature]["has_missing"]:
         keys = keys[np.searchsorted(keys, 1) :]
     quartiles = keys[[len(keys) * part // 4 for part in (1, 2, 3)]].tolist()
     cuts = sorted(set(quartiles) - {best.cut, int(keys[-1])})

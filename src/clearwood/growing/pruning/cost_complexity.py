@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from clearwood.model.nodes import is_internal, is_leaf, left_child, right_child
 from clearwood.model.statistics import Statistics, parents_and_depths, split_gains
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry, kernel
@@ -46,18 +47,20 @@ def merge_heaps(groups: Array, first: int, second: int) -> int:
 
 @entry
 def collapse_penalties(nodes: Array, gains: Array, groups: Array, penalties: Array) -> None:
-    """Find for each branch the penalty a leaf at which it is pruned away.
+    """Compute the alpha at which each internal node is pruned.
 
-    A split outlasts its own gain only through the stronger splits below it, so going up
-    it joins with those, strongest first, while they raise the group's gain a split.
+    Going up the tree, a split joins the groups of splits below it, strongest first, while that
+    raises the group's gain per split.
     """
     for node in range(len(nodes) - 1, -1, -1):
         group = groups[node]
         group.gain, group.splits, group.left, group.right = gains[node], 1, NONE, NONE
         group.heap = NONE
-        if nodes[node].code < 0:
+        if is_leaf(nodes[node]):
             continue
-        below = merge_heaps(groups, groups[node + 1].heap, groups[node + nodes[node].link].heap)
+        below = merge_heaps(
+            groups, groups[left_child(node)].heap, groups[right_child(nodes, node)].heap
+        )
         while below != NONE and strength(groups, below) >= strength(groups, node):
             group.gain += groups[below].gain
             group.splits += groups[below].splits
@@ -65,44 +68,44 @@ def collapse_penalties(nodes: Array, gains: Array, groups: Array, penalties: Arr
         group.left, group.heap = below, node
     penalties[0] = np.inf
     for node in range(len(nodes)):
-        if nodes[node].code < 0:
+        if is_leaf(nodes[node]):
             penalties[node] = 0.0
             continue
         penalties[node] = min(penalties[node], strength(groups, node))
-        penalties[node + 1] = penalties[node + nodes[node].link] = penalties[node]
+        penalties[left_child(node)] = penalties[right_child(nodes, node)] = penalties[node]
 
 
 def weakest_links(nodes: Array, gains: Array) -> Array:
-    """Give each branch the least penalty a leaf that prunes it; never more than its parent's."""
+    """Return the least alpha that prunes each internal node. It never exceeds its parent's."""
     penalties = np.empty(len(nodes))
     collapse_penalties(nodes, gains, np.empty(len(nodes), GROUP), penalties)
     return penalties
 
 
 def pruning_path(nodes: Array, statistics: Statistics) -> tuple[Array, Array]:
-    """List the penalties at which a subtree goes, from 0, and the leaves' impurity after each."""
+    """Return the effective alphas, from 0, and the leaves' total impurity after each."""
     gains = split_gains(nodes, statistics)
     penalties = weakest_links(nodes, gains)
     parents, _ = parents_and_depths(nodes)
-    is_branch = nodes["code"] >= 0
+    is_split = is_internal(nodes)
     # Children before their parents, so that a group's highest split closes it.
-    order = np.flatnonzero(is_branch)[::-1]
+    order = np.flatnonzero(is_split)[::-1]
     order = order[np.argsort(penalties[order], kind="stable")]
     closes = (order == 0) | (penalties[order] < penalties[parents[order]])
-    leaves = statistics.weights[~is_branch] @ statistics.impurities[~is_branch]
+    leaves = statistics.weights[~is_split] @ statistics.impurities[~is_split]
     impurities = leaves / statistics.weights[0] + np.append(0.0, np.cumsum(gains[order])[closes])
     return np.append(0.0, penalties[order][closes]), impurities
 
 
 def cut_back(nodes: Array, statistics: Statistics, kept: Array) -> tuple[Array, Statistics]:
-    """Keep only the marked branches, which must include their ancestors, and their children."""
+    """Keep the marked internal nodes, which must include their ancestors, and their children."""
     parents, _ = parents_and_depths(nodes)
     stays = kept[parents]
     stays[0] = True
     numbers = np.cumsum(stays) - 1
-    branches = np.flatnonzero(kept)
+    internal = np.flatnonzero(kept)
     pruned = nodes.copy()
-    pruned["link"][branches] = numbers[branches + nodes["link"][branches]] - numbers[branches]
+    pruned["link"][internal] = numbers[right_child(nodes, internal)] - numbers[internal]
     pruned["code"][~kept] = -1
     return pruned[stays], Statistics(*(field[stays] for field in statistics))
 

@@ -7,6 +7,7 @@ import numpy as np
 from clearwood.data.features import Features
 from clearwood.growing.pruning.cost_complexity import weakest_links
 from clearwood.model.model import Impurity, Model
+from clearwood.model.nodes import is_internal, left_child, right_child
 from clearwood.model.prediction.predict import find_leaves
 from clearwood.model.statistics import (
     Statistics,
@@ -26,13 +27,13 @@ ROOT_FACTOR = 10
 
 
 class Loss(NamedTuple):
-    """What a wrong prediction costs. Numbers are judged by the criterion's own loss."""
+    """The loss of a prediction. For regression it is the criterion's own."""
 
     by_error: bool = False
     costs: Array | None = None
 
     def class_scales(self) -> Array | float:
-        """Costs reweight the classes while growing, by their row sums."""
+        """While growing, each class is weighted by its row sum in the cost matrix."""
         return 1.0 if self.costs is None else self.costs.sum(axis=1)
 
     def class_weights(self, statistics: Statistics) -> Array:
@@ -40,16 +41,20 @@ class Loss(NamedTuple):
         return statistics.values * statistics.weights[:, None] / self.class_scales()
 
     def table(self, model: Model, statistics: Statistics) -> Array:
-        """Give the loss, at each node, of a row of each class."""
-        shares = statistics.values
-        losses = np.empty(shares.shape)
+        """Give the loss, at each node, of a sample of each class."""
+        probabilities = statistics.values
+        losses = np.empty(probabilities.shape)
         for run in model.outputs.slots:
             if self.by_error:
                 costs = 1 - np.eye(run.stop - run.start) if self.costs is None else self.costs
-                verdicts = (self.class_weights(statistics)[:, run] @ costs).argmin(axis=1)
-                losses[:, run] = costs.T[verdicts]
+                predicted = (self.class_weights(statistics)[:, run] @ costs).argmin(axis=1)
+                losses[:, run] = costs.T[predicted]
             else:
-                brier = 1 - 2 * shares[:, run] + (shares[:, run] ** 2).sum(axis=1, keepdims=True)
+                brier = (
+                    1
+                    - 2 * probabilities[:, run]
+                    + (probabilities[:, run] ** 2).sum(axis=1, keepdims=True)
+                )
                 losses[:, run] = brier * self.class_scales()
         return losses
 
@@ -93,7 +98,7 @@ def add_number_losses(
 
 
 class Prunable:
-    """A grown tree, with the penalty at which each of its splits goes."""
+    """A grown tree, with the alpha at which each of its splits is pruned."""
 
     def __init__(self, model: Model, loss: Loss) -> None:
         self.model, self.nodes = model, model.trees[0].nodes
@@ -109,7 +114,7 @@ class Prunable:
         self.penalties = weakest_links(self.nodes, self.gains)
 
     def kept(self, cp: float) -> Array:
-        """Mark the branches that are worth more than `cp` of the root's risk."""
+        """Mark the internal nodes that are worth more than `cp` of the root's risk."""
         return self.penalties > cp * self.root_risk * (1 + SAME)
 
     def subtrees(self, least_cp: float) -> tuple[Array, Array, Array]:
@@ -137,17 +142,17 @@ class Prunable:
         else:
             add_class_losses(*rows, self.table, sums)
         # From the first penalty that keeps a split, its children's losses replace its own.
-        branches = np.flatnonzero(self.nodes["code"] >= 0)
+        internal = np.flatnonzero(is_internal(self.nodes))
         changes = (
-            sums[branches + 1] + sums[branches + self.nodes["link"][branches]] - sums[branches]
+            sums[left_child(internal)] + sums[right_child(self.nodes, internal)] - sums[internal]
         )
-        first = np.searchsorted(-penalties * (1 + SAME), -self.penalties[branches], side="right")
+        first = np.searchsorted(-penalties * (1 + SAME), -self.penalties[internal], side="right")
         steps = [np.bincount(first, change, len(penalties) + 1)[:-1] for change in changes.T]
         return np.asarray(sums[0] + np.cumsum(steps, axis=1).T)
 
 
 def typical_cps(cps: Array) -> Array:
-    """Stand for each subtree's range of cp by the geometric mean of its ends."""
+    """Represent each subtree's range of cp by the geometric mean of its ends."""
     return np.append(ROOT_FACTOR * cps[0], np.sqrt(cps[1:] * cps[:-1]))
 
 

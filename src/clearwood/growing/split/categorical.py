@@ -1,41 +1,41 @@
-"""The best set of levels in a category column. Being missing counts as a level.
+"""The best subset of a categorical feature's levels. Missing values are one more level.
 
-For two classes or one number, the best set is a prefix of the levels ordered by their
-means (Fisher 1958; Breiman et al. 1984). Otherwise all sets of a few levels are tried,
-or several orderings of many.
+For two classes or one numeric output, the best subset is a prefix of the levels sorted by mean
+target (Fisher 1958; Breiman et al. 1984). Otherwise all subsets of a few levels are tried, or
+several orderings of many.
 """
 
 import numpy as np
 
-from clearwood.growing.criteria.protocol import Criterion, Side, Totals
+from clearwood.growing.criteria.protocol import Criterion, LeftStats, NodeStats
 from clearwood.growing.split.context import (
     Search,
     Split,
     SplitParams,
     Workspace,
-    bar_to_beat,
     better_of,
+    min_gain_to_beat,
 )
 from clearwood.growing.split.histogram import clear_bins, list_occupied
 from clearwood.growing.split.sorting import WIDEST_COUNTED, argsort_keys, index_of, item_of
 from clearwood.growing.split.sweep import (
+    add_stats,
     best_boundary,
     is_allowed,
     is_restricted,
     sweep,
-    with_tally,
 )
 from clearwood.runtime.arrays import at
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import larger, smaller, trailing_zeros
 
-# Up to here a category is split exactly as in the textbooks; a penalty lowered held-out scores.
+# Up to this many levels there is no penalty, which lowered held-out scores there.
 MAX_FREE_LEVELS = 32
 
 
 @kernel
 def list_levels(work: Workspace, rows: int, lowest: int, highest: int) -> int:
-    """List the occupied bins by going over the levels or the rows, whichever are fewer."""
+    """List the occupied bins by going over the levels or the samples, whichever are fewer."""
     if highest - lowest < rows:
         return list_occupied(work, lowest, highest, 0)
     count = 0
@@ -49,19 +49,19 @@ def list_levels(work: Workspace, rows: int, lowest: int, highest: int) -> int:
 
 @kernel
 def order_levels(
-    criterion: Criterion, work: Workspace, levels: int, slot: int, node: Totals
+    criterion: Criterion, work: Workspace, levels: int, k: int, node: NodeStats
 ) -> None:
-    """List the levels as items, in the order of their means in one slot."""
+    """List the levels as items, sorted by their mean of class or output `k`."""
     least, most = np.inf, -np.inf
     for place in range(levels):
         number = index_of(work.occupied[place])
-        mean = criterion.slot_sum(work.bins, number, slot, node) / work.bins[number].weight
-        work.boundaries[place].middle = mean
+        mean = criterion.ordering_sum(work.bins, number, k, node) / work.bins[number].weight
+        work.boundaries[place].mid_value = mean
         least, most = smaller(least, mean), larger(most, mean)
     # Means this close are never on opposite sides of the best split.
     scale = (WIDEST_COUNTED - 2) / (most - least)
     for place in range(levels):
-        scaled = larger(0.0, (work.boundaries[place].middle - least) * scale)
+        scaled = larger(0.0, (work.boundaries[place].mid_value - least) * scale)
         work.picked_keys[place] = int(smaller(scaled, WIDEST_COUNTED - 1) + 0.5)
     argsort_keys(work.picked_keys, levels, 0, WIDEST_COUNTED - 1, work.sorter, work.items)
     for place in range(levels):
@@ -74,16 +74,16 @@ def order_levels(
 def order_by_best_subset(
     criterion: Criterion, work: Workspace, levels: int, search: Search
 ) -> None:
-    """Try every subset, moving one level a step; list the levels with the best subset first."""
+    """Try every subset in Gray code order, and list the best subset's levels first."""
     state = criterion.begin(search.node)
-    left = Side(0.0, 0.0, 0.0)
+    left = LeftStats(0.0, 0.0, 0.0)
     top, best, subset = -np.inf, 1, 0
     for step in range(1, 1 << (levels - 1)):
         place = trailing_zeros(step)
         subset ^= 1 << place
         sign = 2.0 * ((subset >> place) & 1) - 1.0
         number = index_of(work.occupied[place])
-        left = with_tally(left, work.bins[number], sign)
+        left = add_stats(left, work.bins[number], sign)
         state = criterion.move_bin(state, number, sign, search.node)
         gain = criterion.gain_of(state, left, search.node)
         if gain > top + search.tie and is_allowed(
@@ -109,10 +109,10 @@ def best_levels(
     search: Search,
     best: Split,
 ) -> Split:
-    """Improve on `best` from the levels' histogram, and if so note each level's side.
+    """Return the better of `best` and the levels' best split, whose sides go to `work.sides`.
 
-    Every level gives noise another chance to look like a gain, so a column with
-    many pays for each when it is compared with other columns.
+    Gains are biased towards features with many levels, so those are penalized per level when
+    compared with other features.
     """
     node = search.node
     levels = list_levels(work, node.rows, lowest, highest)
@@ -125,17 +125,17 @@ def best_levels(
         if by_subsets:
             order_by_best_subset(criterion, work, levels, search)
         else:
-            order_levels(criterion, work, levels, criterion.ordering_slot(ordering, node), node)
+            order_levels(criterion, work, levels, criterion.ordering_target(ordering, node), node)
         top = sweep(criterion, work, levels, search, False)
-        if top - penalty <= bar_to_beat(best, search):
+        if top - penalty <= min_gain_to_beat(best, search):
             continue
         cut = best_boundary(work, top, levels, search, False)
         found = work.boundaries[cut]
-        gap = int(search.widest_gap)
-        rival = Split(top - penalty, top, search.column, 0, gap, False, found.weight, 0.0)
-        best = better_of(best, rival, search)
-        if best.column == search.column and best.merit == rival.merit:
-            first = work.side_starts[search.column] + lowest - work.first_bin
+        rank_gap = int(search.widest_gap)
+        candidate = Split(top - penalty, top, search.feature, 0, rank_gap, False, found.weight, 0.0)
+        best = better_of(best, candidate, search)
+        if best.feature == search.feature and best.penalized_gain == candidate.penalized_gain:
+            first = work.side_starts[search.feature] + lowest - work.first_bin
             for place in range(levels):
                 work.sides[first + index_of(work.items[place])] = place > cut
     clear_bins(criterion, work, levels, node)

@@ -1,12 +1,12 @@
-"""Histograms that stand in for sorting, without giving up exactness.
+"""Exact threshold search on histograms, in place of sorting.
 
-Where a node's codes span few values, each has its own bin. Otherwise a bin holds a
-range of codes, and is opened and sorted only if a split inside it could be the best.
+Where a node's codes span few values, each has its own bin. Otherwise a bin holds a range of codes,
+and its samples are sorted only if an upper bound on the gain inside it reaches the best.
 """
 
 from typing import Any
 
-from clearwood.growing.criteria.protocol import Criterion, Totals
+from clearwood.growing.criteria.protocol import Criterion, NodeStats
 from clearwood.growing.split.context import Workspace
 from clearwood.growing.split.sorting import argsort_keys, index_of, item_of, key_of
 from clearwood.runtime.arrays import Array, at
@@ -14,48 +14,50 @@ from clearwood.runtime.compiling import kernel, long_loop
 from clearwood.runtime.instructions import add_record, larger
 from clearwood.runtime.simd import lower, upper
 
-DEALT = -2
-"""The shift that gives each key four bins."""
+REPLICATED = -2
+"""The shift of a replicated histogram, in which each key has four bins."""
 
 
 @kernel
 def bin_of(key: int, position: int, lowest: int, up: int, down: int) -> int:
-    """Shifting down puts a range of keys in a bin. Shifting up deals a key out to several.
+    """Shifting down puts a range of keys in one bin. Shifting up spreads a key over several.
 
-    An addition waits for the last one to the same bin, so dealing is quicker for few keys.
+    With few keys, replicas avoid a dependency chain of additions to the same bin.
     """
     return ((key - lowest) << up >> down) + (position & ~(-1 << up))
 
 
 @kernel
-def add_tallies(
-    tallies: Array, first_bin: int, keys: Array, lowest: int, up: int, down: int
+def accumulate_stats(
+    row_stats: Array, first_bin: int, keys: Array, lowest: int, up: int, down: int
 ) -> None:
     for position in range(len(keys)):
         add_record(
-            tallies, at(first_bin + bin_of(keys[position], position, lowest, up, down)), position
+            row_stats, at(first_bin + bin_of(keys[position], position, lowest, up, down)), position
         )
 
 
 @long_loop
-def tally_keys(tallies: Array, first_bin: int, keys: Array, lowest: int, shift: int) -> None:
-    # Each call is compiled apart, with its constant shifts folded away.
-    if shift == DEALT:
-        add_tallies(tallies, first_bin, keys, lowest, -DEALT, 0)
+def build_stats_histogram(
+    row_stats: Array, first_bin: int, keys: Array, lowest: int, shift: int
+) -> None:
+    # Each call is specialised for its constant shifts.
+    if shift == REPLICATED:
+        accumulate_stats(row_stats, first_bin, keys, lowest, -REPLICATED, 0)
     elif shift == 0:
-        add_tallies(tallies, first_bin, keys, lowest, 0, 0)
+        accumulate_stats(row_stats, first_bin, keys, lowest, 0, 0)
     else:
-        add_tallies(tallies, first_bin, keys, lowest, 0, shift)
+        accumulate_stats(row_stats, first_bin, keys, lowest, 0, shift)
 
 
 @kernel
-def fill_tallies(work: Workspace, node: Totals, lowest: int, shift: int) -> None:
-    tally_keys(work.tallies, work.first_bin, work.keys[: node.rows], lowest, shift)
+def fill_bin_stats(work: Workspace, node: NodeStats, lowest: int, shift: int) -> None:
+    build_stats_histogram(work.row_stats, work.first_bin, work.keys[: node.rows], lowest, shift)
 
 
 @kernel
-def add_cells(
-    criterion: Criterion, work: Workspace, node: Totals, lowest: int, up: int, down: int
+def accumulate_classes(
+    criterion: Criterion, work: Workspace, node: NodeStats, lowest: int, up: int, down: int
 ) -> None:
     for position in range(0 if criterion.is_scalar(node) else node.rows):
         criterion.add_to_bin(
@@ -64,22 +66,22 @@ def add_cells(
 
 
 @kernel
-def fill_cells(
-    criterion: Criterion, work: Workspace, node: Totals, lowest: int, shift: int
+def fill_class_histogram(
+    criterion: Criterion, work: Workspace, node: NodeStats, lowest: int, shift: int
 ) -> None:
-    if shift == DEALT:
-        add_cells(criterion, work, node, lowest, -DEALT, 0)
+    if shift == REPLICATED:
+        accumulate_classes(criterion, work, node, lowest, -REPLICATED, 0)
     else:
-        add_cells(criterion, work, node, lowest, 0, shift)
+        accumulate_classes(criterion, work, node, lowest, 0, shift)
 
 
 @kernel
-def weigh_by_cells(criterion: Criterion, work: Workspace, node: Totals, bins: int) -> None:
-    """Where cells are class weights, and rows need no counting, this spares `fill_tallies`."""
+def weigh_bins_by_class(criterion: Criterion, work: Workspace, node: NodeStats, bins: int) -> None:
+    """Sum each bin's class weights, which replaces `fill_bin_stats` if no limit counts samples."""
     for number in range(bins):
         weight = 0.0
-        for slot in range(node.cells):
-            weight += criterion.slot_sum(work.bins, number, slot, node)
+        for k in range(node.cells):
+            weight += criterion.ordering_sum(work.bins, number, k, node)
         work.bins[number].weight = weight
 
 
@@ -90,7 +92,7 @@ def bins_spanned(lowest: int, highest: int, shift: int) -> int:
 
 @kernel
 def list_occupied(work: Workspace, lowest: int, highest: int, shift: int) -> int:
-    """List the bins that hold rows, in `occupied` and as items. Return how many."""
+    """List the bins that hold samples, in `occupied` and as items. Return how many."""
     up, down = larger(-shift, 0), larger(shift, 0)
     count = 0
     for number in range(bins_spanned(lowest, highest, shift)):
@@ -101,23 +103,24 @@ def list_occupied(work: Workspace, lowest: int, highest: int, shift: int) -> int
 
 
 @kernel
-def clear_bins(criterion: Criterion, work: Workspace, occupied: int, node: Totals) -> None:
+def clear_bins(criterion: Criterion, work: Workspace, occupied: int, node: NodeStats) -> None:
     for place in range(occupied):
         number = work.occupied[place]
         bin = work.bins[number]
-        bin.weight = bin.rows = bin.deviation = bin.spread = 0.0
+        bin.weight = bin.rows = bin.deviation = bin.abs_deviation = 0.0
         work.marks[number] = 0
         criterion.clear_bin(index_of(number), node)
 
 
 @kernel
-def may_reach(floor: float, most: Any, lefts: Any, rights: Any, weight: float, reach: float) -> Any:
-    """Tell whether the gain inside a bin, or inside each of a block of them, may reach `floor`.
+def bound_reaches(
+    floor: float, most: Any, lefts: Any, rights: Any, weight: float, reach: float
+) -> Any:
+    """Whether an upper bound on the gain inside a bin, or a vector of bins, reaches `floor`.
 
-    A gain is d^2 W / (left weight * right weight), with d the displacement. Across a bin, d
-    travels no further than the bin's spread, so from both ends it gets to `most` at most.
-    It is also at most `reach` times either weight, which bounds the outermost bins.
-    `lefts` and `rights` are the weights on each side, before the bin and after it.
+    `most` bounds the displacement inside the bin, and `reach` one sample's distance from the mean.
+    `lefts` and `rights` are the children's weights before the bin and after it. docs/algorithms.md
+    derives the bound.
     """
     balance = lower(lefts[0] * rights[0], lefts[1] * rights[1])
     heavier = upper(lefts[0], rights[1])
@@ -125,7 +128,7 @@ def may_reach(floor: float, most: Any, lefts: Any, rights: Any, weight: float, r
 
 
 @kernel
-def mark_promising(work: Workspace, occupied: int, node: Totals, floor: float) -> int:
+def select_by_upper_bound(work: Workspace, occupied: int, node: NodeStats, floor: float) -> int:
     """Mark the bins inside which the gain may reach `floor`; count up to the last of them."""
     weight_before = displacement_before = 0.0
     last = work.boundaries[occupied - 1]
@@ -134,10 +137,10 @@ def mark_promising(work: Workspace, occupied: int, node: Totals, floor: float) -
     for place in range(occupied):
         after = work.boundaries[place]
         number = work.occupied[place]
-        most = (displacement_before + after.displacement + work.bins[number].spread) / 2
+        most = (displacement_before + after.displacement + work.bins[number].abs_deviation) / 2
         lefts = weight_before, after.weight
         rights = node.weight - weight_before, node.weight - after.weight
-        if may_reach(floor, most, lefts, rights, node.weight, node.reach):
+        if bound_reaches(floor, most, lefts, rights, node.weight, node.reach):
             work.marks[number] = 1
             count = place + 1
         weight_before, displacement_before = after.weight, after.displacement
@@ -145,8 +148,8 @@ def mark_promising(work: Workspace, occupied: int, node: Totals, floor: float) -
 
 
 @kernel
-def open_marked(work: Workspace, bins: int, rows: int, lowest: int, shift: int) -> int:
-    """List the first `bins` occupied bins as items, each marked one as its sorted rows."""
+def refine_marked_bins(work: Workspace, bins: int, rows: int, lowest: int, shift: int) -> int:
+    """List the first `bins` occupied bins as items, each marked one as its sorted samples."""
     picked = 0
     for position in range(rows):
         key = work.keys[position]
@@ -158,7 +161,7 @@ def open_marked(work: Workspace, bins: int, rows: int, lowest: int, shift: int) 
     count = picked
     for place in range(bins):
         count += not work.marks[work.occupied[place]]
-    # Merging from the back leaves the sorted rows unharmed until they are moved.
+    # Merging from the back does not overwrite sorted samples that are yet to be moved.
     target = count
     for place in range(bins - 1, -1, -1):
         number = work.occupied[place]

@@ -1,4 +1,4 @@
-"""Passes over a node's keys: its rows' codes in the column being searched."""
+"""Gather and scan a node's *keys*: its samples' rank codes in the feature being searched."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ from clearwood.runtime.simd import (
 
 LAST_KEY = (1 << 31) - 1
 
-# For fewer rows, a second pass with vector instructions costs more than it saves.
+# For fewer samples, a second pass with vector instructions costs more than it saves.
 MIN_FOR_VECTORS = 4 * BLOCK
 
 
@@ -33,7 +33,7 @@ def copy_codes(codes: Array, step: int, width: int, rows: Array, keys: Array) ->
 
 @kernel
 def pad(keys: Array, count: int) -> None:
-    """Repeat the first key after the last, so that all can be read in whole blocks."""
+    """Repeat the first key after the last, so that all can be read in whole vectors."""
     store(keys, count, block_of(keys[0]))
 
 
@@ -60,25 +60,25 @@ def gather_many(codes: Array, step: int, width: int, rows: Array, keys: Array) -
 
 
 @kernel
-def codes_of(table: DenseCodes, column: Any, n_rows: int) -> tuple[Array, int]:
-    """Find a column in the copy that suits a node of this size, and the step between its codes."""
+def codes_of(table: DenseCodes, feature: Any, n_rows: int) -> tuple[Array, int]:
+    """Return a feature's codes and their stride, from the layout that suits this node size."""
     by_row = n_rows <= table.most_rows_by_row
-    start, step = (column.row_start, table.row_bytes) if by_row else (column.start, column.width)
+    start, step = (feature.row_start, table.row_bytes) if by_row else (feature.start, feature.width)
     return table.bytes[at(start) :], step
 
 
 @kernel
-def gather_codes(table: DenseCodes, column: Any, rows: Array, keys: Array) -> tuple[int, int]:
-    """Copy some rows' codes in one column to `keys`, and return the lowest and highest."""
-    codes, step = codes_of(table, column, len(rows))
+def gather_codes(table: DenseCodes, feature: Any, rows: Array, keys: Array) -> tuple[int, int]:
+    """Copy some samples' codes in one feature to `keys`, and return the lowest and highest."""
+    codes, step = codes_of(table, feature, len(rows))
     if len(rows) < MIN_FOR_VECTORS:
-        mask = (1 << 8 * column.width) - 1
+        mask = (1 << 8 * feature.width) - 1
         lowest, highest = mask, 0
         for position in range(len(rows)):
             key = keys[position] = word_at(codes, step * rows[position]) & mask
             lowest, highest = smaller(lowest, key), larger(highest, key)
         return lowest, highest
-    return gather_many(codes, step, column.width, rows, keys)
+    return gather_many(codes, step, feature.width, rows, keys)
 
 
 @kernel

@@ -1,25 +1,25 @@
-"""The best threshold in a column of numbers."""
+"""The best threshold of a numeric feature, for any criterion."""
 
-from clearwood.growing.criteria.protocol import Criterion, Totals
+from clearwood.growing.criteria.protocol import Criterion, NodeStats
 from clearwood.growing.split.context import (
     MAX_BINS,
     MAX_CELLS,
     Search,
     Split,
     Workspace,
-    bar_to_beat,
     better_of,
+    min_gain_to_beat,
 )
 from clearwood.growing.split.histogram import (
-    DEALT,
+    REPLICATED,
     bins_spanned,
     clear_bins,
-    fill_cells,
-    fill_tallies,
+    fill_bin_stats,
+    fill_class_histogram,
     list_occupied,
-    mark_promising,
-    open_marked,
-    weigh_by_cells,
+    refine_marked_bins,
+    select_by_upper_bound,
+    weigh_bins_by_class,
 )
 from clearwood.growing.split.keys import lowest_present, move_missing
 from clearwood.growing.split.pairwise import MAX_PAIRED_ROWS, best_by_pairs
@@ -36,24 +36,24 @@ from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import larger, smaller
 
 SORT = 64
-"""In place of a shift: no histogram, but a sort."""
+"""In place of a shift: sort, and use no histogram."""
 
-# These three balance the cost of a bin against that of sorting a row, as measured.
+# These three balance the cost of a bin against that of sorting a sample, as measured.
 MAX_SORTED_ROWS = 64
 ROWS_PER_COARSE_BIN = 4
 EXACT_BINS_PER_ROW = 2
-# With this many rows for each key and cell, a key is dealt out to four bins.
-ROWS_PER_DEALT_KEY = 24
-# Fewer coarse bins than this rule out too few rows to pay for themselves.
+# With this many samples per key and sum, the histogram is replicated.
+ROWS_PER_REPLICATED_KEY = 24
+# Fewer coarse bins than this rule out too few samples to pay for themselves.
 MIN_COARSE_BINS = 8
 
 
 @kernel
-def plan_shift(criterion: Criterion, node: Totals, span: int) -> int:
+def plan_shift(criterion: Criterion, node: NodeStats, span: int) -> int:
     """Choose how many low bits of a code to ignore in a histogram, or to `SORT`."""
     fits = span < MAX_BINS and span * node.cells < MAX_CELLS // 2
-    if fits and (span + 1) * (2 + node.cells) * ROWS_PER_DEALT_KEY <= 2 * node.rows:
-        return DEALT if 4 * span < MAX_BINS and 8 * (span + 1) * node.cells < MAX_CELLS else 0
+    if fits and (span + 1) * (2 + node.cells) * ROWS_PER_REPLICATED_KEY <= 2 * node.rows:
+        return REPLICATED if 4 * span < MAX_BINS and 8 * (span + 1) * node.cells < MAX_CELLS else 0
     if fits and span * (2 + node.cells) <= 2 * EXACT_BINS_PER_ROW * node.rows:
         return 0
     if node.rows <= MAX_SORTED_ROWS or not criterion.is_quadratic():
@@ -65,31 +65,36 @@ def plan_shift(criterion: Criterion, node: Totals, span: int) -> int:
 
 @kernel
 def search_keys(
-    criterion: Criterion, work: Workspace, lowest: int, highest: int, search: Search, bar: float
+    criterion: Criterion,
+    work: Workspace,
+    lowest: int,
+    highest: int,
+    search: Search,
+    min_gain: float,
 ) -> int:
-    """Sweep the node in the order of its keys. Return the best boundary's place, or -1."""
+    """Sweep the node in the order of its keys. Return the index of the best boundary, or -1."""
     node = search.node
     shift = plan_shift(criterion, node, highest - lowest)
     if shift == SORT:
         argsort_keys(work.keys, node.rows, lowest, highest, work.sorter, work.items)
         count, occupied = node.rows, 0
     else:
-        fill_cells(criterion, work, node, lowest, shift)
-        if shift <= 0 and not is_restricted(search) and criterion.cells_are_weights(node):
-            weigh_by_cells(criterion, work, node, bins_spanned(lowest, highest, shift))
+        fill_class_histogram(criterion, work, node, lowest, shift)
+        if shift <= 0 and not is_restricted(search) and criterion.sums_are_weights(node):
+            weigh_bins_by_class(criterion, work, node, bins_spanned(lowest, highest, shift))
         else:
-            fill_tallies(work, node, lowest, shift)
+            fill_bin_stats(work, node, lowest, shift)
         count = occupied = list_occupied(work, lowest, highest, shift)
 
     coarse = 0 < shift < SORT
     top = sweep(criterion, work, count, search, coarse)
     if coarse:
-        floor = larger(larger(bar, top) - 2 * search.tie, 0.0)
-        bins = mark_promising(work, occupied, node, floor)
-        count = open_marked(work, bins, node.rows, lowest, shift) if bins else 0
+        floor = larger(larger(min_gain, top) - 2 * search.tie, 0.0)
+        bins = select_by_upper_bound(work, occupied, node, floor)
+        count = refine_marked_bins(work, bins, node.rows, lowest, shift) if bins else 0
         top = sweep(criterion, work, count, search, False)
     clear_bins(criterion, work, occupied, node)
-    return best_boundary(work, top, count, search, False) if top > bar else -1
+    return best_boundary(work, top, count, search, False) if top > min_gain else -1
 
 
 @kernel
@@ -102,22 +107,22 @@ def best_threshold(
     search: Search,
     best: Split,
 ) -> Split:
-    """Improve on `best`, trying missing values as the highest key and then as the lowest."""
+    """Return the better of `best` and the best threshold, with missing values on either side."""
     node = search.node
     if not has_missing and not is_restricted(search):
         if node.rows <= MAX_PAIRED_ROWS and criterion.is_scalar(node):
             return best_by_pairs(work, highest, search, best)
         if highest == lowest + 1:
-            rival = split_by_keys(criterion, work, lowest, Cut(lowest, False), search)
-            return better_of(best, rival, search)
+            candidate = split_by_keys(criterion, work, lowest, Cut(lowest, False), search)
+            return better_of(best, candidate, search)
     if has_missing:
         lowest = lowest_present(work.keys, search.node.rows, highest)
     for attempt in range(1 + has_missing):
         low, high = lowest, highest
         if has_missing:
             low, high = move_missing(work.keys, node.rows, lowest, highest, attempt)
-        place = search_keys(criterion, work, low, high, search, bar_to_beat(best, search))
+        place = search_keys(criterion, work, low, high, search, min_gain_to_beat(best, search))
         if place >= 0 and key_of(work.items[place]) >= lowest:
-            rival = split_at(work, place, key_of(work.items[place]), attempt > 0, search)
-            best = better_of(best, rival, search)
+            candidate = split_at(work, place, key_of(work.items[place]), attempt > 0, search)
+            best = better_of(best, candidate, search)
     return best

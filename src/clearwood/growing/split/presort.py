@@ -1,10 +1,8 @@
-"""Sorting once for a whole subtree, where every node searches every column.
+"""Presorting, for squared error where every node searches every feature.
 
-When a node first fits the cache, its rows are numbered and sorted by each *plain* column: one
-of numbers with no missing value. A split parts each sorted list in two, keeping the order, so
-no node below sorts again. Four columns are swept at once, one in each lane.
-
-This serves squared error alone. The other columns are searched in the usual way.
+When a node first fits the cache, its samples are sorted by each *plain* feature: a numeric one
+without missing values. A split partitions each sorted list stably, so no node below sorts again.
+Four features are swept at once, one per SIMD lane. The others are searched as usual.
 """
 
 from typing import NamedTuple, Protocol
@@ -13,7 +11,6 @@ import numpy as np
 
 from clearwood.data.encoding.codes import DenseCodes
 from clearwood.growing.criteria.protocol import MIN_SHARE
-from clearwood.growing.sample import Node, Sample
 from clearwood.growing.split.context import (
     NO_SPLIT,
     Search,
@@ -24,68 +21,69 @@ from clearwood.growing.split.context import (
 )
 from clearwood.growing.split.keys import gather_codes
 from clearwood.growing.split.sorting import argsort_keys, index_of, key_of
+from clearwood.growing.tree_state import Node, TreeState
 from clearwood.runtime.arrays import Array, aligned_zeros, at
 from clearwood.runtime.compiling import kernel, kernel_methods, long_loop
 from clearwood.runtime.instructions import larger, select
 from clearwood.runtime.randomness import random_below
 from clearwood.runtime.simd import WIDTH, Lanes, lanes_of, load, spread, store, upper, where
 
-# The lists of a node with this many rows and cells stay in the second cache.
+# The lists of a node with this many samples, and samples times features, fit the L2 cache.
 MAX_ROWS, MAX_CELLS = 1024, 1 << 14
 # Sorting costs as much as a few levels of searching, so a shallower subtree does without.
 MIN_LEVELS = 5
-# With fewer plain columns, too many lanes would be idle.
-MIN_COLUMNS = 3
+# With fewer plain features, too many lanes would be idle.
+MIN_FEATURES = 3
 
 
-class Presorting(Protocol):
+class Presort(Protocol):
     """What the grower asks of sorted lists. `Unsorted` stands in where there can be none."""
 
     @property
     def others(self) -> Array:
-        """The columns that are not plain."""
+        """The features that are not plain."""
 
-    def forget(self) -> None:
+    def reset(self) -> None:
         """Start on another task."""
 
     def covers(
         self,
         table: DenseCodes,
-        sample: Sample,
+        tree_state: TreeState,
         node: Node,
         split_params: SplitParams,
         work: Workspace,
     ) -> bool:
         """Tell whether the node's lists are sorted, sorting them now if that pays."""
 
-    def best_plain(self, node: Node, search: Search, work: Workspace) -> Split:
-        """Find the best split in any plain column."""
+    def best_presorted_split(self, node: Node, search: Search, work: Workspace) -> Split:
+        """Find the best split in any plain feature."""
 
-    def part(self, node: Node, left_rows: int, cut: int, work: Workspace) -> None:
-        """Part a node's lists, as its rows were parted by ``work.keys``."""
+    def after_partition(self, node: Node, left_rows: int, cut: int, work: Workspace) -> None:
+        """Partition a node's lists, as its samples were by ``work.keys``."""
 
 
 @kernel_methods
 class Unsorted(NamedTuple):
     others: Array
 
-    def forget(self) -> None:
+    def reset(self) -> None:
         return
 
     def covers(
         self,
         table: DenseCodes,
-        sample: Sample,
+        tree_state: TreeState,
         node: Node,
         split_params: SplitParams,
         work: Workspace,
     ) -> bool:
         return False
 
-    def best_plain(self, node: Node, search: Search, work: Workspace) -> Split:
+    def best_presorted_split(self, node: Node, search: Search, work: Workspace) -> Split:
         return NO_SPLIT
 
-    def part(self, node: Node, left_rows: int, cut: int, work: Workspace) -> None:
+    def after_partition(self, node: Node, left_rows: int, cut: int, work: Workspace) -> None:
         return
 
 
@@ -99,24 +97,24 @@ class SortedLists(NamedTuple):
     others_in_order: Array
     """Searching shuffles `others`, and each task starts from this order."""
     room: int
-    """The places in one column's lists."""
+    """The places in one feature's lists."""
     span: Array
-    """Where the sorted subtree's rows start and end in the sample."""
+    """The range of the presorted subtree in its tree's `rows`."""
     items: Array
-    """By the parity of the depth; then by group of four columns, place and lane in turn."""
+    """By the parity of the depth; then by group of four features, place and lane in turn."""
     numbers: Array
-    """By the same parity, and by place among the sample's rows: the row's number."""
+    """By the same parity, and by index in the subtree's `rows`: the sample's local number."""
     weights: Array
     deviations: Array
     goes_left: Array
-    """These three are by a row's number. The last is `WIDTH`, the step between items, or 0."""
+    """These three are by a sample's number. The last is `WIDTH`, the step between items, or 0."""
     gains: Array
     """Laid out as the items are: the gain of cutting after each."""
     tops: Array
     """By lane: the greatest gain."""
     tied: Array
 
-    def forget(self) -> None:
+    def reset(self) -> None:
         self.span[0] = self.span[1] = 0
         for place in range(len(self.others)):
             self.others[place] = self.others_in_order[place]
@@ -124,7 +122,7 @@ class SortedLists(NamedTuple):
     def covers(
         self,
         table: DenseCodes,
-        sample: Sample,
+        tree_state: TreeState,
         node: Node,
         split_params: SplitParams,
         work: Workspace,
@@ -135,15 +133,15 @@ class SortedLists(NamedTuple):
             return False
         if split_params.max_depth - node.depth < MIN_LEVELS:
             return False
-        sort_lists(self, table, sample.rows[node.start : node.end], node.depth & 1, work)
+        sort_lists(self, table, tree_state.rows[node.start : node.end], node.depth & 1, work)
         self.span[0], self.span[1] = node.start, node.end
         return True
 
-    def best_plain(self, node: Node, search: Search, work: Workspace) -> Split:
+    def best_presorted_split(self, node: Node, search: Search, work: Workspace) -> Split:
         first, rows, parity = node.start - self.span[0], node.end - node.start, node.depth & 1
         for position in range(rows):
-            number, tally = self.numbers[parity, at(first + position)], work.tallies[position]
-            self.weights[number], self.deviations[number] = tally.weight, tally.deviation
+            number, stats = self.numbers[parity, at(first + position)], work.row_stats[position]
+            self.weights[number], self.deviations[number] = stats.weight, stats.deviation
         sweep_lists(self, parity, first, rows, search.min_rows, search.node.weight)
         top, count = -np.inf, 0
         for place in range(len(self.plain)):
@@ -153,15 +151,15 @@ class SortedLists(NamedTuple):
         for place in range(len(self.plain)):
             self.tied[at(count)] = place
             count += self.tops[place] >= top - search.tie
-        # Where columns are tried in random order, any of those that tie may come first.
+        # Where features are tried in random order, any of those that tie may come first.
         start = 0 if search.widest_gap else random_below(work.random, count)
         best = NO_SPLIT
         for place in range(start, count if search.widest_gap else start + 1):
-            rival = best_in_list(self, parity, first, rows, self.tied[at(place)], search)
-            best = better_of(best, rival, search)
+            candidate = best_in_list(self, parity, first, rows, self.tied[at(place)], search)
+            best = better_of(best, candidate, search)
         return best
 
-    def part(self, node: Node, left_rows: int, cut: int, work: Workspace) -> None:
+    def after_partition(self, node: Node, left_rows: int, cut: int, work: Workspace) -> None:
         first, rows, parity = node.start - self.span[0], node.end - node.start, node.depth & 1
         if not self.span[0] <= node.start < self.span[1] or rows <= 2:
             return
@@ -172,29 +170,31 @@ class SortedLists(NamedTuple):
             place = select(is_left, left, left_rows + position - left)
             self.numbers[1 - parity, at(first + place)] = number
             left += is_left
-        part_lists(self, parity, first, rows, left_rows)
+        partition_lists(self, parity, first, rows, left_rows)
 
 
 @kernel
-def start_of(lists: SortedLists, parity: int, group: int, first: int) -> int:
+def start_of(presorted: SortedLists, parity: int, group: int, first: int) -> int:
     """A list has room for twice its items, so that `move_item` may write just past its end."""
-    return WIDTH * ((parity * (len(lists.tops) // WIDTH) + group) * lists.room + 2 * first)
+    return WIDTH * ((parity * (len(presorted.tops) // WIDTH) + group) * presorted.room + 2 * first)
 
 
 @kernel
 def sort_lists(
-    lists: SortedLists, table: DenseCodes, rows: Array, parity: int, work: Workspace
+    presorted: SortedLists, table: DenseCodes, rows: Array, parity: int, work: Workspace
 ) -> None:
-    """Idle lanes repeat the last column."""
+    """Idle lanes repeat the last feature."""
     for position in range(len(rows)):
-        lists.numbers[parity, position] = position
-    for lane in range(len(lists.tops)):
-        if lane < len(lists.plain):
-            lowest, highest = gather_codes(table, table.columns[lists.plain[lane]], rows, work.keys)
+        presorted.numbers[parity, position] = position
+    for lane in range(len(presorted.tops)):
+        if lane < len(presorted.plain):
+            lowest, highest = gather_codes(
+                table, table.columns[presorted.plain[lane]], rows, work.keys
+            )
             argsort_keys(work.keys, len(rows), lowest, highest, work.sorter, work.items)
-        start = start_of(lists, parity, lane // WIDTH, 0) + lane % WIDTH
+        start = start_of(presorted, parity, lane // WIDTH, 0) + lane % WIDTH
         for place in range(len(rows)):
-            lists.items[at(start + WIDTH * place)] = work.items[place]
+            presorted.items[at(start + WIDTH * place)] = work.items[place]
 
 
 @kernel
@@ -209,44 +209,46 @@ def looked_up(values: Array, items: Array, start: int) -> Lanes:
 
 @kernel
 def sweep_lists(
-    lists: SortedLists, parity: int, first: int, rows: int, min_rows: int, weight: float
+    presorted: SortedLists, parity: int, first: int, rows: int, min_rows: int, weight: float
 ) -> None:
-    """Note every gain, as `scalar_gain` gives it, and each column's greatest."""
-    for group in range(len(lists.tops) // WIDTH):
-        items, gains = start_of(lists, parity, group, first), start_of(lists, 0, group, 0)
+    """Note every gain, as `scalar_gain` gives it, and each feature's greatest."""
+    for group in range(len(presorted.tops) // WIDTH):
+        items, gains = start_of(presorted, parity, group, first), start_of(presorted, 0, group, 0)
         left = deviation = spread(0.0)
         top = spread(-np.inf)
         for place in range(rows - min_rows):
             start = items + WIDTH * place
-            left = left + looked_up(lists.weights, lists.items, start)
-            deviation = deviation + looked_up(lists.deviations, lists.items, start)
+            left = left + looked_up(presorted.weights, presorted.items, start)
+            deviation = deviation + looked_up(presorted.deviations, presorted.items, start)
             if place >= min_rows - 1:
                 right = upper(weight - left, MIN_SHARE * weight)
                 gain = deviation * deviation * weight / (left * right)
-                key, following = load(lists.items, start), load(lists.items, start + WIDTH)
+                key, following = load(presorted.items, start), load(presorted.items, start + WIDTH)
                 gain = where(key_of(key) == key_of(following), -np.inf, gain)
-                store(lists.gains, gains + WIDTH * place, gain)
+                store(presorted.gains, gains + WIDTH * place, gain)
                 top = upper(gain, top)
-        store(lists.tops, WIDTH * group, top)
+        store(presorted.tops, WIDTH * group, top)
 
 
 @kernel
 def best_in_list(
-    lists: SortedLists, parity: int, first: int, rows: int, lane: int, search: Search
+    presorted: SortedLists, parity: int, first: int, rows: int, lane: int, search: Search
 ) -> Split:
-    """Among one column's cuts that tie for its top gain, find the widest, then the first."""
-    items = start_of(lists, parity, lane // WIDTH, first) + lane % WIDTH
-    gains, top = start_of(lists, 0, lane // WIDTH, 0) + lane % WIDTH, lists.tops[at(lane)]
+    """Among one feature's cuts that tie for its top gain, find the widest, then the first."""
+    items = start_of(presorted, parity, lane // WIDTH, first) + lane % WIDTH
+    gains, top = start_of(presorted, 0, lane // WIDTH, 0) + lane % WIDTH, presorted.tops[at(lane)]
     cut, widest = 0, -1
     for place in range(search.min_rows - 1, rows - search.min_rows):
-        if lists.gains[at(gains + WIDTH * place)] >= top - search.tie:
-            key = key_of(lists.items[at(items + WIDTH * place)])
-            gap = (key_of(lists.items[at(items + WIDTH * (place + 1))]) - key) * search.widest_gap
-            if gap > widest:
-                cut, widest = key, gap
+        if presorted.gains[at(gains + WIDTH * place)] >= top - search.tie:
+            key = key_of(presorted.items[at(items + WIDTH * place)])
+            rank_gap = (
+                key_of(presorted.items[at(items + WIDTH * (place + 1))]) - key
+            ) * search.widest_gap
+            if rank_gap > widest:
+                cut, widest = key, rank_gap
             if not search.widest_gap:
                 break
-    return Split(top, top, lists.plain[at(lane)], cut, widest, False, 0.0, 0.0)
+    return Split(top, top, presorted.plain[at(lane)], cut, widest, False, 0.0, 0.0)
 
 
 @kernel
@@ -257,7 +259,7 @@ def move_item(items: Array, goes_left: Array, source: int, left: int, right: int
 
 
 @long_loop
-def part_group(
+def partition_group(
     items: Array, goes_left: Array, source: int, left: int, right: int, rows: int
 ) -> None:
     """Each lane counts the items that it has sent left."""
@@ -271,27 +273,29 @@ def part_group(
 
 
 @kernel
-def part_lists(lists: SortedLists, parity: int, first: int, rows: int, left_rows: int) -> None:
-    for group in range(len(lists.tops) // WIDTH):
-        source = start_of(lists, parity, group, first)
-        left = start_of(lists, 1 - parity, group, first)
-        right = start_of(lists, 1 - parity, group, first + left_rows)
-        part_group(lists.items, lists.goes_left, source, left, right, rows)
+def partition_lists(
+    presorted: SortedLists, parity: int, first: int, rows: int, left_rows: int
+) -> None:
+    for group in range(len(presorted.tops) // WIDTH):
+        source = start_of(presorted, parity, group, first)
+        left = start_of(presorted, 1 - parity, group, first)
+        right = start_of(presorted, 1 - parity, group, first + left_rows)
+        partition_group(presorted.items, presorted.goes_left, source, left, right, rows)
 
 
 def sorted_lists(
-    columns: Array, split_params: SplitParams, n_rows: int, depth_first: bool
+    features: Array, split_params: SplitParams, n_rows: int, depth_first: bool
 ) -> SortedLists:
-    """Make one thread's lists, with no room for any row where they cannot serve."""
-    is_plain = ~columns["has_missing"] & ~columns["is_category"]
+    """Make one thread's lists, with no room for any sample where they cannot serve."""
+    is_plain = ~features["has_missing"] & ~features["is_category"]
     plain, others = np.flatnonzero(is_plain), np.flatnonzero(~is_plain).astype(np.uint32)
     is_free = not (
         split_params.gain_ratio or split_params.min_weight_share or split_params.directions.any()
     )
-    serves = depth_first and is_free and split_params.max_features == len(columns)
+    serves = depth_first and is_free and split_params.max_features == len(features)
     lanes = WIDTH * -(-len(plain) // WIDTH)
-    rows = min(MAX_ROWS, MAX_CELLS // lanes, n_rows) if serves and len(plain) >= MIN_COLUMNS else 0
-    # Lists that start a power of two apart would compete for the same lines of the cache.
+    rows = min(MAX_ROWS, MAX_CELLS // lanes, n_rows) if serves and len(plain) >= MIN_FEATURES else 0
+    # Lists that start a power of two apart would cause cache conflicts.
     room = 2 * rows + 22
     return SortedLists(
         plain,

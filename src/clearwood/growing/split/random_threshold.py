@@ -1,4 +1,4 @@
-"""Extremely randomised splits: one random cut for each column (Geurts et al. 2006)."""
+"""Extremely randomised splits: one random threshold per feature (Geurts et al. 2006)."""
 
 from typing import Any, NamedTuple
 
@@ -13,28 +13,28 @@ from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import larger, select, smaller
 from clearwood.runtime.randomness import mix64, random_below, random_fraction
 
-# A search waits for memory at each step, so it looks at several values in each.
+# The search is bound by memory latency, so each step probes several values.
 PROBES = 7
 # For no more keys than this, it is quicker to look at every one.
 MAX_KEYS_LOOKED_AT = 16
-# With one signpost for this many values, the signposts stay in the cache.
-STRETCH = 64
+# The coarse index holds every this-many-th value, and so stays in the cache.
+COARSE_INDEX_STEP = 64
 
 
-class Values(NamedTuple):
-    """The value of each code of each column, which only a random cut needs."""
+class CodeValues(NamedTuple):
+    """The value of each code of each feature, which only a random threshold needs."""
 
     by_code: Array
-    signposts: Array
+    coarse_index: Array
 
 
-def make_values(by_code: Array) -> Values:
-    return Values(by_code, by_code[::STRETCH].copy())
+def make_values(by_code: Array) -> CodeValues:
+    return CodeValues(by_code, by_code[::COARSE_INDEX_STEP].copy())
 
 
 @kernel
 def last_within(values: Array, first: int, end: int, threshold: float) -> int:
-    """Among the places after `first` and before `end`, find the last not above the threshold."""
+    """Return the last index between `first` and `end` whose value is at most the threshold."""
     place, remaining = first, end - first
     while remaining > 1:
         step, passed = (remaining + PROBES) // (PROBES + 1), 0
@@ -46,11 +46,11 @@ def last_within(values: Array, first: int, end: int, threshold: float) -> int:
 
 @kernel
 def random_cut(
-    values: Values, origin: int, work: Workspace, count: int, lowest: int, highest: int
+    values: CodeValues, origin: int, work: Workspace, count: int, lowest: int, highest: int
 ) -> int:
-    """Draw a threshold evenly between two codes' values, and find a code that cuts there.
+    """Draw a threshold uniformly between two codes' values, and return a code that splits there.
 
-    The column's values start at `origin`. Only the first `count` keys need be cut rightly.
+    The feature's values start at `origin`. Only the first `count` keys need be split correctly.
     """
     own, share = values.by_code[at(origin) :], random_fraction(work.random)
     threshold = (1 - share) * own[at(lowest)] + share * own[at(highest)]
@@ -60,19 +60,25 @@ def random_cut(
             key = work.keys[position]
             cut = larger(cut, select(own[key] <= threshold, key, lowest))
         return smaller(cut, highest - 1)
-    if highest - lowest > STRETCH:
-        first, last = (origin + lowest) // STRETCH, (origin + highest - 1) // STRETCH
-        start = STRETCH * last_within(values.signposts, first, last + 1, threshold) - origin
-        lowest, highest = larger(lowest, start), smaller(highest, start + STRETCH)
-        if count <= STRETCH and keys_around(work.keys, count, lowest)[1] >= highest:
+    if highest - lowest > COARSE_INDEX_STEP:
+        first, last = (
+            (origin + lowest) // COARSE_INDEX_STEP,
+            (origin + highest - 1) // COARSE_INDEX_STEP,
+        )
+        start = (
+            COARSE_INDEX_STEP * last_within(values.coarse_index, first, last + 1, threshold)
+            - origin
+        )
+        lowest, highest = larger(lowest, start), smaller(highest, start + COARSE_INDEX_STEP)
+        if count <= COARSE_INDEX_STEP and keys_around(work.keys, count, lowest)[1] >= highest:
             return lowest
     return last_within(own, lowest, highest, threshold)
 
 
 @kernel
-def deal_levels(work: Workspace, search: Search) -> None:
+def assign_random_sides(work: Workspace, search: Search) -> None:
     """Replace the keys by random sides, one for each level, drawing again if one stays empty."""
-    rows, first = search.node.rows, work.side_starts[search.column]
+    rows, first = search.node.rows, work.side_starts[search.feature]
     right = 0
     while right == 0 or right == rows:
         salt, right = random_below(work.random, 1 << 30) << 32, 0
@@ -86,19 +92,19 @@ def deal_levels(work: Workspace, search: Search) -> None:
 
 @kernel
 def random_side(
-    values: Values, column: Any, work: Workspace, lowest: int, highest: int, search: Search
+    values: CodeValues, feature: Any, work: Workspace, lowest: int, highest: int, search: Search
 ) -> tuple[int, Cut]:
     """Draw the range of keys that goes left: its first key, and the cut.
 
     Missing values take a random side, or stand alone if nothing else varies.
     """
-    if column.is_category:
-        deal_levels(work, search)
+    if feature.is_category:
+        assign_random_sides(work, search)
         return 0, Cut(0, False)
     rows, first, missing_left = search.node.rows, lowest, False
-    if column.has_missing and lowest == MISSING:
+    if feature.has_missing and lowest == MISSING:
         lowest = lowest_present(work.keys, rows, highest)
         missing_left = lowest < highest and random_below(work.random, 2) == 1
         first = MISSING if missing_left else lowest
-    cut = random_cut(values, column.first_value, work, rows, lowest, highest)
+    cut = random_cut(values, feature.first_value, work, rows, lowest, highest)
     return first, Cut(cut, missing_left)

@@ -1,4 +1,4 @@
-"""Sorting a node's rows by their codes.
+"""Sorting a node's samples by their codes.
 
 The result is a list of *items*: 64-bit words with a key above and an index below.
 """
@@ -12,13 +12,13 @@ from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import leading_zeros, smaller
 from clearwood.runtime.simd import BLOCK, four_blocks_of, load_four_blocks, store, where
 
-# Counting comparisons is quadratic but has no branches. Up to here it beats a radix sort.
+# Rank sort is quadratic but branch-free. Up to this size it beats a radix sort.
 COUNTED_BITS = 7
 MAX_COUNTED = 1 << COUNTED_BITS
 WIDEST_COUNTED = 1 << (31 - COUNTED_BITS)
 """A key and its index must share one int32."""
 
-# One digit's counts and the ends of its runs fit the fastest cache.
+# One digit's counts and the ends of its runs fit the L1 cache.
 WIDEST_DIGIT = 11
 
 INDEX_BITS = 31
@@ -62,7 +62,7 @@ def bit_length(number: int) -> int:
 
 @kernel
 def sort_by_counting(keys: Array, count: int, lowest: int, sorter: Sorter, items: Array) -> None:
-    """A key's place is the number of smaller keys; its index makes it unique."""
+    """Rank sort: a key's place is the number of smaller keys, made unique by its index."""
     for index in range(count):
         sorter.packed[index] = ((keys[index] - lowest) << COUNTED_BITS) | index
     for start in range(0, count, 4 * BLOCK):

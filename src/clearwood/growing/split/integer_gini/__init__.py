@@ -1,5 +1,5 @@
-"""The search for Gini splits where weights are whole numbers, as in a bootstrap.
+"""Gini split search for integer sample weights, as in a bootstrap.
 
-It finds the splits that the general search finds. But counts are exact and take 32 bits, so
-it measures a block of cuts at once, and it touches a quarter of the memory.
+It finds the same splits as the general search. Counts are exact in 32 bits, so it evaluates eight
+thresholds per SIMD vector and touches a quarter of the memory.
 """

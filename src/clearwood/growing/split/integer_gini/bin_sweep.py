@@ -1,4 +1,4 @@
-"""A histogram of votes, and the best cut between its bins."""
+"""Fill a class histogram, and find the best threshold between its bins."""
 
 from typing import NamedTuple
 
@@ -7,15 +7,15 @@ import numpy as np
 from clearwood.growing.criteria.classes import Gini
 from clearwood.growing.split.context import Search, Split, Workspace
 from clearwood.growing.split.integer_gini.class_histogram import (
-    COPIES,
-    COPY_STEP,
-    LINE,
-    ROWS,
-    VoteTable,
+    N_REPLICAS,
+    REPLICA_STRIDE,
+    ROW_COUNTS,
+    STRIDE,
+    ClassHistogram,
     count_cells,
     gains_at,
-    line_of,
-    lines_in_use,
+    n_count_arrays,
+    offset_of,
     where_allowed,
 )
 from clearwood.growing.split.keys import pad
@@ -43,91 +43,91 @@ from clearwood.runtime.simd import (
 class Bins(NamedTuple):
     lowest: int
     """The first key of bin 0."""
-    coarseness: int
+    shift: int
     """How many low bits of a key are ignored."""
     length: int
-    """How many bins there are, up to a whole block."""
-    copies: int
+    """The number of bins, rounded up to a whole vector."""
+    replicas: int
 
 
 @kernel
 def bin_of(keys: Lanes, bins: Bins) -> Lanes:
-    return (keys - bins.lowest) >> bins.coarseness
+    return (keys - bins.lowest) >> bins.shift
 
 
 @kernel
-def count_keys(table: VoteTable, work: Workspace, bins: Bins, search: Search) -> None:
-    """Count the keys in the workspace."""
+def count_keys(histogram: ClassHistogram, work: Workspace, bins: Bins, search: Search) -> None:
+    """Add the workspace's keys to the histogram."""
     rows = search.node.rows
     pad(work.keys, rows)
-    copies = COPY_STEP * (load_block(LANE_NUMBERS, 0) & (bins.copies - 1))
+    replicas = REPLICA_STRIDE * (load_block(LANE_NUMBERS, 0) & (bins.replicas - 1))
     for start in range(0, rows, BLOCK):
-        lines = load_block(table.lines, start) + copies
-        store(work.picked, start, lines + bin_of(load_block(work.keys, start), bins))
-    count_cells(table.counts, work.picked, table.votes, rows)
+        offsets = load_block(histogram.offsets, start) + replicas
+        store(work.picked, start, offsets + bin_of(load_block(work.keys, start), bins))
+    count_cells(histogram.bin_counts, work.picked, histogram.counts, rows)
     for position in range(rows if search.min_rows > 1 else 0):
-        table.counts[at(LINE * ROWS + bin_of(work.keys[position], bins))] += 1
+        histogram.bin_counts[at(STRIDE * ROW_COUNTS + bin_of(work.keys[position], bins))] += 1
 
 
 @kernel
-def take_block(counts: Array, start: int, copies: int) -> Lanes:
-    """Add up the copies of a block of bins, and leave them empty."""
-    votes = load_block(counts, start)
-    store(counts, start, block_of(0))
-    if copies > 1:
-        for copy in range(COPY_STEP, COPIES * COPY_STEP, COPY_STEP):
-            votes += load_block(counts, start + copy)
-            store(counts, start + copy, block_of(0))
-    return votes
+def take_block(bin_counts: Array, start: int, replicas: int) -> Lanes:
+    """Sum the replicas of a vector of bins, and reset them to zero."""
+    counts = load_block(bin_counts, start)
+    store(bin_counts, start, block_of(0))
+    if replicas > 1:
+        for replica in range(REPLICA_STRIDE, N_REPLICAS * REPLICA_STRIDE, REPLICA_STRIDE):
+            counts += load_block(bin_counts, start + replica)
+            store(bin_counts, start + replica, block_of(0))
+    return counts
 
 
 @kernel
 def count_on_left(
-    table: VoteTable, gini: Gini, work: Workspace, bins: Bins, search: Search
+    histogram: ClassHistogram, gini: Gini, work: Workspace, bins: Bins, search: Search
 ) -> None:
-    """Count each class's votes up to and including each bin."""
-    count_keys(table, work, bins, search)
-    for slot in range(lines_in_use(search)):
-        line, before = line_of(gini, slot, search.node), block_of(0)
-        for start in range(line, line + bins.length, BLOCK):
-            sums = running_sums(take_block(table.counts, start, bins.copies))
-            store(table.left, start, before + sums)
+    """Compute each class's cumulative counts over the bins."""
+    count_keys(histogram, work, bins, search)
+    for k in range(n_count_arrays(search)):
+        offset, before = offset_of(gini, k, search.node), block_of(0)
+        for start in range(offset, offset + bins.length, BLOCK):
+            sums = running_sums(take_block(histogram.bin_counts, start, bins.replicas))
+            store(histogram.left, start, before + sums)
             before += permuted(sums, block_of(BLOCK - 1))
 
 
 @kernel
-def sweep_bins(table: VoteTable, gini: Gini, bins: Bins, search: Search) -> float:
-    """Note the gain of cutting after each bin, and return the greatest."""
+def sweep_bins(histogram: ClassHistogram, gini: Gini, bins: Bins, search: Search) -> float:
+    """Store the gain of the split after each bin, and return the greatest."""
     tops = block_of(-np.inf)
     total = search.node.weight
     for cut in range(0, bins.length, BLOCK):
-        weights, gains = gains_at(table, gini, cut, search.node)
-        store(table.weights, cut, whole_numbers(weights))
-        if bins.coarseness:
+        weights, gains = gains_at(histogram, gini, cut, search.node)
+        store(histogram.weights, cut, whole_numbers(weights))
+        if bins.shift:
             squared = gains * weights * (total - weights) * (1 / total)
-            store(table.displacements, cut, square_roots(upper(singles(squared), 0.0)))
-        gains = where_allowed(gains, weights, table, cut, search)
-        store(table.gains, cut, gains)
+            store(histogram.displacements, cut, square_roots(upper(singles(squared), 0.0)))
+        gains = where_allowed(gains, weights, histogram, cut, search)
+        store(histogram.gains, cut, gains)
         tops = upper(gains, tops)
     return greatest(tops)
 
 
 @kernel
-def best_between_bins(table: VoteTable, top: float, bins: Bins, search: Search) -> Split:
+def best_between_bins(histogram: ClassHistogram, top: float, bins: Bins, search: Search) -> Split:
     """Among the cuts that tie for the `top` gain, find the widest, then the first.
 
     The empty bins after a cut tie with it, and have the same weight on their left.
     """
     best = widest = first = weight = 0
     for start in range(0, bins.length, BLOCK):
-        tied = movemask(load_block(table.gains, start) >= top - search.tie)
+        tied = movemask(load_block(histogram.gains, start) >= top - search.tie)
         while tied:
             number = start + trailing_zeros(tied)
             if not search.widest_gap:
-                return Split(top, top, search.column, bins.lowest + number, 0, False, 0.0, 0.0)
-            if table.weights[at(number)] != weight:
-                first, weight = number, signed(table.weights[at(number)])
+                return Split(top, top, search.feature, bins.lowest + number, 0, False, 0.0, 0.0)
+            if histogram.weights[at(number)] != weight:
+                first, weight = number, signed(histogram.weights[at(number)])
             if number + 1 - first > widest:
                 best, widest = first, number + 1 - first
             tied &= tied - 1
-    return Split(top, top, search.column, bins.lowest + best, widest, False, 0.0, 0.0)
+    return Split(top, top, search.feature, bins.lowest + best, widest, False, 0.0, 0.0)

@@ -1,49 +1,55 @@
-"""From votes to the histogram by which the general search splits a category."""
+"""Convert class counts to the histogram on which the general categorical search runs."""
 
 from clearwood.growing.criteria.classes import Gini
-from clearwood.growing.criteria.protocol import Totals
+from clearwood.growing.criteria.protocol import NodeStats
 from clearwood.growing.split.context import Search, Workspace
 from clearwood.growing.split.integer_gini.class_histogram import (
-    LINE,
-    ROWS,
-    VoteTable,
+    ROW_COUNTS,
+    STRIDE,
+    ClassHistogram,
     classes_in,
-    line_of,
+    offset_of,
 )
-from clearwood.growing.split.integer_gini.packed_labels import class_of, votes_of
+from clearwood.growing.split.integer_gini.packed_labels import count_of, label_of
 from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import kernel
 
 
 @kernel
 def add_to_level(
-    table: VoteTable, gini: Gini, work: Workspace, level: int, slot: int, votes: int, node: Totals
+    histogram: ClassHistogram,
+    gini: Gini,
+    work: Workspace,
+    level: int,
+    k: int,
+    counts: int,
+    node: NodeStats,
 ) -> None:
     bin = work.bins[at(level)]
-    bin.weight += votes
+    bin.weight += counts
     if node.cells:
-        gini.cells[at(level * node.cells + slot)] += votes
+        gini.cells[at(level * node.cells + k)] += counts
     else:
-        bin.deviation += votes * table.distances[at(slot)]
+        bin.deviation += counts * histogram.distances[at(k)]
 
 
 @kernel
-def votes_in(table: VoteTable, line: int, level: int) -> int:
-    before = table.left[at(line + level - 1)] if level else 0
-    return signed(table.left[at(line + level)] - before)
+def count_in_bin(histogram: ClassHistogram, offset: int, level: int) -> int:
+    before = histogram.left[at(offset + level - 1)] if level else 0
+    return signed(histogram.left[at(offset + level)] - before)
 
 
 @kernel
 def levels_from_bins(
-    table: VoteTable, gini: Gini, work: Workspace, count: int, search: Search
+    histogram: ClassHistogram, gini: Gini, work: Workspace, count: int, search: Search
 ) -> None:
     node = search.node
     for level in range(count):
-        for slot in range(classes_in(node)):
-            votes = votes_in(table, line_of(gini, slot, node), level)
-            add_to_level(table, gini, work, level, slot, votes, node)
+        for k in range(classes_in(node)):
+            counts = count_in_bin(histogram, offset_of(gini, k, node), level)
+            add_to_level(histogram, gini, work, level, k, counts, node)
         if search.min_rows > 1:
-            work.bins[level].rows = votes_in(table, LINE * ROWS, level)
+            work.bins[level].rows = count_in_bin(histogram, STRIDE * ROW_COUNTS, level)
         else:
             # All that matters is whether there are any.
             work.bins[level].rows = int(work.bins[level].weight > 0)
@@ -51,12 +57,17 @@ def levels_from_bins(
 
 @kernel
 def levels_from_rows(
-    table: VoteTable, gini: Gini, work: Workspace, ballots: Array, lowest: int, node: Totals
+    histogram: ClassHistogram,
+    gini: Gini,
+    work: Workspace,
+    packed_labels: Array,
+    lowest: int,
+    node: NodeStats,
 ) -> None:
-    for slot in range(classes_in(node)):
-        gini.class_slots[gini.classes[slot]] = slot
+    for k in range(classes_in(node)):
+        gini.local_indices[gini.classes[k]] = k
     for position in range(node.rows):
-        level, ballot = work.keys[position] - lowest, ballots[position]
-        slot = signed(gini.class_slots[at(class_of(ballot))])
-        add_to_level(table, gini, work, level, slot, votes_of(ballot), node)
+        level, packed = work.keys[position] - lowest, packed_labels[position]
+        k = signed(gini.local_indices[at(label_of(packed))])
+        add_to_level(histogram, gini, work, level, k, count_of(packed), node)
         work.bins[at(level)].rows += 1

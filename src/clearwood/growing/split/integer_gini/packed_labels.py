@@ -1,4 +1,4 @@
-"""A row of whole-number weight as one 32-bit word: its votes above, and its class below."""
+"""A sample's integer weight and class in one 32-bit word: the weight above, the class below."""
 
 import numpy as np
 
@@ -8,26 +8,26 @@ from clearwood.runtime.simd import Lanes
 
 CLASS_BITS = 5
 MAX_CLASSES = 1 << CLASS_BITS
-"""The classes present in a node are the bits of one word."""
+"""The classes present in a node fit the bits of one word."""
 MAX_TOTAL_COUNT = 1 << (31 - CLASS_BITS)
-"""A tree has fewer. Their squares are then exact in float64, too."""
+"""A tree's total weight is below this, so squared counts are exact in float64."""
 
 
 @kernel
-def ballot_of(label: int, weight: float) -> int:
+def pack_label(label: int, weight: float) -> int:
     return signed(weight) << CLASS_BITS | signed(label)
 
 
 @kernel
-def class_of(ballots: Lanes) -> Lanes:
-    return ballots & (MAX_CLASSES - 1)
+def label_of(packed_labels: Lanes) -> Lanes:
+    return packed_labels & (MAX_CLASSES - 1)
 
 
 @kernel
-def votes_of(ballots: Lanes) -> Lanes:
-    return ballots >> CLASS_BITS
+def count_of(packed_labels: Lanes) -> Lanes:
+    return packed_labels >> CLASS_BITS
 
 
 def are_integer_counts(weights: Array) -> bool:
-    """Tell whether some weights can be written on ballots."""
+    """Whether the weights are integers whose sum is below `MAX_TOTAL_COUNT`."""
     return bool(weights.sum() < MAX_TOTAL_COUNT and (weights == np.floor(weights)).all())

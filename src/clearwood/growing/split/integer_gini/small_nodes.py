@@ -1,7 +1,7 @@
-"""A small node's best cuts in a block of columns at once, one column in each lane.
+"""Search a small node in eight features at once, one per SIMD lane.
 
-As in `pairwise`, each row's key is tried as the cut, with no sorting. A *survey* holds what
-was found until the grower asks for each column in its turn.
+As in `pairwise`, each sample's key is tried as the threshold, without sorting. The results are
+held until `find_split` reaches each feature.
 """
 
 from typing import NamedTuple
@@ -12,12 +12,12 @@ from clearwood.data.encoding.codes import DenseCodes
 from clearwood.growing.criteria.classes import Gini
 from clearwood.growing.split.context import Search, Split
 from clearwood.growing.split.integer_gini.class_histogram import (
-    LINE,
-    ROWS,
-    VoteTable,
+    ROW_COUNTS,
+    STRIDE,
+    ClassHistogram,
     gains_at,
-    line_of,
-    lines_in_use,
+    n_count_arrays,
+    offset_of,
     where_allowed,
 )
 from clearwood.growing.split.keys import LAST_KEY, codes_of
@@ -36,75 +36,85 @@ from clearwood.runtime.simd import (
     where,
 )
 
-# The work is quadratic, and past this a column at a time wins.
+# The work is quadratic in the samples. Above this, one feature at a time is quicker.
 MAX_ROWS = 24
 
 
-class Survey(NamedTuple):
+class SmallNodeBatch(NamedTuple):
     keys: Array
     gains: Array
-    """These two are by row and lane, and the others by lane."""
+    """These two are by sample and lane, and the others by lane."""
     lowest: Array
     highest: Array
     tops: Array
     cuts: Array
-    gaps: Array
-    lanes: Array
-    """The lane of the column being searched, and how many were surveyed."""
+    rank_gaps: Array
+    progress: Array
+    """The lane of the current feature, and the number of lanes in use."""
 
 
-def make_survey() -> Survey:
+def make_small_node_batch() -> SmallNodeBatch:
     whole, real = np.dtype(np.int32), np.dtype(np.float64)
-    return Survey(
+    return SmallNodeBatch(
         keys=aligned_zeros((MAX_ROWS + 4) * BLOCK, whole),
         gains=aligned_zeros(MAX_ROWS * BLOCK, real),
         lowest=np.zeros(BLOCK, whole),
         highest=np.zeros(BLOCK, whole),
         tops=np.zeros(BLOCK),
         cuts=np.zeros(BLOCK, whole),
-        gaps=np.zeros(BLOCK, whole),
-        lanes=np.zeros(2, np.int64),
+        rank_gaps=np.zeros(BLOCK, whole),
+        progress=np.zeros(2, np.int64),
     )
 
 
 @kernel
-def gather_lanes(survey: Survey, table: DenseCodes, columns: Array, rows: Array) -> None:
-    for lane in range(len(columns)):
-        column = table.columns[columns[lane]]
-        codes, step = codes_of(table, column, len(rows))
-        mask = (1 << 8 * column.width) - 1
+def gather_lanes(
+    small_node: SmallNodeBatch, table: DenseCodes, features: Array, rows: Array
+) -> None:
+    for lane in range(len(features)):
+        feature = table.columns[features[lane]]
+        codes, step = codes_of(table, feature, len(rows))
+        mask = (1 << 8 * feature.width) - 1
         for position in range(len(rows)):
-            survey.keys[at(BLOCK * position + lane)] = word_at(codes, step * rows[position]) & mask
+            small_node.keys[at(BLOCK * position + lane)] = (
+                word_at(codes, step * rows[position]) & mask
+            )
 
 
 @kernel
-def add_row(left: Array, line: int, keys: Array, own: Lanes, votes: int, rows: int) -> None:
-    """Add a row's votes at all the cuts that have it on their left, four rows' cuts a step."""
+def add_row(left: Array, offset: int, keys: Array, own: Lanes, counts: int, rows: int) -> None:
+    """Add a sample's count at every threshold that has it on the left, four thresholds a step."""
     for start in range(0, BLOCK * rows, 4 * BLOCK):
         for cut in range(start, start + 4 * BLOCK, BLOCK):
-            added = where(own > load_block(keys, cut), 0, block_of(votes))
-            store(left, line + cut, load_block(left, line + cut) + added)
+            added = where(own > load_block(keys, cut), 0, block_of(counts))
+            store(left, offset + cut, load_block(left, offset + cut) + added)
 
 
 @kernel
-def count_by_pairs(survey: Survey, table: VoteTable, gini: Gini, search: Search) -> None:
-    rows, keys = search.node.rows, survey.keys
+def count_by_pairs(
+    small_node: SmallNodeBatch, histogram: ClassHistogram, gini: Gini, search: Search
+) -> None:
+    rows, keys = search.node.rows, small_node.keys
     for start in range(0, BLOCK * rows, 4 * BLOCK):
-        for slot in range(lines_in_use(search)):
-            store(table.left, line_of(gini, slot, search.node) + start, four_blocks_of(0))
+        for k in range(n_count_arrays(search)):
+            store(histogram.left, offset_of(gini, k, search.node) + start, four_blocks_of(0))
     lowest = highest = load_block(keys, 0)
     for position in range(rows):
         own = load_block(keys, BLOCK * position)
         lowest, highest = lower(lowest, own), upper(highest, own)
-        add_row(table.left, table.lines[position], keys, own, table.votes[position], rows)
+        add_row(
+            histogram.left, histogram.offsets[position], keys, own, histogram.counts[position], rows
+        )
     for position in range(rows if search.min_rows > 1 else 0):
-        add_row(table.left, LINE * ROWS, keys, load_block(keys, BLOCK * position), 1, rows)
-    store(survey.lowest, 0, lowest)
-    store(survey.highest, 0, highest)
+        add_row(
+            histogram.left, STRIDE * ROW_COUNTS, keys, load_block(keys, BLOCK * position), 1, rows
+        )
+    store(small_node.lowest, 0, lowest)
+    store(small_node.highest, 0, highest)
 
 
 @kernel
-def gaps_after(keys: Array, cuts: Lanes, rows: int) -> Lanes:
+def rank_gaps_after(keys: Array, cuts: Lanes, rows: int) -> Lanes:
     above = block_of(LAST_KEY)
     for position in range(rows):
         other = load_block(keys, BLOCK * position)
@@ -113,40 +123,46 @@ def gaps_after(keys: Array, cuts: Lanes, rows: int) -> Lanes:
 
 
 @kernel
-def choose_cuts(survey: Survey, tops: Lanes, search: Search) -> None:
+def choose_cuts(small_node: SmallNodeBatch, tops: Lanes, search: Search) -> None:
     """Among each lane's cuts that tie for its top gain, find the widest, then the lowest."""
     best, widest = block_of(LAST_KEY), block_of(0)
     for position in range(search.node.rows):
-        cuts = load_block(survey.keys, BLOCK * position)
-        tied = load_block(survey.gains, BLOCK * position) >= tops - search.tie
+        cuts = load_block(small_node.keys, BLOCK * position)
+        tied = load_block(small_node.gains, BLOCK * position) >= tops - search.tie
         if search.widest_gap:
-            gaps = where(tied, gaps_after(survey.keys, cuts, search.node.rows), -1)
-            best, widest = where(gaps > widest, cuts, best), upper(gaps, widest)
-            tied = gaps == widest
+            rank_gaps = where(tied, rank_gaps_after(small_node.keys, cuts, search.node.rows), -1)
+            best, widest = where(rank_gaps > widest, cuts, best), upper(rank_gaps, widest)
+            tied = rank_gaps == widest
         best = lower(best, where(tied, cuts, LAST_KEY))
-    store(survey.cuts, 0, best)
-    store(survey.gaps, 0, widest)
+    store(small_node.cuts, 0, best)
+    store(small_node.rank_gaps, 0, widest)
 
 
 @kernel
-def take_survey(survey: Survey, table: VoteTable, gini: Gini, search: Search) -> None:
+def search_small_node(
+    small_node: SmallNodeBatch, histogram: ClassHistogram, gini: Gini, search: Search
+) -> None:
     """Find each lane's range of keys, its top gain and its best cut."""
-    count_by_pairs(survey, table, gini, search)
+    count_by_pairs(small_node, histogram, gini, search)
     tops = block_of(-np.inf)
     for cut in range(0, BLOCK * search.node.rows, BLOCK):
-        weights, gains = gains_at(table, gini, cut, search.node)
-        gains = where_allowed(gains, weights, table, cut, search)
-        store(survey.gains, cut, gains)
+        weights, gains = gains_at(histogram, gini, cut, search.node)
+        gains = where_allowed(gains, weights, histogram, cut, search)
+        store(small_node.gains, cut, gains)
         tops = upper(gains, tops)
-    store(survey.tops, 0, tops)
-    choose_cuts(survey, tops, search)
+    store(small_node.tops, 0, tops)
+    choose_cuts(small_node, tops, search)
 
 
 @kernel
-def surveyed_split(survey: Survey, search: Search) -> tuple[Split, int, int]:
-    """Give the best split in the column being searched, and its lowest and highest key."""
-    lane = at(survey.lanes[0])
-    top, cut, gap = survey.tops[lane], signed(survey.cuts[lane]), signed(survey.gaps[lane])
-    column = search.column if top > -np.inf else -1
-    split = Split(top, top, column, cut, gap, False, 0.0, 0.0)
-    return split, signed(survey.lowest[lane]), signed(survey.highest[lane])
+def small_node_split(small_node: SmallNodeBatch, search: Search) -> tuple[Split, int, int]:
+    """Give the best split in the feature being searched, and its lowest and highest key."""
+    lane = at(small_node.progress[0])
+    top, cut, rank_gap = (
+        small_node.tops[lane],
+        signed(small_node.cuts[lane]),
+        signed(small_node.rank_gaps[lane]),
+    )
+    feature = search.feature if top > -np.inf else -1
+    split = Split(top, top, feature, cut, rank_gap, False, 0.0, 0.0)
+    return split, signed(small_node.lowest[lane]), signed(small_node.highest[lane])

@@ -1,18 +1,18 @@
-"""One tree while it grows: its rows, and the splits made so far."""
+"""The state of a growing tree: its in-bag samples, its pending nodes and its split records."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from clearwood.growing.split.integer_gini.packed_labels import ballot_of
+from clearwood.growing.split.integer_gini.packed_labels import pack_label
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel
 
 SPLIT = np.dtype(
     [
-        ("column", np.int32),
-        ("middle", np.int32),  # where the right child's rows start
-        ("below", np.int32),  # the row or code just left of the threshold
+        ("feature", np.int32),
+        ("middle", np.int32),  # where the right child's samples start
+        ("below", np.int32),  # the row index or code just left of the threshold
         ("above", np.int32),  # and just right of it; -1 if only missing values are
         ("missing", np.int32),  # one of the three below
     ],
@@ -21,33 +21,33 @@ SPLIT = np.dtype(
 MISSING_UNMET, MISSING_WENT_LEFT, MISSING_WENT_RIGHT = 0, 1, 2
 
 LEAF = -1
-"""In `Sample.links`: no split."""
+"""In `TreeState.links`: no split."""
 
 
-class Sample(NamedTuple):
+class TreeState(NamedTuple):
     """Shared by the threads that grow one tree, each of which keeps to its own nodes."""
 
     rows: Array
-    """The rows in the bag. Each node owns one range of them, in ascending order."""
+    """(n_in_bag,) uint32 row indices. Each node owns one range of them, in ascending order."""
     weights: Array
-    """By row."""
+    """(n_samples,) float64."""
     total_weight: float
     seed: int
     splits: Array
     links: Array
     """The number of the root's split, then of split s's children at 2s + 1 and 2s + 2."""
-    ballots: Array
-    """Where rows are counted: in step with `rows`."""
+    packed_labels: Array
+    """(n_in_bag,) uint32, in the order of `rows`; empty outside the integer Gini search."""
     places: Array
-    """For sparse tables, by row: its index in `rows`, or -1."""
+    """(n_samples,) int32, for sparse X: each sample's index in `rows`, or -1."""
     stop: Array
     """Set by Ctrl-C."""
 
 
-class Samples(NamedTuple):
-    """The samples of some trees, one to a row of each array.
+class TreeBatch(NamedTuple):
+    """The `TreeState` of several trees, stacked along each array's first axis.
 
-    A small tree grows in less time than Python takes to ask for it, so many go in one call.
+    A small tree grows in less time than a call from Python takes, so many share one call.
     """
 
     sizes: Array
@@ -57,30 +57,30 @@ class Samples(NamedTuple):
     seeds: Array
     splits: Array
     links: Array
-    ballots: Array
+    packed_labels: Array
     places: Array
     stop: Array
 
 
 @kernel
-def sample_of(samples: Samples, tree: int) -> Sample:
-    return Sample(
-        samples.rows[tree][: samples.sizes[tree]],
-        samples.weights[tree],
-        samples.total_weights[tree],
-        samples.seeds[tree],
-        samples.splits[tree],
-        samples.links[tree],
-        samples.ballots[tree],
-        samples.places[tree],
-        samples.stop,
+def tree_in(batch: TreeBatch, tree: int) -> TreeState:
+    return TreeState(
+        batch.rows[tree][: batch.sizes[tree]],
+        batch.weights[tree],
+        batch.total_weights[tree],
+        batch.seeds[tree],
+        batch.splits[tree],
+        batch.links[tree],
+        batch.packed_labels[tree],
+        batch.places[tree],
+        batch.stop,
     )
 
 
-def alone(sample: Sample) -> Samples:
-    """Wrap one sample, without copying it."""
-    fields = (np.asarray(field)[None] for field in sample[:-1])
-    return Samples(np.array([len(sample.rows)]), *fields, sample.stop)  # type: ignore[call-arg]
+def as_batch(tree_state: TreeState) -> TreeBatch:
+    """View one tree as a batch, without copying it."""
+    fields = (np.asarray(field)[None] for field in tree_state[:-1])
+    return TreeBatch(np.array([len(tree_state.rows)]), *fields, tree_state.stop)  # type: ignore[call-arg]
 
 
 @entry
@@ -94,37 +94,37 @@ def list_rows(weights: Array, rows: Array, sizes: Array) -> None:
 
 
 def rows_of(weights: Array) -> tuple[Array, Array]:
-    """For each tree's weights, list the rows that count. Return them, and how many they are."""
+    """List each tree's samples of positive weight. Return them and their numbers."""
     rows, sizes = np.empty(weights.shape, np.uint32), np.empty(len(weights), np.int64)
     list_rows(weights, rows, sizes)
     return rows, sizes
 
 
 @kernel
-def fill_in_sample(samples: Samples, tree: int, labels: Array) -> None:
-    sample, total = sample_of(samples, tree), 0.0
-    for place in range(len(sample.rows)):
-        row = sample.rows[place]
-        total += sample.weights[row]
-        if len(sample.ballots):
-            sample.ballots[place] = ballot_of(labels[row], sample.weights[row])
-        if len(sample.places):
-            sample.places[row] = place
-    samples.total_weights[tree], sample.links[0] = total, LEAF
+def init_tree(batch: TreeBatch, tree: int, labels: Array) -> None:
+    tree_state, total = tree_in(batch, tree), 0.0
+    for place in range(len(tree_state.rows)):
+        row = tree_state.rows[place]
+        total += tree_state.weights[row]
+        if len(tree_state.packed_labels):
+            tree_state.packed_labels[place] = pack_label(labels[row], tree_state.weights[row])
+        if len(tree_state.places):
+            tree_state.places[row] = place
+    batch.total_weights[tree], tree_state.links[0] = total, LEAF
 
 
 @entry
-def fill_in(samples: Samples, labels: Array) -> None:
-    for tree in range(len(samples.sizes)):
-        fill_in_sample(samples, tree, labels)
+def init_batch(batch: TreeBatch, labels: Array) -> None:
+    for tree in range(len(batch.sizes)):
+        init_tree(batch, tree, labels)
 
 
-def make_samples(
+def make_batch(
     rows: Array, sizes: Array, weights: Array, seeds: Any, labels: Array, sparse: bool, stop: Array
-) -> Samples:
-    """Only where rows are counted are there `labels`."""
+) -> TreeBatch:
+    """`labels` is empty outside the integer Gini search."""
     count, room = rows.shape
-    samples = Samples(
+    batch = TreeBatch(
         sizes,
         rows,
         weights,
@@ -132,33 +132,33 @@ def make_samples(
         seeds=np.array(seeds, np.int64),
         splits=np.empty((count, room), SPLIT),
         links=np.empty((count, 2 * room), np.int32),
-        ballots=np.empty((count, room if len(labels) else 0), np.uint32),
+        packed_labels=np.empty((count, room if len(labels) else 0), np.uint32),
         places=np.full((count, weights.shape[1] if sparse else 0), -1, np.int32),
         stop=stop,
     )
-    fill_in(samples, labels)
-    return samples
+    init_batch(batch, labels)
+    return batch
 
 
 class Node(NamedTuple):
-    """A node that waits to be split."""
+    """A pending node: a range of its tree's `rows`."""
 
     start: int
     end: int
     depth: int
     link: int
     constants: int
-    """How many columns, first in the thread's list, are known to be constant here."""
+    """How many features, first in the thread's list, are known to be constant here."""
     lower: float
     upper: float
 
 
-WAITING = np.dtype(list(Node.__annotations__.items()), align=True)
+NODE_RECORD = np.dtype(list(Node.__annotations__.items()), align=True)
 """A `Node` in an array."""
 
 
-def root_of(sample: Sample) -> Node:
-    return root_with(len(sample.rows))
+def root_of(tree_state: TreeState) -> Node:
+    return root_with(len(tree_state.rows))
 
 
 def root_with(n_rows: int) -> Node:
