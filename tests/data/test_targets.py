@@ -65,6 +65,13 @@ def test_classes_beyond_int64_stay_as_they_are(classes, tmp_path):
     assert cw.depth_curve(cw.DecisionTreeClassifier(), rows, y).shape[0] == 1
 
 
+@pytest.mark.parametrize("container", [list, tuple])
+def test_a_sequence_of_integers_beyond_int64_keeps_every_class(container):
+    classes = [1, 2**63 + 1, 2**63 + 2]
+    tree = cw.DecisionTreeClassifier().fit(np.arange(60)[:, None] % 3, container(classes * 20))
+    assert tree.classes_.tolist() == tree.predict([[0], [1], [2]]).tolist() == classes
+
+
 @pytest.mark.parametrize("classes", [[1e19, 2e19], np.array([2**63 + 1, 2**63 + 2], np.uint64)])
 def test_a_report_tells_classes_and_categories_beyond_int64_apart(classes):
     x = np.random.default_rng(0).normal(size=200)

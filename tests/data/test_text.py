@@ -54,6 +54,7 @@ def test_offsets_are_converted_to_utc_and_must_be_on_all_dates_or_none():
         ["007", "12"],
         ["12345678901234567", "12345678901234568"],
         [*map(str, range(20)), "3+"],
+        ["3.1", "3.9", "3.10", ""],
         ["1_000", "2"],
         ["2020-02-30", "2020-01-01"],
         ["2020-01-01", "5"],
@@ -64,6 +65,26 @@ def test_offsets_are_converted_to_utc_and_must_be_on_all_dates_or_none():
 )
 def test_codes_and_categories_stay_labels(cells):
     assert read(pd.DataFrame({"x": cells}))[0] == Kind.CATEGORY
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["3.1", " 3.1 ", "3.9"], ["3.1", "3.10", *map(str, range(31))]],
+    ids=["padding", "many"],
+)
+def test_padding_or_two_spellings_among_many_labels_are_one_number(cells):
+    kind, values = read(pd.DataFrame({"x": cells}))
+    assert (kind, values[0], values[1]) == (Kind.NUMBER, 3.1, 3.1)
+
+
+@pytest.mark.parametrize("categorical", ["from_dtype", None])
+def test_booleans_with_blanks_are_booleans_with_missing_values(categorical):
+    X = pd.DataFrame({"x": [False, True, "", np.True_, " "]})
+    schema, features = describe(open_table(X), categorical)
+    assert (schema.kinds[0], schema.from_text) == (Kind.BOOLEAN, set())
+    np.testing.assert_array_equal(features.columns(0, 1)[0], [0, 1, np.nan, 1, np.nan])
+    y = [0, 1, 2, 1, 2]
+    assert cw.DecisionTreeClassifier().fit(X, y).predict(X).tolist() == y
 
 
 def test_categorical_features_keeps_text_as_labels_and_reads_the_other_columns():

@@ -18,7 +18,7 @@ from clearwood.data.columns import (
 )
 from clearwood.data.features import ColumnFeatures, Features, MatrixFeatures, SparseFeatures
 from clearwood.data.schema import UNSEEN, Kind, Schema
-from clearwood.data.text import Spellings, as_values, values_if_spelt
+from clearwood.data.text import Spellings, are_booleans, as_values, values_if_spelt
 from clearwood.runtime.arrays import Array
 
 # A row's position takes 30 bits of a sorting item, and a column 26 bits of a node.
@@ -236,7 +236,7 @@ def describe(source: Source, categorical: Any = "from_dtype") -> tuple[Schema, F
     arrays = []
     for position in range(schema.width):
         with blaming(schema, position):
-            column = source.column(position)
+            column = given = source.column(position)
             if chosen[position]:
                 column = as_labels(column)
             elif not by_type:
@@ -247,6 +247,8 @@ def describe(source: Source, categorical: Any = "from_dtype") -> tuple[Schema, F
                 column = values_if_spelt(column)
             if column.labels is not None:
                 schema.levels[position] = levels_of(column)
+            elif column.is_text and are_booleans(given.labels or []):
+                column = Column(Kind.BOOLEAN, column.values)
             elif column.is_text:
                 schema.from_text.add(position)
         schema.kinds[position] = column.kind

@@ -52,9 +52,9 @@ class Targets:
 def as_array(column: Any) -> Array:
     """Asked by NumPy, an Arrow dictionary in chunks gives a label in the place of each null."""
     if not type(column).__module__.startswith("pyarrow"):
-        array = np.asarray(column)
-        # NumPy makes floats of a list whose integers need int64 and uint64.
-        is_rounded = type(column) is list and array.dtype.kind == "f" and (array >= 2**63).any()
+        array, is_sequence = np.asarray(column), isinstance(column, list | tuple)
+        # NumPy makes floats of a sequence whose integers need int64 and uint64.
+        is_rounded = is_sequence and array.dtype.kind == "f" and (array >= 2**63).any()
         return np.asarray(column, object) if is_rounded else array
     if hasattr(column, "columns"):
         return np.column_stack([as_array(one) for one in column.columns])

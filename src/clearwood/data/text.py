@@ -21,6 +21,8 @@ DATE = rf"{DAY}(?:{CLOCK})?|{ZONED_DATE}"
 ANY_VALUE = re.compile(f"{NUMBER}|{DATE}|{MISSING_AMONG_VALUES}", re.IGNORECASE)
 # Most columns of labels are known for such by their first few, at no cost.
 FIRST_LABELS = 8
+# Among this few labels, "3.1" and "3.10" are two versions. Among more, they are one number.
+MAX_VERSION_LABELS = 32
 
 
 def as_text(label: Any) -> str:
@@ -65,6 +67,13 @@ class Spellings:
             return None
         return self.with_values(Kind.NUMBER, self.texts.cast("float64").to_numpy())
 
+    def merges_labels(self) -> bool:
+        """Tell whether there are few labels, and two different spellings of one number."""
+        if len(self.used) > MAX_VERSION_LABELS:
+            return False
+        texts = set(self.texts.to_pylist())
+        return len(set(map(float, texts))) < len(texts)
+
     def dates(self) -> Column | None:
         import pyarrow as pa
         import pyarrow.compute as pc
@@ -100,7 +109,7 @@ def values_if_spelt(column: Column) -> Column:
     numbers = spellings.numbers()
     if numbers is None:
         return spellings.dates() or column
-    return column if spellings.match(CODE).any() else numbers
+    return column if spellings.match(CODE).any() or spellings.merges_labels() else numbers
 
 
 def as_values(column: Column, complaint: str) -> Column:
@@ -119,3 +128,9 @@ def is_blank(labels: tuple[Any, ...]) -> bool:
     return all(
         re.fullmatch(MISSING_AMONG_VALUES, str(one).strip(), re.IGNORECASE) for one in labels
     )
+
+
+def are_booleans(labels: list[Any]) -> bool:
+    """Tell whether the labels are booleans, apart from placeholders for a missing value."""
+    fit = (isinstance(one, bool | np.bool_) or is_blank((one,)) for one in labels)
+    return all(fit) and not is_blank(tuple(labels))
