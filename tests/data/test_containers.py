@@ -99,7 +99,7 @@ def test_every_form_of_a_table_gives_the_same_tree_and_predictions(form):
 
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 @pytest.mark.parametrize("form", TABLES)
-def test_a_lone_row_with_gaps_is_predicted_as_in_its_table(form):
+def test_a_single_sample_with_missing_values_is_predicted_as_in_its_table(form):
     row = np.flatnonzero(MIXED["size"].isna() & MIXED["city"].isna())[:1]
     tree = DecisionTreeRegressor().fit(MIXED, Y)
     lone = TABLES[form](MIXED.iloc[row].reset_index(drop=True))
@@ -113,8 +113,8 @@ def test_an_array_of_text_has_numbers_where_its_text_spells_them():
 
 @pytest.mark.parametrize("X", [np.where(NUMBERS == 3, np.nan, NUMBERS), MIXED.to_numpy(object)])
 def test_masked_cells_are_missing(X):
-    gaps = pd.isna(X)
-    assert text_of(np.ma.array(np.where(gaps, 99, X), mask=gaps)) == text_of(X)
+    missing = pd.isna(X)
+    assert text_of(np.ma.array(np.where(missing, 99, X), mask=missing)) == text_of(X)
 
 
 def test_fitting_leaves_the_input_as_it_was():
@@ -161,7 +161,7 @@ def test_every_form_of_y_gives_its_own_numbers_back(form):
 
 @pytest.mark.parametrize("form", COLUMNS)
 @pytest.mark.parametrize("labels", [["b", "a"], [7, -1], [True, False]])
-def test_a_gap_in_any_form_of_y_is_refused_by_row(form, labels):
+def test_a_missing_value_in_any_form_of_y_is_refused_by_row(form, labels):
     with pytest.raises(ValueError, match=r"missing value in 1 row.*first in row 2"):
         DecisionTreeClassifier().fit(ROWS, COLUMNS[form]([*labels, None, labels[0]]))
 
@@ -178,7 +178,7 @@ def test_enough_bins_give_the_exact_tree():
 
 @pytest.mark.usefixtures("kept_sparse")
 @pytest.mark.parametrize("max_bins", [2, 4, 16])
-def test_few_bins_limit_the_cuts_alike_for_dense_and_sparse(max_bins):
+def test_few_bins_limit_the_thresholds_alike_for_dense_and_sparse(max_bins):
     random = np.random.default_rng(1)
     X = random.normal(size=(80, 3)) * (random.random((80, 3)) < 0.6)
     assert text_of(sparse.csr_array(X), max_bins=max_bins) == text_of(X, max_bins=max_bins)

@@ -1,4 +1,4 @@
-"""Each kind of column is split, shown and predicted in its own terms."""
+"""Each kind of column is split, shown and predicted in its own format."""
 
 import datetime as dt
 from decimal import Decimal
@@ -28,7 +28,7 @@ def table(values):
     return pd.DataFrame({"x": values})
 
 
-def first_question(tree):
+def root_condition(tree):
     return export_text(tree).splitlines()[0].removeprefix("|--- ")
 
 
@@ -46,7 +46,7 @@ FLAGS = [False, False, True, None]
 WORDS = ["a", "a", "b", None]
 SIZES, LEVELS = ["small", "medium", "large", None], ["small", "medium", "large"]
 
-# Every column under one question holds the same four values, the last of them missing.
+# Every column under one condition holds the same four values, the last of them missing.
 SPELLINGS = {
     "x <= 2020-01-03": [
         *(MOMENTS.dt.as_unit(unit) for unit in ("s", "ms", "us", "ns")),
@@ -109,18 +109,18 @@ SPELLINGS = {
         pl.Series(SIZES, dtype=pl.Enum(LEVELS)),
     ],
 }
-CASES = [(question, k) for question, forms in SPELLINGS.items() for k in range(len(forms))]
+CASES = [(condition, k) for condition, forms in SPELLINGS.items() for k in range(len(forms))]
 
 
-@pytest.mark.parametrize(("question", "form"), CASES)
-def test_a_column_is_asked_in_its_own_terms_and_read_from_any_library(question, form):
-    tree = DecisionTreeClassifier().fit(table(SPELLINGS[question][form]), STEP)
-    assert first_question(tree) == question
-    for values in SPELLINGS[question]:
+@pytest.mark.parametrize(("condition", "form"), CASES)
+def test_a_column_is_split_in_its_own_format_and_read_from_any_library(condition, form):
+    tree = DecisionTreeClassifier().fit(table(SPELLINGS[condition][form]), STEP)
+    assert root_condition(tree) == condition
+    for values in SPELLINGS[condition]:
         assert tree.predict(table(values)).tolist() == STEP
 
 
-GAPS = [
+ALL_MISSING = [
     objects([None] * 4),
     np.full(4, np.nan),
     pd.array([None] * 4, "string"),
@@ -134,18 +134,18 @@ GAPS = [
 ]
 
 
-@pytest.mark.parametrize("question", SPELLINGS)
-def test_a_column_of_gaps_of_any_type_is_predicted_as_missing(question):
-    tree = DecisionTreeClassifier().fit(table(SPELLINGS[question][0]), STEP)
-    for gaps in GAPS:
-        assert tree.predict(table(gaps)).tolist() == [1] * 4
+@pytest.mark.parametrize("condition", SPELLINGS)
+def test_an_all_missing_column_of_any_type_is_predicted_as_missing(condition):
+    tree = DecisionTreeClassifier().fit(table(SPELLINGS[condition][0]), STEP)
+    for missing in ALL_MISSING:
+        assert tree.predict(table(missing)).tolist() == [1] * 4
 
 
-@pytest.mark.parametrize("gaps", GAPS)
-def test_a_column_that_is_empty_in_training_is_never_asked(gaps):
-    tree = DecisionTreeClassifier().fit(table(gaps), [0, 1, 1, 1])
+@pytest.mark.parametrize("missing", ALL_MISSING)
+def test_a_column_that_is_empty_in_training_is_never_split(missing):
+    tree = DecisionTreeClassifier().fit(table(missing), [0, 1, 1, 1])
     assert tree.get_n_leaves() == 1
-    for later in GAPS:
+    for later in ALL_MISSING:
         assert tree.predict(table(later)).tolist() == [1] * 4
 
 
@@ -186,7 +186,7 @@ def test_an_order_of_thousands_of_levels_is_kept():
     labels = [str(number) for number in range(5000)]
     X = table(pl.Series(labels, dtype=pl.Enum(labels)))
     tree = DecisionTreeClassifier().fit(X, np.arange(5000) > 999)
-    assert first_question(tree) == "x <= 999"
+    assert root_condition(tree) == "x <= 999"
     assert tree.predict(table(["5", "1000", "novel"])).tolist() == [False, True, True]
 
 

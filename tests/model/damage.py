@@ -137,7 +137,7 @@ def damaged_file(seed):
 
 
 def rows_by_schema(model):
-    """Make rows for whatever columns a model claims, with gaps and unseen levels."""
+    """Make rows for whatever columns a model claims, with missing values and unseen levels."""
     schema = model._model.schema
     rows = np.random.default_rng(0).uniform(0, 100, (64, schema.width))
     for column, levels in schema.levels.items():

@@ -92,8 +92,8 @@ def answers_of(model):
     X = rows_for(model)
     answers = {"predict": model.predict(X[:12]), "importances": model.feature_importances_}
     if hasattr(model, "predict_proba"):
-        shares = model.predict_proba(X[:12])
-        answers["predict_proba"] = np.hstack(shares) if isinstance(shares, list) else shares
+        proba = model.predict_proba(X[:12])
+        answers["predict_proba"] = np.hstack(proba) if isinstance(proba, list) else proba
     if hasattr(model, "predict_interval"):
         answers["predict_interval"] = model.predict_interval(X[:12], 0.5)
     if hasattr(model, "estimators_samples_"):

@@ -1,4 +1,4 @@
-"""Walks, sieves and the quick reading of a few rows all give one answer."""
+"""Interleaved traversal, partitioning and the fast path for small inputs give one answer."""
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,14 @@ from clearwood.data.small_inputs import read_few_rows
 from clearwood.model.prediction import blocks
 
 
-@pytest.mark.parametrize("gaps", [False, True])
+@pytest.mark.parametrize("missing", [False, True])
 @pytest.mark.parametrize("width", [5, 60])
 @pytest.mark.parametrize("n_rows", [1, 3, 100, 300, 5000])
-def test_any_number_of_rows_reaches_scikit_learns_leaves(n_rows, width, gaps, monkeypatch):
+def test_any_number_of_samples_reaches_scikit_learns_leaves(n_rows, width, missing, monkeypatch):
     monkeypatch.setattr(blocks, "MIN_SORTED_NODES", 0)
     random = np.random.default_rng(0)
     X = random.normal(size=(n_rows + 200, width)).astype(np.float32)
-    X[random.random(X.shape) < 0.1 * gaps] = np.nan
+    X[random.random(X.shape) < 0.1 * missing] = np.nan
     theirs = ensemble.RandomForestRegressor(12, max_features=2, random_state=0)
     ours = from_sklearn(theirs.fit(X[:200], random.normal(size=200)))
     assert np.array_equal(ours.apply(X[200:]), theirs.apply(X[200:]))
@@ -45,7 +45,7 @@ def shop():
 
 @pytest.mark.parametrize("container", [pd.DataFrame, pl.from_pandas, pa.table])
 @pytest.mark.parametrize("n_rows", [1, 4, 30])
-def test_a_few_rows_get_the_very_bytes_that_they_get_among_many(shop, container, n_rows):
+def test_a_few_rows_get_the_same_bytes_that_they_get_among_many(shop, container, n_rows):
     X, forest = shop
     expected = forest.predict_proba(X)
     for first in range(0, 120, n_rows):
@@ -54,7 +54,7 @@ def test_a_few_rows_get_the_very_bytes_that_they_get_among_many(shop, container,
         assert np.array_equal(forest.predict_proba(rows), expected[first : first + n_rows])
 
 
-def test_an_unusual_row_is_read_or_refused_in_the_usual_way(shop):
+def test_an_unusual_row_is_read_or_refused_by_the_general_path(shop):
     X, forest = shop
     unseen = X.assign(town="elsewhere")
     assert np.array_equal(forest.predict_proba(unseen[:1]), forest.predict_proba(unseen)[:1])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from clearwood.model.serialization.packing import GLANCE, narrowed
+from clearwood.model.serialization.packing import TRIAL_SIZE, narrowed
 
 
 @pytest.mark.parametrize(
@@ -20,13 +20,13 @@ from clearwood.model.serialization.packing import GLANCE, narrowed
     ],
 )
 def test_an_array_takes_the_narrowest_type_that_loses_no_bit(last, dtype):
-    array = np.array([1] * GLANCE + [last])
+    array = np.array([1] * TRIAL_SIZE + [last])
     assert narrowed(array).dtype == dtype
     assert narrowed(array).astype(array.dtype).tobytes() == array.tobytes()
 
 
 @pytest.mark.parametrize("last", [2**20, 2**30, -1])
-def test_whole_numbers_stay_whole_numbers(last):
+def test_integers_stay_integers(last):
     for array in (np.array([last], np.int32), np.array([last, 2**40])):
         assert narrowed(array).dtype.kind in "iu"
         assert narrowed(array).tolist() == array.tolist()

@@ -33,11 +33,11 @@ def test_copies_of_a_row_in_either_precision_get_one_answer(kind, grid, trained_
 @pytest.mark.parametrize("trained_as", [np.float32, np.float64])
 def test_the_printed_threshold_goes_left_and_the_next_float32_goes_right(trained_as):
     random = np.random.default_rng(0)
-    for low, gap, decimals in random.integers([-9000, 1, 0], [9000, 50, 5], (300, 3)).tolist():
-        X = np.array([[low], [low + 2 * gap]]) / 10**decimals
+    for low, step, decimals in random.integers([-9000, 1, 0], [9000, 50, 5], (300, 3)).tolist():
+        X = np.array([[low], [low + 2 * step]]) / 10**decimals
         tree = cw.DecisionTreeClassifier().fit(X.astype(trained_as), [0, 1])
         shown = float(re.search(r"<= (\S+)", cw.export_text(tree))[1])
-        assert shown == pytest.approx((low + gap) / 10**decimals, rel=1e-6)
+        assert shown == pytest.approx((low + step) / 10**decimals, rel=1e-6)
         above = np.nextafter(np.float32(shown), np.float32(np.inf))
         assert tree.predict([[shown], [float(np.float32(shown))], [above]]).tolist() == [0, 0, 1]
 

@@ -1,5 +1,6 @@
 import ast
 import os
+import re
 import subprocess
 import sys
 from collections import namedtuple
@@ -7,11 +8,12 @@ from pathlib import Path
 
 import numba
 import numpy as np
+import pytest
 from numba.core import types
 from numba.extending import overload_method
 
 import clearwood as cw
-from clearwood.runtime.compiling import method_names
+from clearwood.runtime.compiling import kernel_methods
 
 
 def test_every_entry_is_declared_to_return_only_numbers():
@@ -44,17 +46,47 @@ def test_no_compiled_entry_returns_an_array_or_a_named_tuple():
     assert all(map(is_plain, kinds))
 
 
-def test_other_peoples_named_tuples_may_use_the_names_of_our_methods():
-    cw.RandomForestClassifier(2).fit([[0], [1]], [0, 1])
-    assert {"target", "shift", "gather"} <= method_names
-    Shot = namedtuple("Shot", "target shift")
+@pytest.mark.parametrize("ours_first", [True, False])
+def test_other_peoples_named_tuples_may_use_the_names_of_our_methods(ours_first):
+    name = f"double_{ours_first}"
+    Ours = type("Ours", (namedtuple("Ours", "x"),), {name: lambda self: 2 * self.x})
+    Ours.__module__ = "clearwood.example"
+    WithField, WithMethod = namedtuple("WithField", name), namedtuple("WithMethod", "x")
 
-    @overload_method(types.BaseNamedTuple, "gather")
-    def gather(shot):
-        return (lambda shot: shot.target * 10) if shot.instance_class is Shot else None
+    def theirs(self):
+        return (lambda self: 10 * self.x) if self.instance_class is WithMethod else None
 
-    add_up = numba.njit(lambda shot: shot.target + shot.shift + shot.gather())
-    assert add_up(Shot(1.0, 2.0)) == add_up(Shot(1, 2.0)) == 13
+    if ours_first:
+        kernel_methods(Ours)
+    assert numba.njit(eval(f"lambda t: t.{name}"))(WithField(3.0)) == 3
+    overload_method(types.BaseNamedTuple, name)(theirs)
+    kernel_methods(Ours)
+    call = numba.njit(eval(f"lambda t: t.{name}()"))
+    assert (call(Ours(3.0)), call(WithMethod(3.0))) == (6, 30)
+
+
+HOOKS_IN_USE = """
+import numba
+numba.version_info = numba.version_info._replace(short=(0, {minor}))
+from clearwood.runtime.compiling import KERNEL_OPTIONS
+print("pipeline_class" in KERNEL_OPTIONS)
+"""
+
+
+@pytest.mark.parametrize(
+    ("minor", "disabled", "used"), [(68, "", True), (68, "1", False), (999, "", False)]
+)
+def test_the_hooks_apply_only_to_tested_versions_and_can_be_disabled(minor, disabled, used):
+    program = [sys.executable, "-c", HOOKS_IN_USE.format(minor=minor)]
+    environment = os.environ | {"CLEARWOOD_DISABLE_NUMBA_HOOKS": disabled}
+    assert subprocess.check_output(program, env=environment, text=True).strip() == str(used)
+
+
+def test_only_one_file_imports_numbas_private_modules():
+    private = re.compile(r"^ *(from|import) numba\.core\.", re.MULTILINE)
+    paths = Path(cw.__file__).parent.rglob("*.py")
+    names = [path.name for path in paths if private.search(path.read_text("utf-8"))]
+    assert names == ["numba_internals.py"]
 
 
 def test_without_the_compiler_the_import_names_the_cause():

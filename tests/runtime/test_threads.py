@@ -54,7 +54,7 @@ def test_any_number_of_threads_gives_the_same_bytes(data, model):
     assert digest(1) == digest(2) == digest(5)
 
 
-def test_outcomes_are_collected_in_order():
+def test_results_are_collected_in_order():
     outcomes = []
     run_tasks(lambda number, worker: number, 200, 5, outcomes.append)
     assert outcomes == list(range(200))

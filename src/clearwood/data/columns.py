@@ -30,13 +30,13 @@ class Column(NamedTuple):
         return bool((np.isnan(self.values) if self.labels is None else self.values < 0).all())
 
 
-def seconds(moments: Array) -> Array:
+def seconds(times: Array) -> Array:
     """Count seconds in such a way that an instant gives one number whatever its unit."""
-    unit = np.datetime_data(moments.dtype)[0]
+    unit = np.datetime_data(times.dtype)[0]
     unit = unit if unit in TICKS_PER_SECOND else "ms"
-    moments, ticks = moments.astype(f"{moments.dtype.kind}8[{unit}]"), TICKS_PER_SECOND[unit]
-    whole, part = np.divmod(moments.view(np.int64), ticks)
-    return np.where(np.isnat(moments), np.nan, whole + part / ticks)
+    times, ticks = times.astype(f"{times.dtype.kind}8[{unit}]"), TICKS_PER_SECOND[unit]
+    whole, part = np.divmod(times.view(np.int64), ticks)
+    return np.where(np.isnat(times), np.nan, whole + part / ticks)
 
 
 def typed_column(values: Array) -> Column:
@@ -56,7 +56,7 @@ def typed_column(values: Array) -> Column:
 
 
 def object_column(values: Any) -> Column:
-    """Read Python objects by what they turn out to be."""
+    """Read Python objects, inferring their type."""
 
     def nones() -> Array:
         return np.array([cell is None for cell in values], np.bool_)
@@ -191,7 +191,7 @@ def arrow_column(array: Any) -> Column:
 
 
 def labels_in_use(column: Column) -> list[int]:
-    """List the indices of the labels that some row has."""
+    """List the indices of the labels that occur in the column."""
     return np.flatnonzero(np.bincount(column.values.astype(np.intp) + 1)[1:]).tolist()
 
 
@@ -211,5 +211,5 @@ def as_labels(column: Column) -> Column:
 
 
 def plain_number(number: float) -> float:
-    """A gap turns a column of integer codes into floats, but 3 should not be shown as 3.0."""
+    """A missing value turns integer codes into floats, but 3 should not be shown as 3.0."""
     return int(number) if number == int(number) else number

@@ -1,4 +1,4 @@
-"""From whatever is passed as X to a schema and features: once to learn, later to conform."""
+"""From any container passed as X to a schema and features: `describe` fits, `conform` applies."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,14 +18,14 @@ from clearwood.data.columns import (
 )
 from clearwood.data.features import ColumnFeatures, Features, MatrixFeatures, SparseFeatures
 from clearwood.data.schema import UNSEEN, Kind, Schema
-from clearwood.data.text import Spellings, are_booleans, as_values, values_if_spelt
+from clearwood.data.text import LabelParser, are_booleans, as_values, values_if_spelt
 from clearwood.runtime.arrays import Array
 
-# A row's position takes 30 bits of a sorting item, and a column 26 bits of a node.
+# A sample index takes 30 bits of a sort key, and a feature index 26 bits of a node.
 MAX_ROWS = 1 << 30
 MAX_COLUMNS = 1 << 26
 
-WORDS = {
+KIND_NAMES = {
     Kind.NUMBER: "numbers",
     Kind.BOOLEAN: "numbers",
     Kind.DATE: "dates",
@@ -34,13 +34,13 @@ WORDS = {
 
 
 class Source(NamedTuple):
-    """X, opened but not yet interpreted."""
+    """X, with its container recognised and its columns not yet read."""
 
     shape: tuple[int, int]
     names: tuple[str, ...] | None
     column: Callable[[int], Column]
     whole: MatrixFeatures | SparseFeatures | None = None
-    """All of it at once, if it is plain numbers."""
+    """The whole matrix, if it is purely numeric."""
 
 
 def column_names(names: list[Any]) -> tuple[str, ...] | None:
@@ -145,7 +145,7 @@ def open_table(X: Any) -> Source:
         raise TypeError("X is a lazy frame. Call .collect() on it first.")
     else:
         source = open_array(X)
-    for count, most, noun in zip(
+    for count, limit, noun in zip(
         source.shape, (MAX_ROWS, MAX_COLUMNS), ("sample", "feature"), strict=True
     ):
         if count == 0:
@@ -153,8 +153,8 @@ def open_table(X: Any) -> Source:
                 f"Found array with 0 {noun}(s) (shape={source.shape}) "
                 "while a minimum of 1 is required. X is empty."
             )
-        if count >= most:
-            raise ValueError(f"X has {count:,} {noun}s, and the limit is {most - 1:,}.")
+        if count >= limit:
+            raise ValueError(f"X has {count:,} {noun}s, and the limit is {limit - 1:,}.")
     return source
 
 
@@ -209,7 +209,7 @@ def positions_among(levels: dict[Any, int], column: Column) -> Array:
     return np.array([*positions, np.nan], dtype)[column.values]
 
 
-def refuse_infinity(values: Array, schema: Schema, first_column: int = 0) -> None:
+def check_finite(values: Array, schema: Schema, first_column: int = 0) -> None:
     if values.dtype.kind != "f":
         return
     step = max(1, (1 << 18) // (values.size // len(values)))
@@ -224,13 +224,13 @@ def refuse_infinity(values: Array, schema: Schema, first_column: int = 0) -> Non
 
 
 def describe(source: Source, categorical: Any = "from_dtype") -> tuple[Schema, Features]:
-    """Learn the kinds of a training table's columns."""
+    """Infer the schema of the training data, and convert its columns to numbers."""
     by_type = isinstance(categorical, str)
     chosen = chosen_columns(None if by_type else categorical, source.shape[1], source.names)
     schema = Schema(np.zeros(source.shape[1], np.uint8), source.names)
     if source.whole is not None and not chosen.any():
         if isinstance(source.whole, MatrixFeatures):
-            refuse_infinity(source.whole.matrix, schema)
+            check_finite(source.whole.matrix, schema)
             schema.kinds[:] = source.column(0).kind
         return schema, source.whole
     arrays = []
@@ -261,7 +261,7 @@ def describe(source: Source, categorical: Any = "from_dtype") -> tuple[Schema, F
 def values_of(column: Column, schema: Schema, position: int) -> Array:
     if position in schema.levels:
         return positions_among(schema.positions_of_levels(position), column)
-    refuse_infinity(column.values, schema, position)
+    check_finite(column.values, schema, position)
     return column.values
 
 
@@ -272,7 +272,7 @@ def labels_as_in_training(column: Column, levels: tuple[Any, ...]) -> Column:
     labels = column.labels or []
     if not was_text or was_text & {isinstance(label, str) for label in labels}:
         return column
-    if was_text == {False} and (numbers := Spellings(column).numbers()):
+    if was_text == {False} and (numbers := LabelParser(column).numbers()):
         return as_labels(numbers)
     raise ValueError(
         f"it had labels such as {levels[0]!r} in training, but now {labels[0]!r}. Convert it first"
@@ -280,20 +280,20 @@ def labels_as_in_training(column: Column, levels: tuple[Any, ...]) -> Column:
 
 
 def as_in_training(column: Column, schema: Schema, position: int) -> Column:
-    """Read a column as the kind that it was, or say why it cannot be."""
+    """Read a column as the kind that it had in training, or say why that is impossible."""
     levels, rows = schema.levels.get(position), len(column.values)
     if column.is_empty or levels == ():
-        gaps = Column(Kind.NUMBER, np.full(rows, np.nan))
-        return gaps if levels is None else as_labels(gaps)
+        missing = Column(Kind.NUMBER, np.full(rows, np.nan))
+        return missing if levels is None else as_labels(missing)
     if levels is not None:
         return labels_as_in_training(column, levels)
-    expected = WORDS[Kind(schema.kinds[position])]
+    expected = KIND_NAMES[Kind(schema.kinds[position])]
     changed = f"it had {expected} in training, but now {{}}. Convert it first"
     column = as_values(column, changed.format("text such as {}"))
     if column.is_text and column.is_empty:
         return column
-    if WORDS[column.kind] != expected:
-        raise ValueError(changed.format(WORDS[column.kind]))
+    if KIND_NAMES[column.kind] != expected:
+        raise ValueError(changed.format(KIND_NAMES[column.kind]))
     if (column.time_zone is None) == (position in schema.time_zones):
         raise ValueError("its dates must have a time zone if, and only if, they had in training")
     return column
@@ -312,7 +312,7 @@ def conform(source: Source, schema: Schema) -> Features:
         raise ValueError(f"X has {source.shape[1]} columns, but the model has {schema.width}.")
     if source.whole is not None and schema.is_all_numbers:
         if isinstance(source.whole, MatrixFeatures):
-            refuse_infinity(source.whole.matrix, schema)
+            check_finite(source.whole.matrix, schema)
         return source.whole
     arrays = []
     for position in range(schema.width):

@@ -1,4 +1,4 @@
-"""A table as numbers, read by column for growing and by blocks of rows for predicting.
+"""X as numbers, read by feature for fitting and in blocks of samples for predicting.
 
 None of the three forms copies the whole table.
 """
@@ -12,12 +12,12 @@ import numpy as np
 
 from clearwood.runtime.arrays import Array
 
-# Each block reads every tree anew, and the more rows it has the more of them are alike.
+# Each block reads every tree again, and in a larger block more samples take similar paths.
 BLOCK_CELLS = 1 << 20
 MIN_BLOCK_ROWS = 256
 MAX_BLOCK_CELLS = 1 << 22
 
-# Turning a matrix a band of rows at a time keeps the band in the cache.
+# Transposing this many rows at a time keeps them in the cache.
 TRANSPOSED_ROWS = 2048
 
 
@@ -41,14 +41,16 @@ class MatrixFeatures:
 
     def columns(self, start: int, stop: int) -> Array:
         """Copy some columns out, each as a contiguous row of float64."""
-        band = self.matrix[:, start:stop]
-        columns = np.empty(band.shape[::-1])
-        for first in range(0, len(band), TRANSPOSED_ROWS):
-            columns[:, first : first + TRANSPOSED_ROWS] = band[first : first + TRANSPOSED_ROWS].T
+        selected = self.matrix[:, start:stop]
+        columns = np.empty(selected.shape[::-1])
+        for first in range(0, len(selected), TRANSPOSED_ROWS):
+            columns[:, first : first + TRANSPOSED_ROWS] = selected[
+                first : first + TRANSPOSED_ROWS
+            ].T
         return columns
 
     def blocks(self, start: int, stop: int) -> Iterator[tuple[int, Array]]:
-        """Yield the first row's number and a C-ordered float64 block."""
+        """Yield the index of the first sample, and a C-ordered float64 block."""
         starts = block_starts(start, stop, self.shape[1])
         for first in starts:
             rows = self.matrix[first : min(first + starts.step, stop)]
@@ -104,7 +106,7 @@ class SparseFeatures:
         return self.matrix.tocsc()
 
     def blocks(self, start: int, stop: int) -> Iterator[tuple[int, Array]]:
-        """Write the stored cells into one reused block, and wipe only those afterwards."""
+        """Write the stored values into one reused block, and clear only those afterwards."""
         starts = block_starts(start, stop, self.shape[1])
         block = np.zeros((min(starts.step, stop - start), self.shape[1]))
         for first in starts:

@@ -1,4 +1,4 @@
-"""What a model knows about its columns."""
+"""What a model knows about its features: names, kinds, category levels and training ranges."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -10,7 +10,7 @@ import numpy as np
 from clearwood.runtime.arrays import Array
 
 UNSEEN = np.inf
-"""Stands for a label that training never met. No real value is infinite."""
+"""Stands for a category that was not seen in training. No real value is infinite."""
 
 
 class Kind(IntEnum):
@@ -33,13 +33,13 @@ TIMES = (Kind.DATE, Kind.DURATION)
 
 
 class Ranges(NamedTuple):
-    """What training saw in each column."""
+    """Per feature: the range of its training values. The field names are part of the model file."""
 
     lowest: Array
     highest: Array
     has_missing: Array
     whole: Array
-    """Whether all values were whole numbers."""
+    """Whether all values were integers."""
 
     def union(self, other: "Ranges") -> "Ranges":
         return Ranges(

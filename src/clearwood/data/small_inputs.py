@@ -1,6 +1,6 @@
-"""A quick way to read a few plain rows, for which the usual way's set-up would be all the cost.
+"""A fast path for a few plain samples, where the general path's overhead would dominate.
 
-It declines whatever is out of the ordinary. The usual way then reads that, or says what is wrong.
+It returns None for anything unusual. The general path then reads that, or raises the error.
 """
 
 import math
@@ -15,15 +15,15 @@ MAX_ARRAY_CELLS = 4096
 # These are read one at a time, in Python.
 MAX_OBJECT_CELLS = 1024
 
-# pandas takes out single rows quicker than a whole frame, up to this many.
+# Up to this many rows, pandas extracts them one by one faster than it converts the frame.
 MAX_SINGLE_ROWS = 4
 
-WHOLE_TYPES = {int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])}
-NUMBER_TYPES = {bool, float, np.bool_, np.float32, np.float64, *WHOLE_TYPES}
-LABEL_TYPES = {str, *WHOLE_TYPES}
+INTEGER_TYPES = {int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])}
+NUMBER_TYPES = {bool, float, np.bool_, np.float32, np.float64, *INTEGER_TYPES}
+LABEL_TYPES = {str, *INTEGER_TYPES}
 
 
-def few_numbers(X: Array, schema: Schema) -> Array | None:
+def read_small_array(X: Array, schema: Schema) -> Array | None:
     if X.ndim != 2 or X.shape[1] != schema.width or not 0 < X.size <= MAX_ARRAY_CELLS:
         return None
     block = X.astype(np.float64, order="C")
@@ -34,7 +34,7 @@ def is_finite(number: Any) -> bool:
     return abs(number) < 2**1023 if type(number) is int else math.isfinite(number)
 
 
-def few_cells(rows: list[Any], schema: Schema) -> Array | None:
+def read_cells(rows: list[Any], schema: Schema) -> Array | None:
     if any(kind in TIMES for kind in schema.kinds.tolist()):
         return None
     levels = [
@@ -63,7 +63,7 @@ def read_few_rows(X: Any, schema: Schema) -> Array | None:
     """Give a C-ordered float64 block, as `conform` would, or None."""
     if type(X) is np.ndarray:
         is_plain = X.dtype.kind in "fiu" and schema.names is None and schema.is_all_numbers
-        return few_numbers(X, schema) if is_plain else None
+        return read_small_array(X, schema) if is_plain else None
     shape: Any = (len(X), schema.width) if type(X) is list else getattr(X, "shape", ())
     if len(shape) != 2 or type(shape[0]) is not int:
         return None
@@ -71,13 +71,13 @@ def read_few_rows(X: Any, schema: Schema) -> Array | None:
         return None
     library = type(X).__module__.partition(".")[0]
     if type(X) is list and schema.names is None:
-        return few_cells(X, schema)
+        return read_cells(X, schema)
     if library == "pandas" and tuple(X.columns.tolist()) == schema.names:
         if shape[0] <= MAX_SINGLE_ROWS:
-            return few_cells([X.iloc[row].tolist() for row in range(shape[0])], schema)
-        return few_cells(X.to_numpy(object).tolist(), schema)
+            return read_cells([X.iloc[row].tolist() for row in range(shape[0])], schema)
+        return read_cells(X.to_numpy(object).tolist(), schema)
     if library == "polars" and tuple(X.columns) == schema.names:
-        return few_cells(X.rows(), schema)
+        return read_cells(X.rows(), schema)
     if library == "pyarrow" and tuple(X.column_names) == schema.names:
-        return few_cells(list(zip(*X.to_pydict().values(), strict=True)), schema)
+        return read_cells(list(zip(*X.to_pydict().values(), strict=True)), schema)
     return None

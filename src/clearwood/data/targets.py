@@ -1,4 +1,4 @@
-"""What is predicted: checking and encoding targets and weights."""
+"""Validating and encoding targets, sample weights and groups."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,29 +10,29 @@ from scipy.sparse import issparse
 from clearwood.runtime.arrays import Array
 
 # Cross-validation squares squared errors. Within these limits nothing overflows.
-LARGEST_TARGET = 1e60
-LARGEST_WEIGHT = 1e20
+MAX_TARGET = 1e60
+MAX_WEIGHT = 1e20
 
 
 @dataclass(frozen=True, eq=False)
 class Outputs:
-    """A prediction has one slot for each number, or for each class of each output in turn."""
+    """The layout of a prediction: one value per regression output, or per class of each output."""
 
     count: int
     classes: tuple[Array, ...] | None = None
-    """Each output's sorted labels; None for numbers."""
+    """Each output's sorted class labels; None for regression."""
     costs: Array | None = None
-    """For one output: the cost of each mistake, by true and then by predicted class."""
+    """For one output: the misclassification costs, by true and then by predicted class."""
 
-    def verdicts(self, shares: Array) -> list[Array]:
-        """For each output, pick each row's likeliest class, or the one that costs least."""
+    def verdicts(self, proba: Array) -> list[Array]:
+        """For each output, pick each sample's most probable class, or the one that costs least."""
         if self.costs is not None:
-            return [(shares @ self.costs).argmin(axis=1)]
-        return [shares[:, run].argmax(axis=1) for run in self.slots]
+            return [(proba @ self.costs).argmin(axis=1)]
+        return [proba[:, indices].argmax(axis=1) for indices in self.slots]
 
     @cached_property
     def slots(self) -> list[slice]:
-        """Each output's slots."""
+        """Each output's range of indices in a prediction."""
         sizes = [len(labels) for labels in self.classes] if self.classes else [1] * self.count
         ends = np.cumsum(sizes).tolist()
         return [slice(end - size, end) for size, end in zip(sizes, ends, strict=True)]
@@ -46,11 +46,11 @@ class Outputs:
 class Targets:
     outputs: Outputs
     values: Array
-    """For each row and output: the number as float64, or the class's slot as uint32."""
+    """(n_samples, n_outputs): the float64 target, or the class's uint32 index in a prediction."""
 
 
 def as_array(column: Any) -> Array:
-    """Asked by NumPy, an Arrow dictionary in chunks gives a label in the place of each null."""
+    """Like `np.asarray`, which would give a label for each null of a chunked Arrow dictionary."""
     if not type(column).__module__.startswith("pyarrow"):
         array, is_sequence = np.asarray(column), isinstance(column, list | tuple)
         # NumPy makes floats of a sequence whose integers need int64 and uint64.
@@ -85,12 +85,12 @@ def target_columns(y: Any, n_rows: int) -> Array:
     if columns.dtype.kind == "c":
         raise ValueError("Complex data not supported: y must hold real numbers or labels.")
     columns = columns.reshape(n_rows, -1)
-    is_words = columns.dtype.kind == "U" and isinstance(y, list | tuple)
-    if is_words or columns.dtype.kind in "OT":
+    is_strings = columns.dtype.kind == "U" and isinstance(y, list | tuple)
+    if is_strings or columns.dtype.kind in "OT":
         import pandas as pd
 
         # NumPy writes a NaN in a list of words as the word "nan".
-        missing = pd.isna(np.asarray(y, object) if is_words else columns).reshape(columns.shape)
+        missing = pd.isna(np.asarray(y, object) if is_strings else columns).reshape(columns.shape)
     else:
         missing = columns != columns
     if missing.any():
@@ -108,13 +108,13 @@ def number_targets(columns: Array) -> Targets:
         values = np.array(columns, np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise ValueError(f"A regressor needs numbers in y ({error}). Use a classifier.") from None
-    if not np.abs(values).max() <= LARGEST_TARGET:
-        raise ValueError(f"Input y contains NaN, infinity or a value beyond {LARGEST_TARGET:g}.")
+    if not np.abs(values).max() <= MAX_TARGET:
+        raise ValueError(f"Input y contains NaN, infinity or a value beyond {MAX_TARGET:g}.")
     return Targets(Outputs(values.shape[1]), values)
 
 
 def sorted_classes(labels: Array) -> tuple[Array, Array]:
-    """Return the distinct labels, and each row's position among them."""
+    """Return the distinct labels, and each sample's index among them."""
     if labels.dtype.kind in "iub" and 0 <= labels.min() <= labels.max() < len(labels):
         present = np.bincount(labels.astype(np.intp, copy=False)) > 0
         positions = (np.cumsum(present) - 1)[labels.astype(np.intp, copy=False)]
@@ -146,7 +146,7 @@ def exceeds_int64(classes: Array) -> bool:
 
 def class_targets(columns: Array, known: Outputs | None = None) -> Targets:
     """Encode labels, among the `known` classes if those are given."""
-    slots = np.empty(columns.shape, np.uint32)
+    encoded = np.empty(columns.shape, np.uint32)
     all_classes: list[Array] = []
     for output, labels in enumerate(columns.T):
         classes, positions = sorted_classes(labels)
@@ -162,13 +162,13 @@ def class_targets(columns: Array, known: Outputs | None = None) -> Targets:
                 raise ValueError("y has classes that the earlier trees lack. Fit from the start.")
             positions = np.searchsorted(known.classes[output], classes)[positions]
             classes = known.classes[output]
-        slots[:, output] = positions + sum(map(len, all_classes))
+        encoded[:, output] = positions + sum(map(len, all_classes))
         all_classes.append(classes)
-    return Targets(Outputs(len(all_classes), tuple(all_classes)), slots)
+    return Targets(Outputs(len(all_classes), tuple(all_classes)), encoded)
 
 
 def checked_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Array | None:
-    """Copy weights to float64; a single number stands for every row."""
+    """Copy weights to float64; a scalar stands for every sample."""
     if weights is None:
         return None
     try:
@@ -181,9 +181,9 @@ def checked_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> A
         raise ValueError(f"{name}.shape == {checked.shape}, expected {(n_rows,)}: one a row.")
     if checked.min() < 0:
         raise ValueError(f"Negative values in {name}, first in row {(checked < 0).argmax()}.")
-    if not checked.max() <= LARGEST_WEIGHT:
-        raise ValueError(f"{name} contains NaN, infinity or a value beyond {LARGEST_WEIGHT:g}.")
-    if checked.max() < 1 / LARGEST_WEIGHT:
+    if not checked.max() <= MAX_WEIGHT:
+        raise ValueError(f"{name} contains NaN, infinity or a value beyond {MAX_WEIGHT:g}.")
+    if checked.max() < 1 / MAX_WEIGHT:
         raise ValueError(f"{name} must contain at least one non-zero weight, above 1e-20.")
     return checked
 

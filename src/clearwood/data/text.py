@@ -1,4 +1,4 @@
-"""Text that spells numbers or ISO dates, as a frame has where one cell of a column was blank."""
+"""Parsing text that holds numbers or ISO dates, as a frame has where one cell was blank."""
 
 import re
 from decimal import Decimal
@@ -19,7 +19,7 @@ DAY, CLOCK = r"\d{4}-\d\d-\d\d", r"[t ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
 ZONED_DATE = rf"{DAY}{CLOCK} ?(?:z|utc|[-+]\d\d(?::?\d\d)?)"
 DATE = rf"{DAY}(?:{CLOCK})?|{ZONED_DATE}"
 ANY_VALUE = re.compile(f"{NUMBER}|{DATE}|{MISSING_AMONG_VALUES}", re.IGNORECASE)
-# Most columns of labels are known for such by their first few, at no cost.
+# The first few labels suffice to recognise most categorical columns, at no cost.
 FIRST_LABELS = 8
 # Among this few labels, "3.1" and "3.10" are two versions. Among more, they are one number.
 MAX_VERSION_LABELS = 32
@@ -34,8 +34,8 @@ def as_text(label: Any) -> str:
     return repr(float(label)) if isinstance(label, Real | Decimal) else str(label)
 
 
-class Spellings:
-    """The labels that a column's rows have, without those that stand for a missing value."""
+class LabelParser:
+    """Parses the labels that occur in a column, except placeholders for a missing value."""
 
     def __init__(self, column: Column) -> None:
         import pyarrow as pa
@@ -54,7 +54,7 @@ class Spellings:
         found = pc.match_substring_regex(self.texts, f"^(?:{pattern})$", ignore_case=True)
         return np.asarray(found.to_numpy(zero_copy_only=False))
 
-    def first_unlike(self, pattern: str) -> Any:
+    def first_mismatch(self, pattern: str) -> Any:
         return (self.column.labels or [])[self.used[self.match(pattern).argmin()]]
 
     def with_values(self, kind: Kind, values: Array, time_zone: str | None = None) -> Column:
@@ -90,37 +90,37 @@ class Spellings:
                 pc.replace_substring(texts, "UTC", "Z"), r" ([-+Z])", r"\1"
             )
         try:
-            moments = texts.cast(pa.timestamp("us", zone))
+            times = texts.cast(pa.timestamp("us", zone))
         except pa.ArrowInvalid:
             return None
-        return self.with_values(Kind.DATE, seconds(moments.to_numpy()), zone)
+        return self.with_values(Kind.DATE, seconds(times.to_numpy()), zone)
 
 
 def values_if_spelt(column: Column) -> Column:
-    """Read text as numbers or as dates if all of it spells those, and none is a code."""
+    """Parse text as numbers or dates if all of it is those, and none is a code or a version."""
     if column.labels is None or not column.is_text:
         return column
     first = (as_text(label).strip() for label in column.labels[:FIRST_LABELS])
     if not all(map(ANY_VALUE.fullmatch, first)):
         return column
-    spellings = Spellings(column)
-    if not len(spellings.used):
+    parser = LabelParser(column)
+    if not len(parser.used):
         return column
-    numbers = spellings.numbers()
+    numbers = parser.numbers()
     if numbers is None:
-        return spellings.dates() or column
-    return column if spellings.match(CODE).any() or spellings.merges_labels() else numbers
+        return parser.dates() or column
+    return column if parser.match(CODE).any() or parser.merges_labels() else numbers
 
 
-def as_values(column: Column, complaint: str) -> Column:
-    """Read labels as the numbers or dates that they spell. `complaint` has a place for another."""
+def as_values(column: Column, message: str) -> Column:
+    """Parse labels as numbers or dates, or raise `message`, formatted with one that is neither."""
     if column.labels is None:
         return column
-    spellings = Spellings(column)
-    if values := spellings.numbers() or spellings.dates():
+    parser = LabelParser(column)
+    if values := parser.numbers() or parser.dates():
         return values
-    pattern = DATE if spellings.match(DATE).any() else NUMBER
-    raise ValueError(complaint.format(repr(spellings.first_unlike(pattern))))
+    pattern = DATE if parser.match(DATE).any() else NUMBER
+    raise ValueError(message.format(repr(parser.first_mismatch(pattern))))
 
 
 def is_blank(labels: tuple[Any, ...]) -> bool:

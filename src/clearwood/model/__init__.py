@@ -1,1 +1,1 @@
-"""A fitted model as plain arrays, and where a row goes in it."""
+"""A fitted model as plain arrays: its nodes, prediction, statistics and serialisation."""

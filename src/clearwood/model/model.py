@@ -10,7 +10,7 @@ from clearwood.data.fingerprint import Fingerprint
 from clearwood.data.schema import Kind, Ranges, Schema
 from clearwood.data.targets import Outputs
 from clearwood.model.bootstrap import Bag
-from clearwood.model.prediction.routing import GAPS, LEVELS, Routes
+from clearwood.model.prediction.routing import WITH_CATEGORIES, WITH_MISSING, Routes
 from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array
 
@@ -36,12 +36,12 @@ class Model:
     class_factors: Array | None = None
     """For a single tree of one output: what `class_weight` multiplied each class's weight by."""
     fingerprint: Fingerprint | None = None
-    """Of the training table; None unless all trees were grown here on one table."""
+    """Of the training data; None unless all trees were grown here on the same data."""
 
     @cached_property
     def routes(self) -> Routes:
         joined = self.trees.joined
-        cases = LEVELS if np.any(self.schema.kinds == Kind.CATEGORY) else GAPS
+        cases = WITH_CATEGORIES if Kind.CATEGORY in self.schema.kinds else WITH_MISSING
         return Routes(joined.nodes, joined.terms, joined.levels, self.trees.roots, cases)
 
     def member(self, number: int) -> "Model":
@@ -50,7 +50,7 @@ class Model:
         return replace(self, trees=Trees.single(self.trees[number]), bags=bags)
 
     def is_like(self, other: "Model") -> bool:
-        """Tell whether the other's trees could stand in one forest with these."""
+        """Tell whether the other model's trees could join these in one forest."""
         ours, theirs = ([one.tolist() for one in m.outputs.classes or ()] for m in (self, other))
         return (
             np.array_equal(self.schema.kinds, other.schema.kinds)

@@ -1,19 +1,20 @@
 """The 16-byte node. A tree is its nodes in preorder, so a left child follows its parent.
 
-==============  ==================  =========================  ==========================
-kind            ``code``            ``number``                 ``link``
-==============  ==================  =========================  ==========================
-threshold       column and flags    the threshold              distance to the right child
-few levels      the same, BY_MASK   bit i: level i goes right  the same
-many levels     the same, BY_LIST   index into `levels`        the same
-leaf or term    ``~slot``           the value in that slot     next term's index, or -1
-==============  ==================  =========================  ==========================
+===============  ==================  =========================  ===========================
+kind of node     ``code``            ``number``                 ``link``
+===============  ==================  =========================  ===========================
+threshold split  feature and flags   the threshold              distance to the right child
+few categories   the same, BY_MASK   bit i: level i goes right  the same
+many categories  the same, BY_LIST   index into `levels`        the same
+leaf             ``~value_index``    the value at that index    index into `terms`, or -1
+===============  ==================  =========================  ===========================
 
-A prediction has one *slot* for each output or class. A leaf holds only the slots that
-are not zero: the first in the node itself, the others in a chain of *terms*.
+A prediction is a vector with one value per output, or per class of each output. Leaves are
+sparse: the first non-zero value is in the node itself, and the others are a linked list of
+records of the same layout in `Tree.terms`.
 
-A list in `levels` is its length, then in ascending order the levels that do not go
-the way of an unseen one.
+A *level* is one category of a categorical feature. A list in `levels` is its length and then,
+ascending, the levels that go to the other child than an unseen category does.
 """
 
 from typing import Any
@@ -30,11 +31,11 @@ UNSEEN_RIGHT = 2
 BY_MASK = 4
 BY_LIST = 8
 MISSING_MET = 16
-"""Training rows with a missing value reached the node, so their direction was learned."""
+"""Training samples with a missing value reached the node, so their direction was learned."""
 FLAG_BITS = 5
 
 MAX_MASK_LEVELS = 53
-"""A float64 holds a whole number of this many bits."""
+"""A float64 holds an integer of this many bits exactly."""
 
 NO_TERM = -1
 

@@ -1,7 +1,7 @@
-"""Quantiles from the training targets in a row's leaves, by Meinshausen's weights.
+"""Quantile regression forests (Meinshausen): quantiles of the training targets in the leaves.
 
-Each leaf has the distribution of the training rows that reach it, whether or not its tree
-drew them. A row's distribution is the mean of its leaves'.
+Each leaf has the empirical distribution of the training samples that reach it, in-bag or not.
+A sample's predicted distribution is the mean of its leaves' distributions.
 """
 
 from typing import NamedTuple
@@ -16,39 +16,39 @@ from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.instructions import prefetch, select, trailing_zeros
 
-# A share in single precision reaches a level that it misses by less than this.
+# A float32 CDF counts as reaching a quantile level that it misses by less than this.
 TOLERANCE = 2e-7
-# A thread holds the leaves of at most this many pairs of a row and a tree.
+# A thread holds at most this many leaf indices (samples times trees).
 MAX_LEAVES_HELD = 1 << 19
-# Bisecting a leaf for one level takes about as long as pooling this many of its steps.
+# Bisecting a leaf for one level takes about as long as merging this many of its steps.
 STEPS_PER_BISECTION = 100
 
 
 class Distributions(NamedTuple):
-    """For every leaf of a forest, the steps of its cumulative distribution, ascending."""
+    """The CDF of every leaf of a forest, as steps. The field names are part of the model file."""
 
     targets: Array
     """The distinct training targets, ascending."""
     starts: Array
-    """For each node, and once more for the end: where its steps start. A branch has none."""
+    """(n_nodes + 1,) int64: where each node's steps start. An internal node has none."""
     ranks: Array
-    """For each step, its place in `targets`."""
+    """(n_steps,) uint32: the index in `targets`, ascending within a leaf."""
     shares: Array
-    """For each step, the share of the leaf's weight at or below it."""
+    """(n_steps,) float32: the CDF, the fraction of the leaf's weight at or below the target."""
 
 
-class Spans(NamedTuple):
-    """The steps of one row's leaves."""
+class StepRanges(NamedTuple):
+    """The range of steps of each of one sample's leaves."""
 
     starts: Array
     stops: Array
 
 
-class Pool(NamedTuple):
-    """The sum of some distributions. It is all zeros between rows."""
+class LeafMixture(NamedTuple):
+    """The sum of some leaf distributions, with a two-level bitmap. All zeros between samples."""
 
     masses: Array
-    """By rank."""
+    """(n_targets,) float64: the probability mass by rank."""
     words: Array
     """A bit for each rank that has a mass."""
     pages: Array
@@ -56,47 +56,49 @@ class Pool(NamedTuple):
 
 
 @kernel
-def find_spans(kept: Distributions, roots: Array, leaves: Array, row: int, spans: Spans) -> int:
-    """Look up a row's leaves, and count their steps."""
+def find_step_ranges(
+    cdfs: Distributions, roots: Array, leaves: Array, row: int, ranges: StepRanges
+) -> int:
+    """Look up a sample's leaves, and count their steps."""
     steps = 0
     for tree in range(len(roots)):
         node = roots[tree] + leaves[row, tree]
-        spans.starts[tree], spans.stops[tree] = kept.starts[at(node)], kept.starts[at(node + 1)]
-        steps += spans.stops[tree] - spans.starts[tree]
-        prefetch(kept.ranks, spans.starts[tree])
-        prefetch(kept.shares, spans.starts[tree])
+        ranges.starts[tree], ranges.stops[tree] = cdfs.starts[at(node)], cdfs.starts[at(node + 1)]
+        steps += ranges.stops[tree] - ranges.starts[tree]
+        prefetch(cdfs.ranks, ranges.starts[tree])
+        prefetch(cdfs.shares, ranges.starts[tree])
     return steps
 
 
 @kernel
-def pour(kept: Distributions, start: int, stop: int, pool: Pool) -> None:
-    below = 0.0
+def merge_cdf(cdfs: Distributions, start: int, stop: int, mixture: LeafMixture) -> None:
+    previous = 0.0
     for step in range(start, stop):
-        rank, share = signed(kept.ranks[at(step)]), np.float64(kept.shares[at(step)])
-        pool.masses[at(rank)] += share - below
-        pool.words[at(rank >> 6)] |= np.uint64(1) << np.uint64(rank & 63)
-        pool.pages[at(rank >> 12)] |= np.uint64(1) << np.uint64((rank >> 6) & 63)
-        below = share
+        rank, cdf = signed(cdfs.ranks[at(step)]), np.float64(cdfs.shares[at(step)])
+        mixture.masses[at(rank)] += cdf - previous
+        mixture.words[at(rank >> 6)] |= np.uint64(1) << np.uint64(rank & 63)
+        mixture.pages[at(rank >> 12)] |= np.uint64(1) << np.uint64((rank >> 6) & 63)
+        previous = cdf
 
 
 @kernel
-def take_lowest_bit(words: Array, place: int) -> int:
-    word = words[at(place)]
-    words[at(place)] = word & (word - np.uint64(1))
-    return 64 * place + signed(trailing_zeros(word))
+def pop_lowest_bit(words: Array, index: int) -> int:
+    word = words[at(index)]
+    words[at(index)] = word & (word - np.uint64(1))
+    return 64 * index + signed(trailing_zeros(word))
 
 
 @kernel
-def drain(pool: Pool, total: float, levels: Array, found: Array) -> None:
-    """Empty the pool from the lowest rank up, noting where it reaches each ascending level."""
+def read_quantiles(mixture: LeafMixture, total: float, levels: Array, found: Array) -> None:
+    """Clear the mixture from the lowest rank up, noting where it reaches each ascending level."""
     reached, level, rank = 0.0, 0, 0
-    for page in range(len(pool.pages)):
-        while pool.pages[page]:
-            word = take_lowest_bit(pool.pages, page)
-            while pool.words[at(word)]:
-                rank = take_lowest_bit(pool.words, word)
-                reached += pool.masses[at(rank)]
-                pool.masses[at(rank)] = 0.0
+    for page in range(len(mixture.pages)):
+        while mixture.pages[page]:
+            word = pop_lowest_bit(mixture.pages, page)
+            while mixture.words[at(word)]:
+                rank = pop_lowest_bit(mixture.words, word)
+                reached += mixture.masses[at(rank)]
+                mixture.masses[at(rank)] = 0.0
                 while level < len(levels) and reached >= levels[level] * total:
                     found[level] = rank
                     level += 1
@@ -105,81 +107,91 @@ def drain(pool: Pool, total: float, levels: Array, found: Array) -> None:
 
 
 @kernel
-def share_up_to(kept: Distributions, start: int, stop: int, rank: int) -> float:
-    if start == stop or kept.ranks[at(start)] > rank:
+def cdf_at(cdfs: Distributions, start: int, stop: int, rank: int) -> float:
+    if start == stop or cdfs.ranks[at(start)] > rank:
         return 0.0
-    place, remaining = start, stop - start
+    index, remaining = start, stop - start
     while remaining > 1:
         half = remaining >> 1
-        place = select(kept.ranks[at(place + half)] <= rank, place + half, place)
+        index = select(cdfs.ranks[at(index + half)] <= rank, index + half, index)
         remaining -= half
-    return np.float64(kept.shares[at(place)])
+    return np.float64(cdfs.shares[at(index)])
 
 
 @kernel
-def bisect(kept: Distributions, spans: Spans, needed: float) -> int:
-    """Find the lowest rank in the leaves at which their shares add up to what is needed."""
-    low, high = len(kept.targets) - 1, 0
-    for tree in range(len(spans.starts)):
-        if spans.starts[tree] < spans.stops[tree]:
-            low = min(low, signed(kept.ranks[at(spans.starts[tree])]))
-            high = max(high, signed(kept.ranks[at(spans.stops[tree] - 1)]))
+def bisect(cdfs: Distributions, ranges: StepRanges, needed: float) -> int:
+    """Find the lowest rank at which the sum of the leaves' CDFs reaches `needed`."""
+    low, high = len(cdfs.targets) - 1, 0
+    for tree in range(len(ranges.starts)):
+        if ranges.starts[tree] < ranges.stops[tree]:
+            low = min(low, signed(cdfs.ranks[at(ranges.starts[tree])]))
+            high = max(high, signed(cdfs.ranks[at(ranges.stops[tree] - 1)]))
     while low < high:
         middle, reached = (low + high) >> 1, 0.0
-        for tree in range(len(spans.starts)):
-            reached += share_up_to(kept, spans.starts[tree], spans.stops[tree], middle)
+        for tree in range(len(ranges.starts)):
+            reached += cdf_at(cdfs, ranges.starts[tree], ranges.stops[tree], middle)
         low, high = (low, middle) if reached >= needed else (middle + 1, high)
     return low
 
 
 @kernel
 def find_ranks(
-    kept: Distributions, spans: Spans, steps: int, levels: Array, pool: Pool, found: Array
+    cdfs: Distributions,
+    ranges: StepRanges,
+    steps: int,
+    levels: Array,
+    mixture: LeafMixture,
+    found: Array,
 ) -> None:
-    """Small leaves are pooled. Large ones are bisected, which does not read all their steps."""
-    bisects = steps > STEPS_PER_BISECTION * len(levels) * len(spans.starts)
+    """Merge the CDFs of small leaves. Bisect large ones, which does not read all their steps."""
+    bisects = steps > STEPS_PER_BISECTION * len(levels) * len(ranges.starts)
     total = 0.0
-    for tree in range(len(spans.starts)):
-        total += spans.starts[tree] < spans.stops[tree]
+    for tree in range(len(ranges.starts)):
+        total += ranges.starts[tree] < ranges.stops[tree]
         if not bisects:
-            pour(kept, spans.starts[tree], spans.stops[tree], pool)
+            merge_cdf(cdfs, ranges.starts[tree], ranges.stops[tree], mixture)
     if bisects:
         for level in range(len(levels)):
-            found[level] = bisect(kept, spans, levels[level] * total)
+            found[level] = bisect(cdfs, ranges, levels[level] * total)
     else:
-        drain(pool, total, levels, found)
+        read_quantiles(mixture, total, levels, found)
 
 
 @entry
 def ranks_in_leaves(
-    kept: Distributions, roots: Array, leaves: Array, levels: Array, pool: Pool, found: Array
+    cdfs: Distributions,
+    roots: Array,
+    leaves: Array,
+    levels: Array,
+    mixture: LeafMixture,
+    found: Array,
 ) -> None:
-    spans = Spans(np.empty(len(roots), np.int64), np.empty(len(roots), np.int64))
+    ranges = StepRanges(np.empty(len(roots), np.int64), np.empty(len(roots), np.int64))
     for row in range(len(leaves)):
-        steps = find_spans(kept, roots, leaves, row, spans)
-        find_ranks(kept, spans, steps, levels, pool, found[row])
+        steps = find_step_ranges(cdfs, roots, leaves, row, ranges)
+        find_ranks(cdfs, ranges, steps, levels, mixture, found[row])
 
 
 def find_quantiles(
-    model: Model, kept: Distributions, features: Features, levels: Array, n_jobs: int | None
+    model: Model, cdfs: Distributions, features: Features, levels: Array, n_jobs: int | None
 ) -> Array:
-    """Give for each row and level the lowest target with at least that share at or below it."""
+    """For each sample and quantile level, find the lowest target whose CDF reaches the level."""
     quantiles = np.empty((features.shape[0], len(levels)))
-    order, roots, n_ranks = np.argsort(levels), model.trees.roots, len(kept.targets)
+    order, roots, n_ranks = np.argsort(levels), model.trees.roots, len(cdfs.targets)
     # The highest target is wanted however little it weighs.
     ascending = np.where(levels < 1, levels - TOLERANCE, np.inf)[order]
     rows_at_once = max(MAX_LEAVES_HELD // max(len(roots), len(levels)), 1)
 
     def fill_block(rows: slice, block: Array) -> None:
         bits = (np.zeros((n_ranks >> shift) + 1, np.uint64) for shift in (6, 12))
-        pool = Pool(np.zeros(n_ranks), *bits)
+        mixture = LeafMixture(np.zeros(n_ranks), *bits)
         for first in range(0, len(block), rows_at_once):
             part = slice(first, first + rows_at_once)
             leaves = np.empty((len(block[part]), len(roots)), np.intp)
             route_block(model.routes, block[part], NO_SKIPS, NO_SUMS, leaves)
             found = np.empty((len(leaves), len(levels)), np.int64)
-            ranks_in_leaves(kept, roots, leaves, ascending, pool, found)
-            quantiles[rows][part, order] = kept.targets[found]
+            ranks_in_leaves(cdfs, roots, leaves, ascending, mixture, found)
+            quantiles[rows][part, order] = cdfs.targets[found]
 
     for_each_block(features, len(roots), n_jobs, fill_block)
     return quantiles

@@ -1,4 +1,4 @@
-"""Every node's size, value and impurity, worked out from the leaves when asked for."""
+"""Every node's size, value and impurity, computed from the leaves on demand."""
 
 import math
 from typing import NamedTuple
@@ -7,8 +7,16 @@ import numpy as np
 from scipy.special import xlogy
 
 from clearwood.model.model import Impurity, Model
-from clearwood.model.nodes import FLAG_BITS, NO_TERM, NODE
-from clearwood.model.prediction.routing import LEVELS, Routes, add_leaf
+from clearwood.model.nodes import (
+    NO_TERM,
+    NODE,
+    feature_of,
+    is_internal,
+    is_leaf,
+    left_child,
+    right_child,
+)
+from clearwood.model.prediction.routing import WITH_CATEGORIES, Routes, add_leaf
 from clearwood.model.trees import Tree
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry, kernel
@@ -20,27 +28,25 @@ class Statistics(NamedTuple):
     rows: Array
     weights: Array
     values: Array
-    """One column for each slot."""
+    """(n_nodes, value_width): one column per output or class."""
     impurities: Array
     """The mean over outputs, with entropy in bits."""
 
 
 @entry
 def sum_upwards(routes: Routes, statistics: Statistics) -> None:
-    """Fill in the values, and each branch's size, children before parents."""
+    """Fill in the values, and each internal node's size, children before parents."""
     rows, weights, values, _ = statistics
     for node in range(len(routes.nodes) - 1, -1, -1):
-        if routes.nodes[node].code < 0:
+        if is_leaf(routes.nodes[node]):
             add_leaf(routes, node, node, values)
             continue
-        left, right = node + 1, node + routes.nodes[node].link
+        left, right = left_child(node), right_child(routes.nodes, node)
         rows[node] = rows[left] + rows[right]
         weights[node] = weights[left] + weights[right]
-        share = weights[right] / weights[node]
-        for slot in range(values.shape[1]):
-            values[node, slot] = values[left, slot] + share * (
-                values[right, slot] - values[left, slot]
-            )
+        fraction = weights[right] / weights[node]
+        for k in range(values.shape[1]):
+            values[node, k] = values[left, k] + fraction * (values[right, k] - values[left, k])
 
 
 @kernel
@@ -51,40 +57,42 @@ def divergence(child: float, parent: float, poisson: bool) -> float:
 
 
 @entry
-def pool_impurities(nodes: Array, statistics: Statistics, poisson: bool) -> None:
-    """A branch's impurity is its children's, plus their means' divergence from its own."""
+def combine_impurities(nodes: Array, statistics: Statistics, poisson: bool) -> None:
+    """A parent's impurity is its children's, plus their means' divergence from its own."""
     _, weights, values, impurities = statistics
     for node in range(len(nodes) - 1, -1, -1):
-        if nodes[node].code < 0:
+        if is_leaf(nodes[node]):
             continue
-        for child in (node + 1, node + nodes[node].link):
+        for child in (left_child(node), right_child(nodes, node)):
             between = 0.0
-            for slot in range(values.shape[1]):
-                between += divergence(values[child, slot], values[node, slot], poisson)
+            for k in range(values.shape[1]):
+                between += divergence(values[child, k], values[node, k], poisson)
             within = impurities[child] + between / values.shape[1]
             impurities[node] += within * weights[child] / weights[node]
 
 
 def node_statistics(tree: Tree, impurity: Impurity, value_width: int, n_outputs: int) -> Statistics:
     count = len(tree.nodes)
-    is_leaf = tree.nodes["code"] < 0
-    found = Statistics(
+    leaves = is_leaf(tree.nodes)
+    stats = Statistics(
         np.zeros(count, np.intp), np.zeros(count), np.zeros((count, value_width)), np.zeros(count)
     )
-    found.rows[is_leaf], found.weights[is_leaf] = tree.leaf_rows, tree.leaf_weights
-    sum_upwards(Routes(tree.nodes, tree.terms, tree.levels, np.zeros(1, np.int64), LEVELS), found)
-    shares = found.values
+    stats.rows[leaves], stats.weights[leaves] = tree.leaf_rows, tree.leaf_weights
+    sum_upwards(
+        Routes(tree.nodes, tree.terms, tree.levels, np.zeros(1, np.int64), WITH_CATEGORIES), stats
+    )
+    proba = stats.values
     if len(tree.summaries):
         summaries = tree.summaries.reshape(count, -1)
-        found.impurities[:], found.values[:] = summaries[:, 0], summaries[:, 1:]
+        stats.impurities[:], stats.values[:] = summaries[:, 0], summaries[:, 1:]
     elif impurity == Impurity.GINI:
-        found.impurities[:] = np.einsum("ns,ns->n", shares, 1 - shares) / n_outputs
+        stats.impurities[:] = np.einsum("ns,ns->n", proba, 1 - proba) / n_outputs
     elif impurity == Impurity.ENTROPY:
-        found.impurities[:] = abs(xlogy(shares, shares).sum(axis=1)) / (n_outputs * math.log(2))
+        stats.impurities[:] = abs(xlogy(proba, proba).sum(axis=1)) / (n_outputs * math.log(2))
     else:
-        found.impurities[is_leaf] = tree.leaf_impurities
-        pool_impurities(tree.nodes, found, impurity == Impurity.POISSON)
-    return found
+        stats.impurities[leaves] = tree.leaf_impurities
+        combine_impurities(tree.nodes, stats, impurity == Impurity.POISSON)
+    return stats
 
 
 def statistics_of(model: Model, number: int = 0) -> Statistics:
@@ -95,23 +103,23 @@ def statistics_of(model: Model, number: int = 0) -> Statistics:
 def with_statistics(
     nodes: Array, levels: Array, statistics: Statistics, of_classes: bool, summarised: bool
 ) -> Tree:
-    """Make a tree from its branches and statistics: the inverse of `node_statistics`."""
+    """Make a tree from its splits and statistics: the inverse of `node_statistics`."""
     nodes = nodes.copy()
-    leaves = np.flatnonzero(nodes["code"] < 0)
-    held = statistics.values[leaves] != 0
-    held[:, 0] |= ~held.any(axis=1)
-    owners, slots = np.nonzero(held)
-    entries = np.empty(len(slots), NODE)
-    entries["number"], entries["code"] = statistics.values[leaves[owners], slots], ~slots
-    is_term = np.diff(owners, prepend=-1) == 0
-    entries["link"] = np.where(np.append(is_term[1:], False), np.cumsum(is_term), NO_TERM)
-    nodes[leaves] = entries[~is_term]
+    leaves = np.flatnonzero(is_leaf(nodes))
+    is_stored = statistics.values[leaves] != 0
+    is_stored[:, 0] |= ~is_stored.any(axis=1)
+    leaf_numbers, indices = np.nonzero(is_stored)
+    entries = np.empty(len(indices), NODE)
+    entries["number"], entries["code"] = statistics.values[leaves[leaf_numbers], indices], ~indices
+    is_extra = np.diff(leaf_numbers, prepend=-1) == 0
+    entries["link"] = np.where(np.append(is_extra[1:], False), np.cumsum(is_extra), NO_TERM)
+    nodes[leaves] = entries[~is_extra]
     summaries = (
         np.column_stack([statistics.impurities, statistics.values]) if summarised else np.empty(0)
     )
     return Tree(
         nodes,
-        entries[is_term],
+        entries[is_extra],
         levels,
         statistics.rows[leaves].astype(np.int32),
         statistics.weights[leaves],
@@ -121,24 +129,24 @@ def with_statistics(
 
 
 def falls_in(nodes: Array, risks: Array) -> Array:
-    """Give each branch's risk less its children's; 0 for leaves."""
-    branches = np.flatnonzero(nodes["code"] >= 0)
-    falls = np.zeros(len(nodes))
-    falls[branches] = (
-        risks[branches] - risks[branches + 1] - risks[branches + nodes["link"][branches]]
+    """Return each internal node's risk minus its children's; 0 for leaves."""
+    splits = np.flatnonzero(is_internal(nodes))
+    decreases = np.zeros(len(nodes))
+    decreases[splits] = (
+        risks[splits] - risks[left_child(splits)] - risks[right_child(nodes, splits)]
     )
-    return np.maximum(falls, 0.0)
+    return np.maximum(decreases, 0.0)
 
 
 def split_gains(nodes: Array, statistics: Statistics) -> Array:
-    """Give each branch's fall in impurity, times its share of the weight."""
+    """Return each split's impurity decrease, times its node's fraction of the weight."""
     return falls_in(nodes, statistics.weights * statistics.impurities / statistics.weights[0])
 
 
 def column_gains(nodes: Array, statistics: Statistics, width: int) -> Array:
-    """Sum the gains of a tree's splits by column."""
-    columns = np.maximum(nodes["code"], 0) >> FLAG_BITS
-    return np.bincount(columns, split_gains(nodes, statistics), width)
+    """Sum the gains of a tree's splits by feature."""
+    features = np.maximum(feature_of(nodes), 0)
+    return np.bincount(features, split_gains(nodes, statistics), width)
 
 
 def as_shares(gains: Array) -> Array:
@@ -146,7 +154,7 @@ def as_shares(gains: Array) -> Array:
 
 
 def impurity_importances(model: Model) -> Array:
-    """Average over the trees each column's share of the fall in impurity."""
+    """Compute the mean decrease in impurity by feature, normalised within each tree."""
     total = np.zeros(model.schema.width)
     for number in range(len(model.trees)):
         nodes = model.trees[number].nodes
@@ -158,8 +166,8 @@ def impurity_importances(model: Model) -> Array:
 def fill_parents_and_depths(nodes: Array, parents: Array, depths: Array) -> None:
     parents[0], depths[0] = -1, 0
     for node in range(len(nodes)):
-        if nodes[node].code >= 0:
-            for child in (node + 1, node + nodes[node].link):
+        if is_internal(nodes[node]):
+            for child in (left_child(node), right_child(nodes, node)):
                 parents[child], depths[child] = node, depths[node] + 1
 
 
@@ -173,11 +181,11 @@ def parents_and_depths(nodes: Array) -> tuple[Array, Array]:
 @entry
 def fill_subtree_ends(nodes: Array, ends: Array) -> None:
     for node in range(len(nodes) - 1, -1, -1):
-        ends[node] = node + 1 if nodes[node].code < 0 else ends[node + nodes[node].link]
+        ends[node] = node + 1 if is_leaf(nodes[node]) else ends[right_child(nodes, node)]
 
 
 def subtree_ends(nodes: Array) -> Array:
-    """A node's subtree is the run of nodes from it up to, but not including, its end."""
+    """A node's subtree is the range of nodes from it up to, but not including, its end."""
     ends = np.empty(len(nodes), np.intp)
     fill_subtree_ends(nodes, ends)
     return ends

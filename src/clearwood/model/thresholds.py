@@ -16,10 +16,10 @@ LOWEST_DECADE = -307
 DECADES = np.array([float(f"1e{exponent}") for exponent in range(LOWEST_DECADE, 310)])
 LOG10_OF_2 = 78_913  # in units of 2**-18
 FLOAT32_DIGITS = 7
-# Of a little arithmetic, which makes 0.30000000000000004 of 3 * 0.1.
+# The relative error of a few operations, which make 0.30000000000000004 of 3 * 0.1.
 ROUNDING_ERROR = 1e-15
-# A float64 has 29 bits more than a float32. This many of its steps are just under half of one.
-NEARLY_HALF_PER_STEP = (1 << 28) - 1
+# A float64 has 29 bits more than a float32. This many ULPs are just under half a float32 ULP.
+NEARLY_HALF_ULP = (1 << 28) - 1
 # Well inside float32's normal range.
 FLOAT32_RANGE = (1e-30, 1e30)
 
@@ -63,7 +63,7 @@ def is_in_range(number: float) -> bool:
 @kernel
 def widened(threshold: float) -> float:
     bits = np.float64(np.float32(threshold)).view(np.int64)
-    steps = NEARLY_HALF_PER_STEP if threshold > 0 else -NEARLY_HALF_PER_STEP
+    steps = NEARLY_HALF_ULP if threshold > 0 else -NEARLY_HALF_ULP
     return np.int64(bits + steps).view(np.float64)
 
 
@@ -71,31 +71,31 @@ def widened(threshold: float) -> float:
 def allowing_for_float32(threshold: float, low: float, high: float) -> float:
     """Widen a threshold, unless the values on either side are finer than a float32 is.
 
-    Whole numbers stay exact, as far as float32 holds them or they have more digits than it.
+    Integers stay exact, as far as float32 holds them or they have more digits than it.
     """
     if not is_in_range(threshold):
         return threshold
-    are_whole, wide = low == np.floor(low) and high == np.floor(high), widened(threshold)
-    if are_whole and is_float32(threshold):
+    are_integers, wide = low == np.floor(low) and high == np.floor(high), widened(threshold)
+    if are_integers and is_float32(threshold):
         return threshold
-    if wide < high and not are_whole and survives_float32(threshold):
+    if wide < high and not are_integers and survives_float32(threshold):
         return wide
     if not (survives_float32(low) and survives_float32(high)):
         return threshold
     if wide < high:
         return wide
-    # A random cut may be the float32 of the value above it.
+    # A random threshold may be the float32 of the value above it.
     return widened(low) if is_in_range(low) and widened(low) < high else low
 
 
 @kernel
-def threshold_between(low: float, high: float, share: float, is_time: bool) -> float:
+def threshold_between(low: float, high: float, fraction: float, is_time: bool) -> float:
     """Pick a number from `low` up to but not `high` that prints short.
 
-    It is rounded two places past the gap's first digit. Times are not decimal, and the plain
-    midpoint of two dates is noon or midnight.
+    It lies `fraction` of the way, rounded two places past the first digit of
+    ``high - low``. Times are not decimal, and the plain midpoint of two dates is noon or midnight.
     """
-    exact = (1 - share) * low + share * high
+    exact = (1 - fraction) * low + fraction * high
     if not low <= exact < high:
         return low
     if is_time:

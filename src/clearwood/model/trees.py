@@ -1,11 +1,11 @@
-"""Any number of trees, laid end to end in a few arrays."""
+"""Any number of trees, concatenated in a few arrays."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from clearwood.model.nodes import BY_LIST, NO_TERM, NODE
+from clearwood.model.nodes import BY_LIST, NO_TERM, NODE, is_leaf
 from clearwood.runtime.arrays import Array, GrowingArray
 from clearwood.runtime.compiling import entry
 
@@ -13,16 +13,15 @@ from clearwood.runtime.compiling import entry
 class Tree(NamedTuple):
     """One tree, or the concatenation of many."""
 
-    nodes: Array
-    terms: Array
-    levels: Array
-    leaf_rows: Array
-    leaf_weights: Array
-    """In preorder. A branch has the sum of its leaves'."""
+    nodes: Array  # (n_nodes,) NODE, in preorder
+    terms: Array  # NODE: the non-zero values of each leaf after its first
+    levels: Array  # int32: the lists of the BY_LIST splits
+    leaf_rows: Array  # (n_leaves,) int32: distinct training samples
+    leaf_weights: Array  # (n_leaves,) float64; an internal node has the sum over its leaves
     leaf_impurities: Array
-    """Empty where they follow from the class shares, or are in `summaries`."""
+    """Empty if they follow from the class probabilities, or are in `summaries`."""
     summaries: Array
-    """Each node's impurity and then its slots, where those do not follow from the leaves."""
+    """Each node's impurity and then its values, if those do not follow from the leaves."""
 
 
 DTYPES = (NODE, NODE, np.int32, np.int32, np.float64, np.float64, np.float64)
@@ -30,21 +29,21 @@ NODES, TERMS, LEVELS, LEAF_ROWS, LEAF_WEIGHTS, LEAF_IMPURITIES, _ = range(len(DT
 
 
 @entry
-def relink(nodes: Array, term_shift: int, level_shift: int) -> None:
+def relink(nodes: Array, value_shift: int, level_shift: int) -> None:
     for node in nodes:
-        if node.code < 0:
-            node.link += term_shift * (node.link != NO_TERM)
+        if is_leaf(node):
+            node.link += value_shift * (node.link != NO_TERM)
         elif node.code & BY_LIST:
             node.number += level_shift
 
 
-def moved(tree: Tree, term_shift: int, level_shift: int) -> Tree:
-    """Adjust a tree for its terms and levels starting elsewhere."""
-    if not (len(tree.terms) and term_shift) and not (len(tree.levels) and level_shift):
+def shifted(tree: Tree, value_shift: int, level_shift: int) -> Tree:
+    """Adjust the indices in a tree whose `terms` and `levels` start at another offset."""
+    if not (len(tree.terms) and value_shift) and not (len(tree.levels) and level_shift):
         return tree
     nodes, terms = tree.nodes.copy(), tree.terms.copy()
-    relink(nodes, term_shift, level_shift)
-    relink(terms, term_shift, 0)
+    relink(nodes, value_shift, level_shift)
+    relink(terms, value_shift, 0)
     return tree._replace(nodes=nodes, terms=terms)
 
 
@@ -54,7 +53,7 @@ class Trees:
     def __init__(self, joined: Tree, starts: Array) -> None:
         self.joined = joined
         self.starts = starts
-        """For each tree, and once more for the end: where it starts in each array."""
+        """(n_trees + 1, 7): where each tree starts in each array, and then the ends."""
         self.roots = starts[:-1, 0].copy()
 
     @classmethod
@@ -75,14 +74,14 @@ class Trees:
     def __getitem__(self, number: int) -> Tree:
         start, end = self.starts[number], self.starts[number + 1]
         tree = Tree(*(array[a:b] for array, a, b in zip(self.joined, start, end, strict=True)))
-        return moved(tree, -start[TERMS], -start[LEVELS])
+        return shifted(tree, -start[TERMS], -start[LEVELS])
 
     def __iter__(self) -> Iterator[Tree]:
         return (self[number] for number in range(len(self)))
 
 
 class Joiner:
-    """Builds `Trees` as they are grown."""
+    """Concatenates trees as they are grown."""
 
     def __init__(self, expected: int) -> None:
         self.expected = expected
@@ -106,7 +105,7 @@ class Joiner:
         self.starts.append(ends + trees.starts[1:])
         if self.arrays[TERMS].length > np.iinfo(np.int32).max:
             raise ValueError(
-                "The forest's leaves hold over two billion class shares. "
+                "The forest's leaves hold over two billion class probabilities. "
                 "Use fewer trees or a larger min_samples_leaf."
             )
 

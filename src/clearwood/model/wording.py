@@ -21,7 +21,7 @@ PLAIN_RANGE = (1e-9, 1e16)
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """What a branch asks. Rows that meet it go left."""
+    """The condition of a split. Samples that meet it go left."""
 
     schema: Schema
     code: int
@@ -43,7 +43,7 @@ class Condition:
 
     @property
     def missing_met(self) -> bool:
-        """Whether training rows with a missing value came here."""
+        """Whether training samples with a missing value reached the node."""
         return bool(self.code & MISSING_MET)
 
     @property
@@ -55,7 +55,7 @@ class Condition:
 
     @cached_property
     def right_levels(self) -> Array:
-        """For a category, ordered or not: whether each level goes right."""
+        """For a categorical feature, ordered or not: whether each level goes right."""
         return self.sends_right(np.arange(len(self.schema.levels[self.column])))
 
     @property
@@ -64,7 +64,7 @@ class Condition:
 
     @cached_property
     def listed(self) -> list[int]:
-        """The levels that do not go the way of an unseen one, ascending."""
+        """The levels that go to the other child than an unseen category does, ascending."""
         if self.code & BY_LIST:
             start = int(self.number) + 1
             return list(self.lists[start : start + self.lists[start - 1]].tolist())
@@ -92,7 +92,7 @@ def number_text(number: float, least_decimals: int = 0) -> str:
 
 
 def value_text(value: float, schema: Schema, column: int, least_decimals: int = 0) -> str:
-    """Write a threshold or a value in the column's own terms."""
+    """Write a threshold or a value in the feature's own format."""
     if schema.kinds[column] == Kind.DATE:
         moment = np.datetime64(round(value * 1e6), "us")
         text = str(np.datetime_as_string(moment, "auto")).replace("T", " ")
@@ -120,21 +120,21 @@ def other_levels(positions: Iterable[int], n_levels: int) -> list[int]:
     return sorted(set(range(n_levels)).difference(positions))
 
 
-def level_answers(condition: Condition, most: int | None) -> tuple[str, str]:
+def level_conditions(condition: Condition, most: int | None) -> tuple[str, str]:
     """Name each side's levels. The side that takes unseen ones may name those that it lacks."""
     levels, listed = condition.schema.levels[condition.column], condition.listed
 
-    def answer(positions: Sequence[int], one: str, several: str) -> str:
+    def phrase(positions: Sequence[int], one: str, several: str) -> str:
         labels = [levels[position] for position in positions]
         return (
             f"{one} {labels[0]}" if len(labels) == 1 else f"{several} {levels_text(labels, most)}"
         )
 
     if len(levels) > 2 * len(listed):
-        rest = answer(listed, "is not", "not in")
+        rest = phrase(listed, "is not", "not in")
     else:
-        rest = answer(other_levels(listed, len(levels)), "is", "in")
-    own = answer(listed, "is", "in")
+        rest = phrase(other_levels(listed, len(levels)), "is", "in")
+    own = phrase(listed, "is", "in")
     return (own, rest) if condition.unseen_right else (rest, own)
 
 
@@ -144,7 +144,7 @@ def answers(
     most_levels: int | None = None,
     show: Callable[[float], str] | None = None,
 ) -> tuple[str, str]:
-    """Word what holds on the left and on the right, each to follow the column's name.
+    """Word what holds on the left and on the right, each to follow the feature's name.
 
     `show` may replace the way that a plain number is written.
     """
@@ -153,7 +153,7 @@ def answers(
         present, missing = "is not missing", "is missing"
         return (present, missing) if condition.missing_right else (missing, present)
     if condition.kind == Kind.CATEGORY:
-        left, right = level_answers(condition, most_levels)
+        left, right = level_conditions(condition, most_levels)
     elif condition.kind == Kind.BOOLEAN:
         left, right = "is False", "is True"
     else:

@@ -1,4 +1,4 @@
-"""Array plumbing: the one alias for annotations, subscripts, and buffers that grow."""
+"""The array type alias, index casts for kernels, and aligned and growable buffers."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 Array = NDArray[Any]
 
 at: Any = np.uintp
-"""Marks a subscript as not negative, which spares a kernel the wraparound check."""
+"""Marks an index as non-negative, so that a kernel skips the wraparound check."""
 
 signed: Any = np.int64
 """Widens a code for arithmetic. In a kernel `int` would leave it unsigned."""
@@ -27,9 +27,9 @@ def aligned_zeros(length: int, dtype: np.dtype[Any]) -> Array:
 
 
 class GrowingArray:
-    """Concatenates pieces as they arrive, so that they never all exist twice.
+    """Concatenates pieces as they arrive, so that they are never all in memory twice.
 
-    Room that is reserved but not written costs no memory.
+    Capacity that is reserved but not written costs no memory.
     """
 
     def __init__(self, dtype: DTypeLike) -> None:
@@ -55,6 +55,6 @@ class GrowingArray:
         return self.bytes[start * size : self.length * size].view(self.dtype)
 
     def finish(self, spare: int = 0) -> Array:
-        """Give back the unused room and return the whole, with `spare` more items."""
+        """Release the unused capacity and return the array, with `spare` extra items."""
         self.bytes.resize((self.length + spare) * self.dtype.itemsize, refcheck=False)
         return self.bytes.view(self.dtype)

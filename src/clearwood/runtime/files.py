@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Atomic file writes: a file is replaced completely or not at all."""
 
 import os
 import shutil
@@ -25,16 +25,16 @@ def checked_destination(path: str | os.PathLike[str], inputs: Iterable[Path] = (
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a temporary path, which takes the place of `path` if the block ends well."""
+    """Yield a temporary path, which replaces `path` if the block raises no exception."""
     target = checked_destination(path)
-    draft = target.with_name(f".{token_hex(8)}.partial")
+    temporary = target.with_name(f".{token_hex(8)}.partial")
     try:
-        draft.touch()
+        temporary.touch()
         if target.exists():
-            shutil.copymode(target, draft)
-        yield draft
-        with draft.open("rb+") as written:
+            shutil.copymode(target, temporary)
+        yield temporary
+        with temporary.open("rb+") as written:
             os.fsync(written.fileno())
-        draft.replace(target)
+        temporary.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Processor instructions that Numba has no words for, as portable LLVM."""
+"""Processor instructions that Numba does not expose, as portable LLVM."""
 
 from typing import Any
 
@@ -7,12 +7,20 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 
-def address(context: Any, builder: Any, array_type: Any, subscript: Any, kind: Any) -> Any:
-    """Given an array and an index, point at that item as at a value of another kind."""
+def address(
+    context: Any, builder: Any, array_type: Any, subscript: Any, kind: Any, n_items: Any = 1
+) -> Any:
+    """Point at ``array[start]`` as at a value of another type, which spans `n_items` items.
+
+    `n_items` is a number or an LLVM value. Numba's bounds check, if on, covers all the items.
+    """
     array, start = subscript
     view = context.make_array(array_type)(context, builder, array)
-    checks = context.enable_boundscheck
-    item = cgutils.get_item_pointer(context, builder, array_type, view, [start], boundscheck=checks)
+    if context.enable_boundscheck:
+        span = start.type(n_items) if isinstance(n_items, int) else n_items
+        for index in start, builder.add(start, builder.sub(span, start.type(1))):
+            cgutils.get_item_pointer(context, builder, array_type, view, [index], boundscheck=True)
+    item = cgutils.get_item_pointer(context, builder, array_type, view, [start])
     return builder.bitcast(item, kind.as_pointer())
 
 
@@ -31,7 +39,8 @@ def word_at(typing_context: Any, raw: Any, offset: Any) -> Any:
     """Read the four bytes from any offset as an unsigned number, the lowest byte first."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(address(context, builder, raw, arguments, ir.IntType(32)), align=1)
+        pointer = address(context, builder, raw, arguments, ir.IntType(32), 4)
+        return builder.load(pointer, align=1)
 
     return types.uint32(raw, types.intp), generate
 
@@ -42,17 +51,19 @@ def add_record(typing_context: Any, records: Any, target: Any, source: Any) -> A
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         vector = ir.VectorType(ir.DoubleType(), 4)
-        places = [
+        pointers = [
             address(context, builder, records, (arguments[0], k), vector) for k in arguments[1:]
         ]
-        builder.store(builder.fadd(*(builder.load(k, align=8) for k in places)), places[0], align=8)
+        builder.store(
+            builder.fadd(*(builder.load(k, align=8) for k in pointers)), pointers[0], align=8
+        )
 
     return types.void(records, types.intp, types.intp), generate
 
 
 @intrinsic
 def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    """Start bringing an item into the cache. An index out of range does no harm."""
+    """Prefetch an item into the cache. An index out of range does no harm."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         word, data = ir.IntType(32), context.make_array(array)(context, builder, arguments[0]).data
@@ -106,7 +117,7 @@ def select(typing_context: Any, condition: Any, chosen: Any, otherwise: Any) -> 
     return types.int64(types.boolean, types.int64, types.int64), generate
 
 
-def extreme(comparison: str) -> Any:
+def make_min_or_max(comparison: str) -> Any:
     """Make a `min` or `max` of two numbers that is one instruction and ignores NaN in `other`."""
 
     @intrinsic
@@ -124,5 +135,5 @@ def extreme(comparison: str) -> Any:
     return pick
 
 
-smaller = extreme("<")
-larger = extreme(">")
+smaller = make_min_or_max("<")
+larger = make_min_or_max(">")

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 Advance = Callable[[float], None]
 
 # Work that ends sooner than this needs no bar.
-PATIENT_SECONDS = 2.0
+BAR_DELAY_SECONDS = 2.0
 
 
 def announce(message: str) -> None:
@@ -17,7 +17,7 @@ def announce(message: str) -> None:
         print(message, file=sys.stderr, flush=True)
 
 
-def is_watched() -> bool:
+def is_interactive() -> bool:
     """Tell whether standard error goes to a terminal or a notebook."""
     try:
         return sys.stderr.isatty() or "ipykernel" in sys.modules
@@ -43,13 +43,13 @@ def progress_bar(description: str, total: float, shown: bool) -> Iterator[Advanc
 
 @contextmanager
 def progress_if_slow(description: str, total: float, verbose: bool | None) -> Iterator[Advance]:
-    """Like `progress_bar`; where `verbose` is None, only for slow work that someone watches."""
-    if verbose is not None or not is_watched():
+    """Like `progress_bar`; with `verbose=None`, only for slow work in an interactive session."""
+    if verbose is not None or not is_interactive():
         with progress_bar(description, total, bool(verbose)) as advance:
             yield advance
         return
 
-    due, lock = time.monotonic() + PATIENT_SECONDS, threading.Lock()
+    due, lock = time.monotonic() + BAR_DELAY_SECONDS, threading.Lock()
     shown: Advance | None = None
     unreported = 0.0
 

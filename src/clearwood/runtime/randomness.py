@@ -1,6 +1,6 @@
 """Random numbers inside kernels: SplitMix64, whose state is one word in an array.
 
-A forest draws its out-of-bag rows again from each tree's seed, so
+A forest redraws its bootstrap samples from each tree's seed, so
 `random_fraction` is part of what a fitted model means and must never change.
 """
 
@@ -37,6 +37,6 @@ def random_fraction(state: Array) -> float:
 
 @kernel
 def random_below(state: Array, bound: int) -> int:
-    """Draw a whole number below a 31-bit `bound`, by a quicker linear congruential step."""
+    """Draw an integer below a 31-bit `bound`, by a quicker linear congruential step."""
     state[0] = state[0] * KNUTH_MULTIPLIER + STEP
     return int(np.int64(state[0] >> np.uint64(32)) * bound) >> 32

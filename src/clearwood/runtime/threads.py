@@ -12,10 +12,10 @@ import joblib
 
 from clearwood.runtime.arrays import Array
 
-Outcome = TypeVar("Outcome")
+Result = TypeVar("Result")
 
 # Threads start only when needed, so the cap just has to exceed any real demand.
-MOST_THREADS = 1024
+MAX_THREADS = 1024
 
 # Windows delivers Ctrl-C only between waits.
 WAIT_SECONDS = 0.2
@@ -23,7 +23,7 @@ WAIT_SECONDS = 0.2
 
 @cache
 def pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="clearwood")
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="clearwood")
 
 
 if hasattr(os, "register_at_fork"):
@@ -38,7 +38,7 @@ def usable_cores() -> int:
 def thread_count(n_jobs: int | None) -> int:
     """Resolve `n_jobs`: None is this process's share of the cores, -1 all of them."""
     if n_jobs is not None:
-        return min(int(n_jobs), MOST_THREADS) if n_jobs > 0 else max(1, usable_cores() + 1 + n_jobs)
+        return min(int(n_jobs), MAX_THREADS) if n_jobs > 0 else max(1, usable_cores() + 1 + n_jobs)
     # joblib tells each worker process its share through this variable.
     share = os.environ.get("NUMBA_NUM_THREADS", "")
     if share.isdigit():
@@ -60,10 +60,10 @@ def start_workers(work: Callable[[int], None], workers: range) -> list[Future[No
 
 
 def run_tasks(
-    task: Callable[[int, int], Outcome],
+    task: Callable[[int, int], Result],
     count: int,
     threads: int,
-    collect: Callable[[Outcome], Any] | None = None,
+    collect: Callable[[Result], Any] | None = None,
     stop: Array | None = None,
 ) -> None:
     """Run ``task(number, worker)`` for each number below `count`.
@@ -75,48 +75,48 @@ def run_tasks(
     count, threads
         How many tasks there are, and how many may run at once.
     collect
-        Receives the outcomes one at a time, in the order of their numbers.
+        Receives the results one at a time, in the order of their numbers.
     stop
         For tasks that may run long: a one-element flag that they watch. The calling
         thread then only waits, and raises the flag on Ctrl-C.
     """
     numbers = itertools.count()
-    waiting: dict[int, Outcome] = {}
+    pending: dict[int, Result] = {}
     collected = 0
     failed = False
     lock = threading.Lock()
 
-    def abandon() -> None:
+    def cancel() -> None:
         nonlocal failed
         failed = True
         if stop is not None:
             stop[0] = True
 
-    def hand_over(number: int, outcome: Outcome) -> None:
+    def collect_in_order(number: int, result: Result) -> None:
         nonlocal collected
         with lock:
-            waiting[number] = outcome
-            while collect and collected in waiting and not failed:
-                collect(waiting.pop(collected))
+            pending[number] = result
+            while collect and collected in pending and not failed:
+                collect(pending.pop(collected))
                 collected += 1
 
     def work(worker: int) -> None:
         try:
             while not failed and (number := next(numbers)) < count:
-                hand_over(number, task(number, worker))
+                collect_in_order(number, task(number, worker))
         except BaseException:
-            abandon()
+            cancel()
             raise
 
-    helpers = range(1 if stop is None else 0, min(threads, count))
+    workers = range(1 if stop is None else 0, min(threads, count))
     try:
-        futures = start_workers(work, helpers)
+        futures = start_workers(work, workers)
         if stop is None or not futures:
             work(0)
         while futures and wait(futures, WAIT_SECONDS).not_done:
             pass
     except BaseException:
-        abandon()
+        cancel()
         raise
     for future in futures:
         future.result()

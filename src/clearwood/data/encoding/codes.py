@@ -38,11 +38,11 @@ class DenseCodes(NamedTuple):
     bytes: Array
     row_bytes: int
     most_rows_by_row: int
-    """Nodes up to this size read a row-major copy, where a row's codes share cache lines."""
+    """Nodes up to this size read a row-major copy, where a sample's codes share cache lines."""
 
 
 class SparseCodes(NamedTuple):
-    """Compressed columns: column j's cells run from its start to that of column j + 1."""
+    """CSC layout: column j's entries run from its start to that of column j + 1."""
 
     columns: Array
     starts: Array
@@ -65,7 +65,7 @@ class Encoded:
     """The input itself, where looking values up by row saves holding a sorted copy."""
 
     def neighbours(self, columns: Array, below: Array, above: Array) -> tuple[Array, Array]:
-        """Look up the values on either side of splits, given as rows or else as codes."""
+        """Look up the values on either side of splits, given as sample indices or else as codes."""
         if self.matrix is not None:
             low, high = self.matrix[below, columns], self.matrix[above, columns]
             return low.astype(np.float64, copy=False), high.astype(np.float64, copy=False)

@@ -16,18 +16,18 @@ from clearwood.runtime.threads import run_tasks
 # Columns that share a cache line of a C-ordered matrix are taken out together, unless that
 # would take more memory than their table's codes.
 COLUMNS_PER_LINE = CACHE_LINE // 8
-BAND_CELLS = 1 << 19
+BATCH_CELLS = 1 << 19
 CELLS_PER_THREAD = 20_000
-# A column up to this long takes less time than Python does to ask for it, so many go in one call.
-MAX_SHORT_ROWS, SHORT_BAND_CELLS = 4000, 1 << 15
-# A sparse table that is this full takes no more room as dense codes, and those are quicker.
+# Up to this length, the overhead of a call exceeds the work on a column, so columns are batched.
+MAX_SHORT_ROWS, SHORT_BATCH_CELLS = 4000, 1 << 15
+# From this density, dense codes take no more memory than sparse ones, and are faster.
 FILLED_SHARE = 0.1
-# A table of values that stays in the cache is quicker to look in than the input.
+# A table of distinct values that fits in the cache is faster to look up than the input.
 MAX_KEPT_VALUES = 1 << 17
 
-# A node with one row in this many takes a cache line for nearly every code that it reads.
+# A node with one sample in this many loads a cache line for nearly every code that it reads.
 # If the table is wide and outgrows the cache, a row-major copy serves such nodes better.
-SCATTERED = 32
+SMALL_NODE_RATIO = 32
 CACHED_BYTES = 8 << 20
 
 
@@ -35,7 +35,7 @@ class EncodedColumns(NamedTuple):
     counts: Array
     widths: Array
     n_values: Array
-    """These are by column: its codes, the bytes that each takes, and its entries in `tops`."""
+    """Per column: its number of codes, the bytes per code, and its entries in `tops`."""
     bytes: Array
     bottoms: Array
     tops: Array
@@ -44,13 +44,13 @@ class EncodedColumns(NamedTuple):
 
 @entry
 def ranges_of(counts: Array, values: Array, ranges: Ranges) -> None:
-    """Describe columns from their distinct values, which ascend after any NaN."""
+    """Compute the columns' ranges from their distinct values, which ascend after any NaN."""
     end = 0
     for column in range(len(counts)):
         start, end = end, end + counts[column]
         has_missing, fractions = values[start] != values[start], 0
-        for place in range(start + has_missing, end):
-            fractions += values[at(place)] != np.floor(values[at(place)])
+        for i in range(start + has_missing, end):
+            fractions += values[at(i)] != np.floor(values[at(i)])
         ranges.lowest[column] = values[min(start + has_missing, end - 1)]
         ranges.highest[column] = values[end - 1]
         ranges.has_missing[column], ranges.whole[column] = has_missing, fractions == 0
@@ -90,10 +90,10 @@ def code_levels(ranked: Ranked, is_category: Array) -> None:
 
 
 def encode_columns(
-    cells: Array, n_levels: Array, counted: Array | None, max_bins: int | None
+    cells: Array, n_levels: Array, has_weight: Array | None, max_bins: int | None
 ) -> EncodedColumns:
     """Encode some columns; given `max_bins`, just one. For numbers `n_levels` is -1."""
-    ranked = rank(cells if counted is None else cells.compress(counted, axis=1))
+    ranked = rank(cells if has_weight is None else cells.compress(has_weight, axis=1))
     ranges = Ranges(*np.empty((2, len(cells))), *np.empty((2, len(cells)), bool))
     ranges_of(ranked.counts, ranked.values, ranges)
     codes, n_values, bottoms = ranked
@@ -105,9 +105,9 @@ def encode_columns(
     elif max_bins is not None:
         bottoms, tops = coarsen(codes[0], ranked.values, max_bins)
         counts = n_values = np.array([len(tops)])
-    if counted is not None:
+    if has_weight is not None:
         codes = np.zeros(cells.shape, np.uint32)
-        codes[:, counted] = ranked.ranks
+        codes[:, has_weight] = ranked.ranks
     widths = 1 + np.searchsorted([1 << 8, 1 << 16, 1 << 24], counts)
     packed = np.empty(widths.sum() * cells.shape[1], np.uint8)
     pack(codes, widths, packed)
@@ -134,7 +134,7 @@ class DenseEncoder:
         self.bytes = GrowingArray(np.uint8)
         self.bottoms = GrowingArray(np.float64)
         self.tops = GrowingArray(np.float64) if binned else self.bottoms
-        self.described: list[tuple[Array, ...]] = []
+        self.column_info: list[tuple[Array, ...]] = []
         self.n_columns = self.n_values = 0
 
     @property
@@ -145,7 +145,7 @@ class DenseEncoder:
         for part in parts:
             self.n_columns += len(part.counts)
             self.n_values += len(part.bottoms)
-            self.described.append((part.counts, part.widths, part.n_values, *part.ranges))
+            self.column_info.append((part.counts, part.widths, part.n_values, *part.ranges))
             bytes_to_come = 2 * (self.schema.width - self.n_columns) * self.n_rows
             self.bytes.append(part.bytes, bytes_to_come // len(part.bytes))
             if self.keeps_values:
@@ -154,13 +154,9 @@ class DenseEncoder:
                 self.tops.append(part.tops)
 
     def finish(self, threads: int) -> Encoded:
-        counts, widths, n_values, *seen = map(np.concatenate, zip(*self.described, strict=True))
-        n_rows, size, row_bytes, ranges = (
-            self.n_rows,
-            self.bytes.length,
-            int(widths.sum()),
-            Ranges(*seen),
-        )
+        counts, widths, n_values, *seen = map(np.concatenate, zip(*self.column_info, strict=True))
+        n_rows, size = self.n_rows, self.bytes.length
+        row_bytes, ranges = int(widths.sum()), Ranges(*seen)
         columns, offsets = np.zeros(len(counts), COLUMN), np.cumsum(widths) - widths
         columns["start"], columns["row_start"] = n_rows * offsets, size + offsets
         columns["width"], columns["codes"] = widths, counts
@@ -171,11 +167,11 @@ class DenseEncoder:
         copied = size > CACHED_BYTES and row_bytes > CACHE_LINE // 2
         # A code is read as the low bytes of a four-byte word.
         raw = self.bytes.finish(spare=size * copied + 4)
-        codes = DenseCodes(columns, raw, row_bytes, n_rows // SCATTERED * copied)
+        codes = DenseCodes(columns, raw, row_bytes, n_rows // SMALL_NODE_RATIO * copied)
         if copied:
-            step = max(1, BAND_CELLS // row_bytes)
+            step = max(1, BATCH_CELLS // row_bytes)
             run_tasks(
-                lambda band, _: copy_by_row(codes, band * step, min(n_rows, (band + 1) * step)),
+                lambda batch, _: copy_by_row(codes, batch * step, min(n_rows, (batch + 1) * step)),
                 -(-n_rows // step),
                 threads,
             )
@@ -186,18 +182,18 @@ class DenseEncoder:
         )
 
 
-def columns_a_band(n_rows: int, width: int, threads: int) -> int:
+def columns_per_batch(n_rows: int, width: int, threads: int) -> int:
     if n_rows <= MAX_SHORT_ROWS:
-        most = SHORT_BAND_CELLS // n_rows
+        limit = SHORT_BATCH_CELLS // n_rows
     else:
-        most = min(COLUMNS_PER_LINE, max(BAND_CELLS // n_rows, width // COLUMNS_PER_LINE))
-    return max(1, min(most, -(-width // threads)))
+        limit = min(COLUMNS_PER_LINE, max(BATCH_CELLS // n_rows, width // COLUMNS_PER_LINE))
+    return max(1, min(limit, -(-width // threads)))
 
 
 def encode_dense(
     features: Features,
     schema: Schema,
-    counted: Array | None,
+    has_weight: Array | None,
     max_bins: int | None,
     keeps_values: bool,
     threads: int,
@@ -207,19 +203,19 @@ def encode_dense(
     matrix = features.matrix if may_refer and isinstance(features, MatrixFeatures) else None
     encoder = DenseEncoder(schema, n_rows, matrix, max_bins is not None)
     threads = min(threads, 1 + n_rows * width // CELLS_PER_THREAD)
-    step = columns_a_band(n_rows, width, threads)
+    step = columns_per_batch(n_rows, width, threads)
     n_levels = np.full(width, -1)
     for column in np.flatnonzero(schema.kinds == Kind.CATEGORY).tolist():
         n_levels[column] = len(schema.levels[column])
     at_once = step if n_rows <= MAX_SHORT_ROWS and max_bins is None else 1
 
-    def encode_band(band: int, worker: int) -> list[EncodedColumns]:
-        start, stop = band * step, min(width, (band + 1) * step)
+    def encode_batch(batch: int, worker: int) -> list[EncodedColumns]:
+        start, stop = batch * step, min(width, (batch + 1) * step)
         cells, levels = features.columns(start, stop), n_levels[start:stop]
-        runs = (slice(first, first + at_once) for first in range(0, len(cells), at_once))
-        return [encode_columns(cells[run], levels[run], counted, max_bins) for run in runs]
+        slices = (slice(first, first + at_once) for first in range(0, len(cells), at_once))
+        return [encode_columns(cells[part], levels[part], has_weight, max_bins) for part in slices]
 
-    run_tasks(encode_band, -(-width // step), threads, encoder.add)
+    run_tasks(encode_batch, -(-width // step), threads, encoder.add)
     return encoder.finish(threads)
 
 
@@ -231,12 +227,12 @@ def encode(
     keeps_values: bool = False,
     threads: int = 1,
 ) -> Encoded:
-    """Encode a table. Rows of weight zero get no say in any rank, bin or range.
+    """Encode a table. Samples of weight zero affect no rank, bin or range.
 
     With `keeps_values` the result holds each code's value and does not refer to the input.
     """
-    counted = None if weights is None or weights.all() else weights > 0
+    has_weight = None if weights is None or weights.all() else weights > 0
     n_cells = features.shape[0] * features.shape[1]
     if isinstance(features, SparseFeatures) and features.matrix.nnz < FILLED_SHARE * n_cells:
-        return encode_sparse(features, counted, max_bins)
-    return encode_dense(features, schema, counted, max_bins, keeps_values, threads)
+        return encode_sparse(features, has_weight, max_bins)
+    return encode_dense(features, schema, has_weight, max_bins, keeps_values, threads)

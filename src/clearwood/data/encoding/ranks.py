@@ -28,23 +28,23 @@ class Ranked(NamedTuple):
 
 
 @entry
-def number_values(values: Array, numbers: Array, distinct: Array, slots: Array, bits: int) -> int:
+def factorize(values: Array, numbers: Array, distinct: Array, table: Array, bits: int) -> int:
     """Number the distinct values as they appear. Return how many, or -1 if too many."""
     count = 0
     for row in range(len(values)):
         # Adding zero turns -0.0 into 0.0, and all NaNs become the same one.
         value = values[row] + 0.0 if values[row] == values[row] else np.nan
         word = np.float64(value).view(np.uint64)
-        slot = ((word ^ (word >> np.uint64(32))) * HASH_MIXER) >> np.uint64(64 - bits)
-        while slots[slot] and distinct[at(slots[slot] - 1)] != word:
-            slot = at((np.int64(slot) + 1) & (len(slots) - 1))
-        if not slots[slot]:
+        bucket = ((word ^ (word >> np.uint64(32))) * HASH_MIXER) >> np.uint64(64 - bits)
+        while table[bucket] and distinct[at(table[bucket] - 1)] != word:
+            bucket = at((np.int64(bucket) + 1) & (len(table) - 1))
+        if not table[bucket]:
             if count == len(distinct) or (count == TRIAL_ROWS and row < TRIAL_ROWS * 1.02):
                 return -1
             distinct[count] = word
             count += 1
-            slots[slot] = count
-        numbers[row] = slots[slot] - 1
+            table[bucket] = count
+        numbers[row] = table[bucket] - 1
     return count
 
 
@@ -56,7 +56,7 @@ def renumber(numbers: Array, ranks: Array) -> None:
 
 @entry
 def pack_for_sorting(cells: Array, packed: Array, row_bits: int) -> None:
-    """Make of each value an integer that sorts nearly as it does and ends in its row."""
+    """Map each value to an integer in nearly the same order, with its row in the low bits."""
     for column in range(len(cells)):
         for row in range(cells.shape[1]):
             value = np.float64(cells[column, row] + 0.0)
@@ -67,16 +67,16 @@ def pack_for_sorting(cells: Array, packed: Array, row_bits: int) -> None:
 
 @kernel
 def rank_column(values: Array, order: Array, mask: int, ranks: Array, distinct: Array) -> int:
-    """Rank the rows in the low bits of `order`. Count the ranks, or say -1 if any descend."""
+    """Rank the rows in the low bits of `order`. Count the ranks, or return -1 if any descend."""
     previous = distinct[0] = values[at(order[0] & mask)] + 0.0
     rank = 0
-    for place in range(len(order)):
-        value = values[at(order[place] & mask)] + 0.0
+    for i in range(len(order)):
+        value = values[at(order[i] & mask)] + 0.0
         if value < previous:
             return -1
         rank += (value != previous) & (value == value)
         distinct[at(rank)] = previous = value
-        ranks[at(order[place] & mask)] = rank
+        ranks[at(order[i] & mask)] = rank
     return rank + 1
 
 
@@ -118,7 +118,7 @@ def rank(cells: Array) -> Ranked:
     numbers = np.empty(cells.shape, np.uint32)
     distinct = np.empty(min(cells.size // 2, MAX_HASHED), np.uint64)
     bits = len(distinct).bit_length() + 1
-    count = number_values(cells[0], numbers[0], distinct, np.zeros(1 << bits, np.uint16), bits)
+    count = factorize(cells[0], numbers[0], distinct, np.zeros(1 << bits, np.uint16), bits)
     if count < 0:
         return rank_by_sorting(cells)
     ranked = rank_by_sorting(distinct[None, :count].view(np.float64))
@@ -127,8 +127,8 @@ def rank(cells: Array) -> Ranked:
 
 
 def bins_of_ranks(counts: Array, max_bins: int) -> Array:
-    """Group neighbouring values, which occur `counts` times, into bins of like size."""
-    # A very common value fills one bin, and must not use up the share of many.
+    """Group neighbouring values, which occur `counts` times, into bins of similar size."""
+    # A very common value fills one bin, and must not use up the quota of many.
     sizes = np.minimum(counts, max(counts.sum() // max_bins, 1))
     below = np.cumsum(sizes) - sizes
     bins = below * max_bins // (below[-1] + sizes[-1])

@@ -1,4 +1,4 @@
-"""Encoding a sparse table, in time that grows with its stored cells alone."""
+"""Encoding a sparse table, in time proportional to its stored values."""
 
 import numpy as np
 
@@ -12,11 +12,16 @@ from clearwood.runtime.compiling import entry
 
 @entry
 def rank_sparse(
-    order: Array, values: Array, owners: Array, columns: Array, codes: Array, distinct: Array
+    order: Array,
+    values: Array,
+    column_indices: Array,
+    columns: Array,
+    codes: Array,
+    distinct: Array,
 ) -> None:
     """Rank the cells of all columns at once, visiting them in ascending order of value."""
     for cell in order:
-        column = columns[at(owners[at(cell)])]
+        column = columns[at(column_indices[at(cell)])]
         last = column.first_value + column.codes - 1
         if column.codes == 0 or distinct[last] != values[at(cell)]:
             distinct[last + 1] = values[at(cell)]
@@ -24,25 +29,27 @@ def rank_sparse(
         codes[at(cell)] = column.codes - 1
 
 
-def encode_sparse(features: SparseFeatures, counted: Array | None, max_bins: int | None) -> Encoded:
+def encode_sparse(
+    features: SparseFeatures, has_weight: Array | None, max_bins: int | None
+) -> Encoded:
     n_rows, width = features.shape
     matrix = features.matrix.tocsc().astype(np.float64)
-    if counted is not None:
-        matrix.data *= counted[matrix.indices]
+    if has_weight is not None:
+        matrix.data *= has_weight[matrix.indices]
     matrix.eliminate_zeros()
     stored = np.diff(matrix.indptr)
-    n_counted = n_rows if counted is None else int(counted.sum())
+    n_weighted = n_rows if has_weight is None else int(has_weight.sum())
     # One extra cell stands for all the zeros of a column that has any.
-    with_zeros = np.flatnonzero(stored < n_counted)
+    with_zeros = np.flatnonzero(stored < n_weighted)
     values = np.append(matrix.data, np.zeros(len(with_zeros)))
-    owners = np.append(np.repeat(np.arange(width), stored), with_zeros)
+    column_indices = np.append(np.repeat(np.arange(width), stored), with_zeros)
     columns = np.zeros(width, COLUMN)
     first = columns["first_value"] = matrix.indptr[:-1] + np.arange(width)
     codes = np.empty(len(values), np.uint32)
     bottoms = tops = np.zeros(matrix.nnz + width)
-    rank_sparse(np.argsort(values), values, owners, columns, codes, bottoms)
+    rank_sparse(np.argsort(values), values, column_indices, columns, codes, bottoms)
     columns["zero"][with_zeros] = codes[matrix.nnz :]
-    whole = np.bincount(owners, values != np.floor(values), width) == 0
+    whole = np.bincount(column_indices, values != np.floor(values), width) == 0
     highest = tops[first + columns["codes"] - 1]
     ranges = Ranges(bottoms[first], highest, np.zeros(width, bool), whole)
     table = SparseCodes(
@@ -54,7 +61,7 @@ def encode_sparse(features: SparseFeatures, counted: Array | None, max_bins: int
     if max_bins is not None:
         tops = bottoms.copy()
         for column in np.flatnonzero(columns["codes"] > max_bins).tolist():
-            coarsen_sparse(table, column, n_counted, max_bins, bottoms, tops)
+            coarsen_sparse(table, column, n_weighted, max_bins, bottoms, tops)
     return Encoded(table, n_rows, ranges, bottoms, tops)
 
 

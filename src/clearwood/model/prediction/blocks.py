@@ -1,17 +1,17 @@
-"""A block of rows through every tree, in the order that suits the caches."""
+"""A block of samples through every tree, by interleaved or partition-based traversal."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from clearwood.model.prediction.by_partition import (
-    Buffers,
     ColumnBlock,
+    PartitionBuffers,
     make_buffers,
     traverse_by_partition,
 )
 from clearwood.model.prediction.routing import (
-    NUMBERS,
+    NUMERIC_ONLY,
     WALKS,
     Block,
     Routes,
@@ -21,146 +21,142 @@ from clearwood.model.prediction.routing import (
     descend,
     for_cells,
 )
-from clearwood.runtime.arrays import Array, at
+from clearwood.runtime.arrays import CACHE_LINE, Array, at
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.instructions import compile_small, larger, smaller
 
 NO_SKIPS = np.empty((0, 0), np.bool_)
 NO_SUMS = np.empty((0, 0))
 NO_LEAVES = np.empty((0, 0), np.intp)
-AS_GIVEN = np.empty(0, np.intp)
+NO_ORDER = np.empty(0, np.intp)
 
-# A band of rows goes through all the trees before the next. Walks read the rows where they lie,
-# and these should stay in the cache; a sifted band is copied, and is read a column at a time.
-WALKED_CELLS, SIFTED_ROWS = 1 << 15, 4096
-# The copy pays for this many rows, and if there are no more than this many columns for a tree.
-MIN_SIFTED_ROWS, MAX_COLUMNS_PER_TREE = 768, 4
-# The cells of a line of the cache.
-LINE = 8
-# Rows that share a leaf in one tree take like paths in the others, so a band of them needs few
-# nodes. Sorting by that leaf pays from these sizes on.
+# A batch of samples goes through all the trees before the next. Interleaved traversal reads it in
+# place, so it should fit in the cache; partitioning reads a copy, one feature at a time.
+INTERLEAVED_BATCH_VALUES, PARTITIONED_BATCH_ROWS = 1 << 15, 4096
+# The copy pays off from this many samples, and up to this many features per tree.
+MIN_PARTITIONED_ROWS, MAX_FEATURES_PER_TREE = 768, 4
+VALUES_PER_LINE = CACHE_LINE // 8
+# Samples that share a leaf in one tree take similar paths in the others, so a batch of them visits
+# few nodes. Sorting by that leaf pays off from these sizes.
 MIN_SORTED_TREES, MIN_SORTED_NODES = 10, 100_000
 
 
 class Destination(NamedTuple):
-    """What to do with the rows. An empty array is not wanted, and one of the last two is."""
+    """Where the results go. Exactly one of `sums` and `leaves` is not empty."""
 
     skipped: Array
-    """By tree and row: the pairs to leave out."""
+    """(n_trees, n_samples) bool: the pairs to leave out. Empty for none."""
     sums: Array
-    """By row and slot: the leaves' values are added here."""
+    """(n_samples, value_width) float64: the leaf values are added here."""
     leaves: Array
-    """By row and tree: the leaves' numbers are put here."""
+    """(n_samples, n_trees) intp: the leaf indices are written here."""
 
 
 @kernel
-def is_wanted(destination: Destination, tree: int, row: int) -> bool:
-    return len(destination.skipped) == 0 or not destination.skipped[at(tree), at(row)]
+def is_wanted(out: Destination, tree: int, row: int) -> bool:
+    return len(out.skipped) == 0 or not out.skipped[at(tree), at(row)]
 
 
 @kernel
-def accumulate(
-    routes: Routes, destination: Destination, tree: int, rows: Array, leaves: Array
-) -> None:
-    for place in range(len(rows)):
-        if not is_wanted(destination, tree, rows[place]):
+def accumulate(routes: Routes, out: Destination, tree: int, rows: Array, leaves: Array) -> None:
+    for i in range(len(rows)):
+        if not is_wanted(out, tree, rows[i]):
             continue
-        if len(destination.sums):
-            add_leaf(routes, leaves[place], at(rows[place]), destination.sums)
+        if len(out.sums):
+            add_leaf(routes, leaves[i], at(rows[i]), out.sums)
         else:
-            destination.leaves[at(rows[place]), at(tree)] = leaves[place] - routes.roots[at(tree)]
+            out.leaves[at(rows[i]), at(tree)] = leaves[i] - routes.roots[at(tree)]
 
 
 @kernel
-def walk_band(
-    routes: Routes, block: Block, width: int, rows: Array, destination: Destination, walks: Walks
+def interleave_batch(
+    routes: Routes, block: Block, width: int, rows: Array, out: Destination, traversals: Walks
 ) -> None:
-    """Walk some rows through as many trees at once as make enough walks."""
-    at_once = -(-WALKS // len(rows))
-    for first in range(0, len(routes.roots), at_once):
-        last, count = smaller(first + at_once, len(routes.roots)), 0
+    """Send some samples through as many trees at once as give enough interleaved traversals."""
+    n_trees = -(-WALKS // len(rows))
+    for first in range(0, len(routes.roots), n_trees):
+        last, count = smaller(first + n_trees, len(routes.roots)), 0
         for tree in range(first, last):
-            for place in range(len(rows)):
-                walks.nodes[at(count)] = routes.roots[at(tree)]
-                walks.rows[at(count)] = rows[place] * width
-                walks.numbers[at(count)] = (tree - first) * len(rows) + place
-                count += is_wanted(destination, tree, rows[place])
-        descend(routes, block, walks, count)
+            for i in range(len(rows)):
+                traversals.nodes[at(count)] = routes.roots[at(tree)]
+                traversals.rows[at(count)] = rows[i] * width
+                traversals.numbers[at(count)] = (tree - first) * len(rows) + i
+                count += is_wanted(out, tree, rows[i])
+        descend(routes, block, traversals, count)
         for tree in range(first, last):
-            accumulate(
-                routes, destination, tree, rows, walks.leaves[at((tree - first) * len(rows)) :]
-            )
+            accumulate(routes, out, tree, rows, traversals.leaves[at((tree - first) * len(rows)) :])
 
 
 @kernel
-def copy_band(block: Array, rows: Array, band: ColumnBlock, cases: int) -> None:
-    for first in range(0, len(rows), LINE):
+def transpose_batch(block: Array, rows: Array, batch: ColumnBlock, cases: int) -> None:
+    for first in range(0, len(rows), VALUES_PER_LINE):
         for column in range(block.shape[1]):
-            for place in range(first, smaller(first + LINE, len(rows))):
-                band.cells[at(column * band.height + place)] = block[at(rows[at(place)]), column]
+            for i in range(first, smaller(first + VALUES_PER_LINE, len(rows))):
+                batch.cells[at(column * batch.height + i)] = block[at(rows[at(i)]), column]
     for column in range(block.shape[1]):
-        cells = band.cells[at(column * band.height) :][: len(rows)]
-        band.has_missing[column] = cases != NUMBERS and count_missing(cells) > 0
+        cells = batch.cells[at(column * batch.height) :][: len(rows)]
+        batch.has_missing[column] = cases != NUMERIC_ONLY and count_missing(cells) > 0
 
 
 @kernel
-def partition_block(
-    routes: Routes, band: ColumnBlock, rows: Array, destination: Destination, buffers: Buffers
+def partition_batch(
+    routes: Routes, batch: ColumnBlock, rows: Array, out: Destination, buffers: PartitionBuffers
 ) -> None:
     for tree in range(len(routes.roots)):
         count = 0
-        for place in range(len(rows)):
-            buffers.rows[at(count)] = place
-            count += is_wanted(destination, tree, rows[place])
-        traverse_by_partition(routes, routes.roots[tree], band, buffers, count)
-        accumulate(routes, destination, tree, rows, buffers.walks.leaves)
+        for i in range(len(rows)):
+            buffers.rows[at(count)] = i
+            count += is_wanted(out, tree, rows[i])
+        traverse_by_partition(routes, routes.roots[tree], batch, buffers, count)
+        accumulate(routes, out, tree, rows, buffers.traversals.leaves)
 
 
 @entry
-def walk_rows(
+def route_interleaved(
     routes: Routes, block: Array, skipped: Array, sums: Array, leaves: Array, order: Array
 ) -> None:
     compile_small()
     (n_rows, width), cells = block.shape, block.reshape(block.size)
-    destination = Destination(skipped, sums, leaves)
+    out = Destination(skipped, sums, leaves)
     routes = for_cells(routes, cells, n_rows * len(routes.roots))
-    size = smaller(larger(WALKED_CELLS // width, WALKS), smaller(n_rows, MIN_SIFTED_ROWS))
-    room = np.empty((5, size + WALKS), np.int64)
-    walks = Walks(room[0], room[1], room[2], room[3])
+    cached_rows = larger(INTERLEAVED_BATCH_VALUES // width, WALKS)
+    size = smaller(cached_rows, smaller(n_rows, MIN_PARTITIONED_ROWS))
+    scratch = np.empty((5, size + WALKS), np.int64)
+    traversals = Walks(scratch[0], scratch[1], scratch[2], scratch[3])
     for first in range(0, n_rows, size):
-        rows = room[4, : smaller(size, n_rows - first)]
-        for place in range(len(rows)):
-            rows[place] = order[first + place] if len(order) else first + place
-        walk_band(routes, Block(cells), width, rows, destination, walks)
+        rows = scratch[4, : smaller(size, n_rows - first)]
+        for i in range(len(rows)):
+            rows[i] = order[first + i] if len(order) else first + i
+        interleave_batch(routes, Block(cells), width, rows, out, traversals)
 
 
 @entry
-def partition_rows(
+def route_partitioned(
     routes: Routes, block: Array, skipped: Array, sums: Array, leaves: Array, order: Array
 ) -> None:
-    destination = Destination(skipped, sums, leaves)
+    out = Destination(skipped, sums, leaves)
     routes = for_cells(routes, block.reshape(block.size), len(block) * len(routes.roots))
-    size = -(-len(block) // -(-len(block) // SIFTED_ROWS))
-    # Columns that lay a power of two apart would compete for the same lines of the cache.
-    height, width = size + LINE, block.shape[1]
-    band, buffers = (
-        ColumnBlock(np.empty(height * width), height, np.empty(width, np.bool_)),
-        make_buffers(size),
-    )
+    size = -(-len(block) // -(-len(block) // PARTITIONED_BATCH_ROWS))
+    # Columns a power of two apart would compete for the same cache sets.
+    height, width = size + VALUES_PER_LINE, block.shape[1]
+    batch = ColumnBlock(np.empty(height * width), height, np.empty(width, np.bool_))
+    buffers = make_buffers(size)
     for first in range(0, len(block), size):
-        copy_band(block, order[first : first + size], band, routes.cases)
-        partition_block(routes, band, order[first : first + size], destination, buffers)
+        transpose_batch(block, order[first : first + size], batch, routes.cases)
+        partition_batch(routes, batch, order[first : first + size], out, buffers)
 
 
 def route_block(routes: Routes, block: Array, skipped: Array, sums: Array, leaves: Array) -> None:
     """Accumulate leaf values, or record leaf indices, for a C-ordered block of samples."""
-    if len(block) < MIN_SIFTED_ROWS:
-        walk_rows(routes, block, skipped, sums, leaves, AS_GIVEN)
+    if len(block) < MIN_PARTITIONED_ROWS:
+        route_interleaved(routes, block, skipped, sums, leaves, NO_ORDER)
         return
     order = np.arange(len(block))
     if len(routes.roots) >= MIN_SORTED_TREES and len(routes.nodes) >= MIN_SORTED_NODES:
-        firsts = np.empty((len(block), 1), np.intp)
-        walk_rows(routes._replace(roots=routes.roots[:1]), block, NO_SKIPS, NO_SUMS, firsts, order)
-        order = firsts[:, 0].argsort()
-    is_narrow = block.shape[1] <= MAX_COLUMNS_PER_TREE * len(routes.roots)
-    (partition_rows if is_narrow else walk_rows)(routes, block, skipped, sums, leaves, order)
+        first_leaves = np.empty((len(block), 1), np.intp)
+        first_tree = routes._replace(roots=routes.roots[:1])
+        route_interleaved(first_tree, block, NO_SKIPS, NO_SUMS, first_leaves, order)
+        order = first_leaves[:, 0].argsort()
+    is_narrow = block.shape[1] <= MAX_FEATURES_PER_TREE * len(routes.roots)
+    route = route_partitioned if is_narrow else route_interleaved
+    route(routes, block, skipped, sums, leaves, order)

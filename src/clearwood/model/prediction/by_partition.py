@@ -1,19 +1,19 @@
-"""Many rows through one tree, a node at a time.
+"""Partition-based traversal: many samples through one tree, one node at a time.
 
-While a node has many rows, its question is read once and they are parted by it, at half the
-cost of a step of a walk. The rows of a node that has few walk the rest of the way.
+While a node has many samples, its split is read once and they are partitioned by it, at half
+the cost per sample of an interleaved step. The samples of a small node finish by `descend`.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from clearwood.model.nodes import BY_LIST, BY_MASK, FLAG_BITS
+from clearwood.model.nodes import BY_LIST, BY_MASK, feature_of, is_leaf, left_child, right_child
 from clearwood.model.prediction.routing import (
-    GAPS,
-    LEVELS,
-    NUMBERS,
+    NUMERIC_ONLY,
     WALKS,
+    WITH_CATEGORIES,
+    WITH_MISSING,
     Routes,
     Walks,
     descend,
@@ -23,102 +23,106 @@ from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import allocating_kernel, kernel, kernel_methods, long_loop
 from clearwood.runtime.instructions import prefetch
 
-# For fewer rows, the end of each loop is mispredicted more often than is paid for.
-MIN_SIEVED = 24
+# With fewer samples, the mispredicted end of each loop costs more than partitioning saves.
+MIN_PARTITIONED_NODE_SIZE = 24
 
-PART = np.dtype([(name, np.int64) for name in ("node", "start", "end")])
+PENDING_NODE = np.dtype([(name, np.int64) for name in ("node", "start", "end")])
 
 
 @kernel_methods
 class ColumnBlock(NamedTuple):
-    """Some rows, a column after another, so that a question reads neighbouring cells."""
+    """A column-major copy of some samples, so that a split reads contiguous values."""
 
     cells: Array
     height: int
     has_missing: Array
-    """By column."""
+    """(n_features,) bool."""
 
     def cell(self, row: int, column: int) -> float:
         return self.cells[at(column * self.height + row)]
 
 
-class Buffers(NamedTuple):
+class PartitionBuffers(NamedTuple):
     rows: Array
-    """Two halves that take turns."""
-    waiting: Array
-    walks: Walks
+    """(2 * n_samples,) uint32. Partitioning reads from one half and writes to the other."""
+    stack: Array
+    traversals: Walks
 
 
 @allocating_kernel
-def make_buffers(n_rows: int) -> Buffers:
-    room = np.empty((4, n_rows + WALKS), np.int64)
-    walks = Walks(room[0], room[1], room[2], room[3])
-    return Buffers(np.empty(2 * n_rows, np.uint32), np.empty(n_rows + 1, PART), walks)
+def make_buffers(n_rows: int) -> PartitionBuffers:
+    scratch = np.empty((4, n_rows + WALKS), np.int64)
+    traversals = Walks(scratch[0], scratch[1], scratch[2], scratch[3])
+    stack = np.empty(n_rows + 1, PENDING_NODE)
+    return PartitionBuffers(np.empty(2 * n_rows, np.uint32), stack, traversals)
 
 
 @kernel
-def part_rows(
-    routes: Routes, code: int, number: float, column: Array, rows: Array, parted: Array, cases: int
+def partition(
+    routes: Routes, code: int, number: float, column: Array, rows: Array, out: Array, cases: int
 ) -> int:
-    """Fill `parted` from the front with the rows that go left, and count those.
+    """Fill `out` from the front with the samples that go left, and count those.
 
-    Each row is written to both ends and only one count advances, so nothing branches.
+    Each sample is written to both ends and only one count advances, so the loop is branchless.
     """
     left, last = 0, len(rows) - 1
-    for place in range(len(rows)):
-        row = parted[at(left)] = parted[at(last - place + left)] = rows[place]
+    for i in range(len(rows)):
+        row = out[at(left)] = out[at(last - i + left)] = rows[i]
         left += not goes_right(code, number, column[row], routes.levels, cases)
     return left
 
 
 @long_loop
-def part_node(routes: Routes, node: int, band: ColumnBlock, rows: Array, parted: Array) -> int:
-    code, number = routes.nodes[at(node)].code, routes.nodes[at(node)].number
-    column = band.cells[at((code >> FLAG_BITS) * band.height) :]
-    # Each call is compiled apart, with the cases that cannot arise folded away.
+def partition_node(routes: Routes, node: int, batch: ColumnBlock, rows: Array, out: Array) -> int:
+    split = routes.nodes[at(node)]
+    code, number, feature = split.code, split.number, feature_of(split)
+    column = batch.cells[at(feature * batch.height) :]
+    # Each call is specialised, with the cases that cannot arise folded away.
     if code & BY_LIST:
-        return part_rows(routes, code | BY_LIST, number, column, rows, parted, LEVELS)
+        return partition(routes, code | BY_LIST, number, column, rows, out, WITH_CATEGORIES)
     if code & BY_MASK:
-        return part_rows(routes, code & ~BY_LIST | BY_MASK, number, column, rows, parted, LEVELS)
-    if band.has_missing[at(code >> FLAG_BITS)]:
-        return part_rows(routes, code, number, column, rows, parted, GAPS)
-    return part_rows(routes, code, number, column, rows, parted, NUMBERS)
+        return partition(
+            routes, code & ~BY_LIST | BY_MASK, number, column, rows, out, WITH_CATEGORIES
+        )
+    if batch.has_missing[at(feature)]:
+        return partition(routes, code, number, column, rows, out, WITH_MISSING)
+    return partition(routes, code, number, column, rows, out, NUMERIC_ONLY)
 
 
 @kernel
-def wait(buffers: Buffers, height: int, node: int, start: int, end: int) -> int:
-    """Put a node's rows on the stack if it has any, and return the new height."""
-    part = buffers.waiting[at(height)]
-    part.node, part.start, part.end = node, start, end
+def push(buffers: PartitionBuffers, height: int, node: int, start: int, end: int) -> int:
+    """Push a node onto the stack if it has samples, and return the new height."""
+    record = buffers.stack[at(height)]
+    record.node, record.start, record.end = node, start, end
     return height + (start < end)
 
 
 @kernel
 def traverse_by_partition(
-    routes: Routes, root: int, band: ColumnBlock, buffers: Buffers, count: int
+    routes: Routes, root: int, batch: ColumnBlock, buffers: PartitionBuffers, count: int
 ) -> None:
-    """Find the leaves of the first `count` of `buffers.rows`, and note them by their numbers."""
-    walks, half = buffers.walks, len(buffers.rows) // 2
-    height, walking = wait(buffers, 0, root, 0, count), 0
+    """Find the leaves of the first `count` of `buffers.rows`, and store them by sample."""
+    traversals, half = buffers.traversals, len(buffers.rows) // 2
+    height, n_active = push(buffers, 0, root, 0, count), 0
     while height:
         height -= 1
-        part = buffers.waiting[at(height)]
-        node, rows = part.node, buffers.rows[at(part.start) : at(part.end)]
-        if routes.nodes[at(node)].code < 0:
+        record = buffers.stack[at(height)]
+        node, rows = record.node, buffers.rows[at(record.start) : at(record.end)]
+        if is_leaf(routes.nodes[at(node)]):
             for row in rows:
-                walks.leaves[row] = node
-        elif len(rows) >= MIN_SIEVED:
-            right = node + routes.nodes[at(node)].link
+                traversals.leaves[row] = node
+        elif len(rows) >= MIN_PARTITIONED_NODE_SIZE:
+            right = right_child(routes.nodes, node)
             prefetch(routes.nodes, right)
-            start = part.start + (half if part.start < half else -half)
-            middle = start + part_node(routes, node, band, rows, buffers.rows[at(start) :])
-            height = wait(buffers, height, right, middle, start + len(rows))
-            height = wait(buffers, height, node + 1, start, middle)
+            start = record.start + (half if record.start < half else -half)
+            middle = start + partition_node(routes, node, batch, rows, buffers.rows[at(start) :])
+            height = push(buffers, height, right, middle, start + len(rows))
+            height = push(buffers, height, left_child(node), start, middle)
         else:
             for row in rows:
-                walks.nodes[at(walking)], walks.numbers[at(walking)] = node, row
-                walks.rows[at(walking)] = row
-                walking += 1
-        if walking >= WALKS or not height:
-            descend(routes, band, walks, walking)
-            walking = 0
+                traversals.nodes[at(n_active)], traversals.numbers[at(n_active)] = node, row
+                traversals.rows[at(n_active)] = row
+                n_active += 1
+        if n_active >= WALKS or not height:
+            descend(routes, batch, traversals, n_active)
+            n_active = 0

@@ -1,4 +1,4 @@
-"""Predictions for a whole table, in blocks of rows shared among threads."""
+"""Predictions for a whole table, in blocks of samples that threads process in parallel."""
 
 from collections.abc import Callable, Iterator
 
@@ -12,12 +12,12 @@ from clearwood.model.prediction.blocks import NO_LEAVES, NO_SKIPS, NO_SUMS, rout
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import run_tasks, thread_count
 
-# Fewer pairs of a row and a tree than this are done before another thread wakes up.
+# Fewer traversals (samples times trees) than this finish before another thread wakes up.
 WALKS_PER_THREAD = 4000
 # More than this in one task would keep Ctrl-C waiting.
-MAX_WALKS_PER_TASK = 4_000_000
+MAX_TRAVERSALS_PER_TASK = 4_000_000
 
-# Out-of-bag rows are drawn for this many trees at a time.
+# Bootstrap samples are redrawn for this many trees at a time.
 BAGS_AT_ONCE = 32
 
 
@@ -25,24 +25,26 @@ def for_each_block(
     features: Features, n_trees: int, n_jobs: int | None, visit: Callable[[slice, Array], None]
 ) -> None:
     n_rows = features.shape[0]
-    walks = n_rows * n_trees
+    traversals = n_rows * n_trees
     threads = (
-        1 if walks < 2 * WALKS_PER_THREAD else min(thread_count(n_jobs), walks // WALKS_PER_THREAD)
+        1
+        if traversals < 2 * WALKS_PER_THREAD
+        else min(thread_count(n_jobs), traversals // WALKS_PER_THREAD)
     )
-    tasks = min(n_rows, threads * (1 + walks // (threads * MAX_WALKS_PER_TASK)))
+    tasks = min(n_rows, threads * (1 + traversals // (threads * MAX_TRAVERSALS_PER_TASK)))
 
-    def visit_share(task: int, worker: int) -> None:
+    def run_task(task: int, worker: int) -> None:
         for first, block in features.blocks(n_rows * task // tasks, n_rows * (task + 1) // tasks):
             visit(slice(first, first + len(block)), block)
 
     if tasks == 1:
-        visit_share(0, 0)
+        run_task(0, 0)
     else:
-        run_tasks(visit_share, tasks, threads)
+        run_tasks(run_task, tasks, threads)
 
 
 def predict_values(model: Model, features: Features, n_jobs: int | None = None) -> Array:
-    """Average the trees' leaves: one column for each output or class."""
+    """Average the leaf values over the trees: one column per output or class."""
     sums = np.zeros((features.shape[0], model.outputs.value_width))
 
     def add_block(rows: slice, block: Array) -> None:
@@ -54,7 +56,7 @@ def predict_values(model: Model, features: Features, n_jobs: int | None = None) 
 
 
 def predict_block(model: Model, block: Array, n_jobs: int | None = None) -> Array:
-    """Do as `predict_values` for a C-ordered block, with no ado if one thread is enough."""
+    """Like `predict_values` for a C-ordered block, with less overhead if one thread is enough."""
     routes = model.routes
     if len(block) * len(routes.roots) >= 2 * WALKS_PER_THREAD:
         return predict_values(model, MatrixFeatures(block), n_jobs)
@@ -65,13 +67,13 @@ def predict_block(model: Model, block: Array, n_jobs: int | None = None) -> Arra
 
 
 def find_leaves(model: Model, features: Features, n_jobs: int | None = None) -> Array:
-    """Give the number of each row's leaf in each tree."""
+    """Return the index of each sample's leaf in each tree."""
     leaves = np.empty((features.shape[0], len(model.trees)), np.intp)
 
-    def note_block(rows: slice, block: Array) -> None:
+    def record_block(rows: slice, block: Array) -> None:
         route_block(model.routes, block, NO_SKIPS, NO_SUMS, leaves[rows])
 
-    for_each_block(features, len(model.trees), n_jobs, note_block)
+    for_each_block(features, len(model.trees), n_jobs, record_block)
     return leaves
 
 
@@ -87,7 +89,7 @@ def bags_of(model: Model, n_rows: int) -> tuple[Bag, ...]:
 
 
 def check_warm_out_of_bag(earlier: Model, fingerprint: Fingerprint) -> None:
-    """A bag lists positions, so on any other rows the earlier trees would score their own."""
+    """Bootstrap samples are positions: on other data, earlier trees would score in-bag samples."""
     if earlier.bags is not None and earlier.fingerprint != fingerprint:
         raise ValueError(
             "Out-of-bag estimates with warm_start need the very table of the earlier trees, but "
@@ -98,7 +100,7 @@ def check_warm_out_of_bag(earlier: Model, fingerprint: Fingerprint) -> None:
 
 
 def batches_of_bags(model: Model, n_rows: int, n_jobs: int | None) -> Iterator[tuple[int, Array]]:
-    """Yield a tree's number, and for it and the next few trees which rows each one drew."""
+    """Yield a tree's index, and the in-bag masks of it and the next few trees."""
     bags = bags_of(model, n_rows)
     in_bag = np.empty((min(BAGS_AT_ONCE, len(bags)), n_rows), np.bool_)
 
@@ -114,7 +116,7 @@ def batches_of_bags(model: Model, n_rows: int, n_jobs: int | None) -> Iterator[t
 def add_out_of_bag(
     model: Model, first: int, in_bag: Array, features: Features, n_jobs: int | None, sums: Array
 ) -> Array:
-    """Add some trees' leaves for the rows that they left out; count those trees by row."""
+    """Add some trees' leaf values to their out-of-bag samples; count those trees per sample."""
     routes = model.routes._replace(roots=model.trees.roots[first : first + len(in_bag)])
 
     def add_block(rows: slice, block: Array) -> None:
@@ -125,10 +127,10 @@ def add_out_of_bag(
 
 
 def predict_out_of_bag(model: Model, features: Features, n_jobs: int | None = None) -> Array:
-    """Predict each training row from the trees that left it out; NaN if none did."""
+    """Predict each training sample from the trees for which it is out-of-bag; NaN if none."""
     n_rows = features.shape[0]
-    sums, votes = np.zeros((n_rows, model.outputs.value_width)), np.zeros(n_rows)
+    sums, n_trees = np.zeros((n_rows, model.outputs.value_width)), np.zeros(n_rows)
     for first, in_bag in batches_of_bags(model, n_rows, n_jobs):
-        votes += add_out_of_bag(model, first, in_bag, features, n_jobs, sums)
-    votes[votes == 0] = np.nan
-    return sums / votes[:, None]
+        n_trees += add_out_of_bag(model, first, in_bag, features, n_jobs, sums)
+    n_trees[n_trees == 0] = np.nan
+    return sums / n_trees[:, None]

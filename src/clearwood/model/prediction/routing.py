@@ -1,4 +1,8 @@
-"""Where a row goes at a node, and the walk from root to leaf."""
+"""Which child a sample goes to at a split, and traversal from root to leaf.
+
+Many traversals, each of one sample through one tree, are interleaved: all advance one level
+at a time, so that their cache misses overlap.
+"""
 
 from typing import NamedTuple, Protocol
 
@@ -12,49 +16,52 @@ from clearwood.model.nodes import (
     MISSING_RIGHT,
     NO_TERM,
     UNSEEN_RIGHT,
+    is_internal,
 )
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import allocating_kernel, entry, kernel, kernel_methods, long_loop
 from clearwood.runtime.instructions import larger, prefetch, select
 
-# Walks taken in step do not wait for one another's memory. This many hide the wait.
+# This many interleaved traversals hide the latency of memory.
 WALKS = 256
-# Dropping the walks that have arrived costs more than a step, so it is done only this often.
-STEPS = 6
+# Removing finished traversals costs more than a step, so it is done only this often.
+STEPS_PER_ROUND = 6
 
-# What a walk must be ready for. Each step costs less the less that is.
-NUMBERS, GAPS, LEVELS = 0, 1, 2
-# Looking through more cells than this for gaps costs more than a walk could save.
-MAX_CELLS_PER_WALK = 8
+# The cases that a traversal must handle. The fewer there are, the cheaper each step.
+NUMERIC_ONLY, WITH_MISSING, WITH_CATEGORIES = 0, 1, 2
+# Scanning more values than this per traversal for missing ones costs more than it saves.
+MAX_SCANNED_VALUES = 8
 
 
 class Routes(NamedTuple):
+    """The arrays of a forest that traversal reads."""
+
     nodes: Array
     terms: Array
     levels: Array
     roots: Array
     cases: int
-    """`LEVELS` if any column is a category, or else `GAPS`; `NUMBERS` for rows without any."""
+    """`WITH_CATEGORIES`, `WITH_MISSING`, or `NUMERIC_ONLY` for samples known to be complete."""
 
 
 class Walks(NamedTuple):
-    """Pairs of a row and a tree, on their way down."""
+    """Traversals in progress, each of one sample through one tree. All arrays are int64."""
 
     nodes: Array
     rows: Array
-    """In the terms of the `Cells` that are walked."""
+    """The sample, as the `row` argument of `SampleReader.cell`."""
     numbers: Array
     leaves: Array
-    """By number, where the walk ended."""
+    """Indexed by the traversal's entry in `numbers`: the leaf where it ended."""
 
 
-class Cells(Protocol):
+class SampleReader(Protocol):
     def cell(self, row: int, column: int) -> float: ...
 
 
 @kernel_methods
 class Block(NamedTuple):
-    """Rows laid end to end, each known by where it starts."""
+    """Row-major samples, each identified by the offset of its first value."""
 
     cells: Array
 
@@ -64,20 +71,20 @@ class Block(NamedTuple):
 
 @kernel
 def is_listed(levels: Array, start: int, level: float) -> bool:
-    place, remaining = start + 1, int(levels[at(start)])
+    position, remaining = start + 1, int(levels[at(start)])
     while remaining > 1:
         half = remaining >> 1
-        place = select(levels[at(place + half)] <= level, place + half, place)
+        position = select(levels[at(position + half)] <= level, position + half, position)
         remaining -= half
-    return remaining > 0 and levels[at(place)] == level
+    return remaining > 0 and levels[at(position)] == level
 
 
 @kernel
 def goes_right(code: int, number: float, value: float, levels: Array, cases: int) -> bool:
-    """Decide a row's side at a node, from its value in the node's column."""
-    if cases != NUMBERS and not value < UNSEEN:
+    """Decide a sample's side at a split, from its value of the split's feature."""
+    if cases != NUMERIC_ONLY and not value < UNSEEN:
         return (code & (UNSEEN_RIGHT if value == UNSEEN else MISSING_RIGHT)) != 0
-    if cases != LEVELS:
+    if cases != WITH_CATEGORIES:
         return value > number
     if code & BY_LIST:
         return is_listed(levels, int(number), value) != ((code & UNSEEN_RIGHT) != 0)
@@ -86,81 +93,85 @@ def goes_right(code: int, number: float, value: float, levels: Array, cases: int
 
 
 @kernel
-def step_down(routes: Routes, cells: Cells, walks: Walks, count: int, cases: int) -> None:
-    for walk in range(count):
-        node = routes.nodes[at(walks.nodes[walk])]
-        # A leaf is looked at as a split on column 0, and then stepped from by nothing.
-        is_branch, code = node.code >= 0, larger(node.code, 0)
-        value = cells.cell(walks.rows[walk], code >> FLAG_BITS)
+def step_down(
+    routes: Routes, cells: SampleReader, traversals: Walks, count: int, cases: int
+) -> None:
+    for i in range(count):
+        node = routes.nodes[at(traversals.nodes[i])]
+        # A leaf is evaluated as a split on feature 0, with a step of 0, to avoid branching.
+        has_children, code = is_internal(node), larger(node.code, 0)
+        value = cells.cell(traversals.rows[i], code >> FLAG_BITS)
         right = goes_right(code, node.number, value, routes.levels, cases)
-        walks.nodes[walk] += select(is_branch, select(right, node.link, 1), 0)
-        # Left to itself, the processor looks too few walks ahead to overlap their waits.
-        prefetch(routes.nodes, walks.nodes[walk])
+        traversals.nodes[i] += select(has_children, select(right, node.link, 1), 0)
+        # Out-of-order execution alone looks too few traversals ahead to overlap their misses.
+        prefetch(routes.nodes, traversals.nodes[i])
 
 
 @long_loop
-def take_steps(routes: Routes, cells: Cells, walks: Walks, count: int, steps: int) -> None:
+def take_steps(
+    routes: Routes, cells: SampleReader, traversals: Walks, count: int, steps: int
+) -> None:
     """`steps` is an argument, or the compiler would spend seconds on unrolling the loop."""
-    # Each call is compiled apart, with the cases that cannot arise folded away.
+    # Each call is specialised, with the cases that cannot arise folded away.
     for _ in range(steps):
-        if routes.cases == NUMBERS:
-            step_down(routes, cells, walks, count, NUMBERS)
-        elif routes.cases == GAPS:
-            step_down(routes, cells, walks, count, GAPS)
+        if routes.cases == NUMERIC_ONLY:
+            step_down(routes, cells, traversals, count, NUMERIC_ONLY)
+        elif routes.cases == WITH_MISSING:
+            step_down(routes, cells, traversals, count, WITH_MISSING)
         else:
-            step_down(routes, cells, walks, count, LEVELS)
+            step_down(routes, cells, traversals, count, WITH_CATEGORIES)
 
 
 @kernel
-def descend(routes: Routes, cells: Cells, walks: Walks, count: int) -> None:
-    """Take the first `count` walks to their leaves, all of them one level at a time."""
+def descend(routes: Routes, cells: SampleReader, traversals: Walks, count: int) -> None:
+    """Run the first `count` traversals to their leaves, all of them one level at a time."""
     while count:
-        take_steps(routes, cells, walks, count, STEPS)
-        going = 0
-        for walk in range(count):
-            node, row, number = walks.nodes[walk], walks.rows[walk], walks.numbers[walk]
-            is_branch = routes.nodes[at(node)].code >= 0
-            walks.leaves[at(number)] = walks.nodes[at(going)] = node
-            walks.rows[at(going)], walks.numbers[at(going)] = row, number
-            going += is_branch
-        count = going
+        take_steps(routes, cells, traversals, count, STEPS_PER_ROUND)
+        n_active = 0
+        for i in range(count):
+            node, row, number = traversals.nodes[i], traversals.rows[i], traversals.numbers[i]
+            has_children = is_internal(routes.nodes[at(node)])
+            traversals.leaves[at(number)] = traversals.nodes[at(n_active)] = node
+            traversals.rows[at(n_active)], traversals.numbers[at(n_active)] = row, number
+            n_active += has_children
+        count = n_active
 
 
 @kernel
 def count_missing(cells: Array) -> int:
-    """Count the missing values and unseen levels."""
-    gaps = 0
+    """Count the missing values and unseen categories."""
+    n_missing = 0
     for cell in range(len(cells)):
-        gaps += not cells[cell] < UNSEEN
-    return gaps
+        n_missing += not cells[cell] < UNSEEN
+    return n_missing
 
 
 @allocating_kernel
-def for_cells(routes: Routes, cells: Array, n_walks: int) -> Routes:
-    """Spare the walks through some cells the look for gaps, if they have none."""
-    if routes.cases != GAPS or len(cells) > MAX_CELLS_PER_WALK * n_walks:
+def for_cells(routes: Routes, cells: Array, n_traversals: int) -> Routes:
+    """Switch off the test for missing values, if these samples have none."""
+    if routes.cases != WITH_MISSING or len(cells) > MAX_SCANNED_VALUES * n_traversals:
         return routes
-    cases = GAPS if count_missing(cells) else NUMBERS
+    cases = WITH_MISSING if count_missing(cells) else NUMERIC_ONLY
     return Routes(routes.nodes, routes.terms, routes.levels, routes.roots, cases)
 
 
 @kernel
-def add_leaf(routes: Routes, leaf: int, row: int, sums: Array, times: float = 1.0) -> None:
-    term = routes.nodes[at(leaf)]
-    sums[row, at(~term.code)] += times * term.number
-    while term.link != NO_TERM:
-        term = routes.terms[at(term.link)]
-        sums[row, at(~term.code)] += times * term.number
+def add_leaf(routes: Routes, leaf: int, row: int, sums: Array, factor: float = 1.0) -> None:
+    record = routes.nodes[at(leaf)]
+    sums[row, at(~record.code)] += factor * record.number
+    while record.link != NO_TERM:
+        record = routes.terms[at(record.link)]
+        sums[row, at(~record.code)] += factor * record.number
 
 
 @entry
 def fill_sides(code: int, number: float, values: Array, levels: Array, sides: Array) -> None:
-    for place in range(len(values)):
-        sides[place] = goes_right(code, number, values[place], levels, LEVELS)
+    for position in range(len(values)):
+        sides[position] = goes_right(code, number, values[position], levels, WITH_CATEGORIES)
 
 
 def sides_of_values(code: int, number: float, values: Array, levels: Array) -> Array:
-    """Tell for each of some values whether a node sends it right."""
+    """Tell for each value whether a split sends it right."""
     sides = np.empty(len(values), np.bool_)
     fill_sides(code, number, values, levels, sides)
     return sides

@@ -25,22 +25,22 @@ from clearwood.model.model import Impurity, Model
 from clearwood.model.serialization.packing import narrowed, pack, unpack
 from clearwood.model.serialization.validation import (
     LARGEST,
-    allowed_questions,
     checked_array,
     checked_whole,
     require,
+    split_limits,
 )
 from clearwood.model.trees import Tree
 from clearwood.runtime.arrays import Array
 
 State = dict[str, Any]
 
-OF_CLASSES = (Impurity.GINI, Impurity.ENTROPY)
+CLASS_IMPURITIES = (Impurity.GINI, Impurity.ENTROPY)
 NOT_NEGATIVE = (0, LARGEST)
 
 
 def bags_state(bags: tuple[Bag, ...]) -> State:
-    """Trees that were grown together share one way of sampling, which is stored once."""
+    """Trees that were grown together share one sampler, which is stored once."""
     samplings: list[State] = []
     numbers: dict[tuple[int, int], int] = {}
     for bag in bags:
@@ -74,7 +74,7 @@ def model_state(model: Model) -> State:
         },
         "ranges": model.ranges and model.ranges._asdict(),
         "outputs": {
-            "sizes": narrowed(np.array([run.stop - run.start for run in outputs.slots])),
+            "sizes": narrowed(np.array([span.stop - span.start for span in outputs.slots])),
             "classes": outputs.classes,
             "costs": outputs.costs,
         },
@@ -121,10 +121,10 @@ def restored_ranges(state: State, schema: Schema) -> Ranges:
             for name, dtype in zip(Ranges._fields, dtypes, strict=True)
         )
     )
-    allowed = allowed_questions(schema)
-    # A column with no value has NaN for both; a category with no level runs from 0 to -1.
+    allowed = split_limits(schema)
+    # A feature with no value has NaN for both; a category with no level runs from 0 to -1.
     is_empty = np.isnan(ranges.lowest) & np.isnan(ranges.highest)
-    is_ordered = (ranges.lowest <= ranges.highest) | allowed.by_levels
+    is_ordered = (ranges.lowest <= ranges.highest) | allowed.is_categorical
     is_within = (allowed.lowest <= ranges.lowest) & (ranges.highest <= allowed.highest)
     require((is_empty | (is_ordered & is_within)).all(), "a column's range is impossible")
     return ranges
@@ -142,7 +142,10 @@ def restored_outputs(state: State) -> Outputs:
     classes, costs = state["classes"], state["costs"]
     require(sizes, "there is no output")
     if classes is None:
-        require(max(sizes) == 1 and costs is None, "a regressor has several slots, or costs")
+        require(
+            max(sizes) == 1 and costs is None,
+            "a regressor has several values for an output, or costs",
+        )
         return Outputs(len(sizes))
     require(len(classes) == len(sizes), "the outputs and their classes differ in number")
     if costs is not None:
@@ -159,11 +162,11 @@ def restored_sampler(state: State, n_rows: int) -> BootstrapSampler | None:
     groups = checked_array(state["groups"], "groups", np.int32, within=(0, n_rows - 1))
     require(len(groups) in (0, n_rows), "the rows and their groups differ in number")
     n_units, set_aside = int(groups.max()) + 1 if len(groups) else n_rows, state["set_aside"]
-    is_share = type(set_aside) is float and 0 <= set_aside <= MIN_OUT_OF_BAG
-    require(is_share and (len(cumulative) or not set_aside), "set_aside is out of range")
+    is_probability = type(set_aside) is float and 0 <= set_aside <= MIN_OUT_OF_BAG
+    require(is_probability and (len(cumulative) or not set_aside), "set_aside is out of range")
     if not len(cumulative):
         return make_sampler(n_units, n_draws, None)._replace(groups=groups)
-    # A draw walks along these until it meets a larger one, so they must end at 1.
+    # A draw scans the CDF for a larger value, so it must end at 1.
     is_rising = (cumulative[:-1] <= cumulative[1:]).all() and cumulative[-1] == 1
     require(len(cumulative) == n_units and is_rising, "the rows' chances do not add up")
     return sampler_from_cdf(n_draws, cumulative, set_aside)._replace(groups=groups)
@@ -182,17 +185,17 @@ def restored_bags(state: State, n_trees: int) -> tuple[Bag, ...]:
 
 
 def check_bags(model: Model) -> None:
-    """Drawing a bag takes time and memory by its numbers, so the tree must bear them out."""
+    """Check each sampler's sizes against its tree: they decide the time and memory of a redraw."""
     trees = model.trees
     firsts = Tree(*trees.starts[:-1].T).leaf_rows
     rows = np.add.reduceat(trees.joined.leaf_rows, firsts, dtype=np.int64).tolist()
     weights = np.add.reduceat(trees.joined.leaf_weights, firsts).tolist()
-    # Balancing a bag makes a draw weigh no less than one over each output's number of classes.
+    # With balanced subsamples, a draw weighs at least 1 / n_classes for each output.
     slack = 2 * math.prod(float(len(labels)) for labels in model.outputs.classes or ())
     for bag, tree_rows, weight in zip(model.bags or (), rows, weights, strict=True):
         require(tree_rows <= bag.n_rows, "a tree has more rows than its table")
-        is_borne_out = not bag.sampler or tree_rows <= bag.sampler.n_draws <= slack * weight
-        require(is_borne_out, "a tree's size does not fit its number of draws")
+        is_consistent = not bag.sampler or tree_rows <= bag.sampler.n_draws <= slack * weight
+        require(is_consistent, "a tree's size does not fit its number of draws")
         is_same = not model.fingerprint or bag.n_rows == model.fingerprint.n_rows
         require(is_same, "a tree's table is not the training table")
 
@@ -214,11 +217,11 @@ def from_format_1(state: State) -> State:
 
 
 def restored_model(state: State, version: int) -> Model:
-    """The inverse of `model_state`, which believes nothing that it has not checked."""
+    """The inverse of `model_state`. It validates everything that it reads."""
     state = from_format_1(state) if version == 1 else state
     schema, outputs = restored_schema(state["schema"]), restored_outputs(state["outputs"])
     impurity = Impurity(state["impurity"])
-    require((impurity in OF_CLASSES) == bool(outputs.classes), "the impurity does not fit")
+    require((impurity in CLASS_IMPURITIES) == bool(outputs.classes), "the impurity does not fit")
     trees = unpack(state["trees"], schema, outputs, impurity)
     ranges, bags, factors, fingerprint = (
         state[name] for name in ("ranges", "bags", "class_factors", "fingerprint")

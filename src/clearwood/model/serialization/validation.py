@@ -1,4 +1,4 @@
-"""Checks of what a file or a pickle claims. Each raises ValueError, saying what is wrong."""
+"""Validation of the contents of a file or a pickle. Each check raises ValueError."""
 
 import sys
 from typing import Any, NamedTuple
@@ -18,9 +18,9 @@ MAX_SECONDS = 2.0**63 / 1000
 READABLE_AS = {"b": "b", "i": "iu", "u": "iu", "f": "iuf"}
 
 
-def require(holds: Any, fault: str) -> None:
+def require(holds: Any, message: str) -> None:
     if not holds:
-        raise ValueError(fault)
+        raise ValueError(message)
 
 
 def checked_whole(value: Any, name: str, lowest: int, highest: int) -> int:
@@ -36,7 +36,7 @@ def checked_array(
     shape: tuple[int | None, ...] = (None,),
     within: tuple[float, float] | None = None,
 ) -> Array:
-    """Give an array as kernels take it. None in `shape` is any length; NaN is `within` nothing."""
+    """Return an array fit for kernels. None in `shape` is any length; NaN is never `within`."""
     is_typed = isinstance(array, np.ndarray) and (
         array.dtype.kind in READABLE_AS[np.dtype(dtype).kind]
     )
@@ -51,22 +51,22 @@ def checked_array(
     return np.require(array, dtype, ["C", "A", "W", "E"])
 
 
-class Questions(NamedTuple):
-    """By column, what a branch may ask of it."""
+class SplitLimits(NamedTuple):
+    """Per feature: which splits are valid on it."""
 
-    by_levels: Array
+    is_categorical: Array
     n_levels: Array
     lowest: Array
     highest: Array
-    """The limits of a threshold. Infinity, which asks whether a value is missing, is allowed."""
+    """The limits of a threshold. Infinity, which splits off the missing values, is allowed."""
 
 
-def allowed_questions(schema: Schema) -> Questions:
+def split_limits(schema: Schema) -> SplitLimits:
     n_levels = np.zeros(schema.width, np.int64)
     n_levels[list(schema.levels)] = [len(levels) for levels in schema.levels.values()]
     is_ordered = schema.kinds == Kind.ORDERED
     limit = np.where(np.isin(schema.kinds, TIMES), MAX_SECONDS, LARGEST)
-    return Questions(
+    return SplitLimits(
         schema.kinds == Kind.CATEGORY,
         n_levels,
         np.where(is_ordered, 0, -limit),
@@ -75,26 +75,26 @@ def allowed_questions(schema: Schema) -> Questions:
 
 
 @kernel
-def is_sound_list(levels: Array, start: int, n_levels: int) -> bool:
+def is_valid_list(levels: Array, start: int, n_levels: int) -> bool:
     if start >= len(levels) or not 0 <= levels[at(start)] < len(levels) - start:
         return False
     previous = -1
-    for place in range(start + 1, start + 1 + levels[at(start)]):
-        if levels[at(place)] <= previous:
+    for i in range(start + 1, start + 1 + levels[at(start)]):
+        if levels[at(i)] <= previous:
             return False
-        previous = levels[at(place)]
+        previous = levels[at(i)]
     return previous < n_levels
 
 
 @kernel
-def is_sound_branch(code: int, number: float, levels: Array, questions: Questions) -> bool:
-    column, kind = at(code >> FLAG_BITS), code & (BY_MASK | BY_LIST)
-    if code >> FLAG_BITS >= len(questions.n_levels) or (kind != 0) != questions.by_levels[column]:
+def is_valid_split(code: int, number: float, levels: Array, allowed: SplitLimits) -> bool:
+    feature, kind = at(code >> FLAG_BITS), code & (BY_MASK | BY_LIST)
+    if code >> FLAG_BITS >= len(allowed.n_levels) or (kind != 0) != allowed.is_categorical[feature]:
         return False
     if kind == 0:
-        return questions.lowest[column] <= number <= questions.highest[column] or number == np.inf
-    n_levels = questions.n_levels[column]
+        return allowed.lowest[feature] <= number <= allowed.highest[feature] or number == np.inf
+    n_levels = allowed.n_levels[feature]
     if kind == BY_LIST:
-        return n_levels > 0 and is_sound_list(levels, int(number), n_levels)
+        return n_levels > 0 and is_valid_list(levels, int(number), n_levels)
     is_mask = kind == BY_MASK and 0 < n_levels <= MAX_MASK_LEVELS
     return is_mask and 0 <= number < 1 << n_levels and number == int(number)
