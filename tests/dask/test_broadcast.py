@@ -102,6 +102,27 @@ def test_rows_keep_their_targets_through_a_shuffle(client):
     assert (forest.predict(frame) == frame.x).all()
 
 
+@pytest.mark.parametrize("step", ["select", "filter", "concat", "repartition", "cummax", "read twice"])
+def test_x_and_y_from_the_same_parquet_files_stay_matched(client, tmp_path, step):
+    frame = pd.DataFrame({f"x{k}": np.arange(240.0) + k for k in range(8)})
+    dd.from_pandas(frame.assign(y=frame.x0), npartitions=8).to_parquet(tmp_path)
+    rows, names = dd.read_parquet(tmp_path), list(frame)
+    X, y = rows[names], rows["y"]
+    if step == "filter":
+        X, y = X[X.x0 >= 0], y[y >= 0]
+    elif step == "concat":
+        X, y = dd.concat([X, X]), dd.concat([y, y])
+    elif step == "repartition":
+        X, y = X.repartition(npartitions=3), y.repartition(npartitions=3)
+    elif step == "cummax":
+        rows = dd.read_parquet(tmp_path, filesystem="arrow")
+        X, y = rows[names[:2]], rows["y"].cummax()
+    elif step == "read twice":
+        X, y = dd.read_parquet(tmp_path, names), dd.read_parquet(tmp_path, ["y"])["y"]
+    forest = fit(RandomForestRegressor(1, bootstrap=False), X, y, client)
+    assert (forest.predict(frame[X.columns]) == frame.x0).all()
+
+
 def test_persisted_partitions_give_the_local_forest(client, cut, awkward, assert_same_forest):
     rows = client.persist(cut(awkward.X.assign(y=awkward.y), 700, 700))
     ours = fit(classifier(), rows.drop(columns="y"), rows["y"], client)

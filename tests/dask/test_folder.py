@@ -28,7 +28,7 @@ def test_a_link_that_leads_in_a_circle_repeats_no_rows(tmp_path):
         assert "leads in a circle" in str(error)  # noqa: PT017
 
 
-@pytest.mark.parametrize("given", [".", "sales", "sales/year=2020"])
+@pytest.mark.parametrize("given", [".", "sales", "sales/data/year=2020", "links"])
 @pytest.mark.parametrize(
     ("log", "kind"),
     [
@@ -38,6 +38,13 @@ def test_a_link_that_leads_in_a_circle_repeats_no_rows(tmp_path):
     ],
 )
 def test_a_table_with_a_log_of_removed_files_is_refused_by_name(tmp_path, given, log, kind):
-    write(tmp_path / "sales/year=2020/a.parquet", tmp_path / "sales" / log)
+    write(tmp_path / "sales/data/year=2020/a.parquet", tmp_path / "sales" / log)
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/latest").symlink_to(tmp_path / "sales/data/year=2020")
     with pytest.raises(ValueError, match=f"sales is {kind}"):
         list_files(tmp_path / given)
+
+
+def test_a_plain_folder_beside_an_iceberg_tables_data_is_read(tmp_path):
+    write(tmp_path / "metadata/1.metadata.json", tmp_path / "exports/sales/a.parquet")
+    assert len(list_files(tmp_path / "exports/sales")) == 1

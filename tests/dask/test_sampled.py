@@ -89,7 +89,7 @@ def test_counts_that_are_zero_wherever_rows_have_weight_are_refused(client, cut,
 def test_a_table_that_changes_between_rounds_is_refused(client, cut, awkward):
     steady = cut(pd.DataFrame({"x": np.zeros(3000)}), 1000)
     X = steady.map_partitions(
-        lambda part: part + np.random.default_rng().random(), meta=steady._meta
+        lambda part: part + np.random.default_rng().random(), meta={"x": float}
     )
     with pytest.raises(ValueError, match="came out differently"):
         fit(classifier().set_params(n_estimators=40), X, awkward.y, client, memory=MEMORY)

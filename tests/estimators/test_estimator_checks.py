@@ -7,6 +7,9 @@ import clearwood as cw
 ESTIMATORS = [
     cw.DecisionTreeClassifier(),
     cw.DecisionTreeRegressor(),
+    cw.DecisionTreeClassifierCV(),
+    cw.DecisionTreeRegressorCV(),
+    cw.QuantileForestRegressor(n_estimators=5),
     cw.RandomForestClassifier(n_estimators=5),
     cw.RandomForestRegressor(n_estimators=5),
     cw.ExtraTreesClassifier(n_estimators=5),

@@ -5,15 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from clearwood import QuantileForestRegressor, RandomForestRegressor
 
 LEVELS = [0.9, 0.0, 0.05, 0.5, 0.25, 1.0]
-UNLIKE_COPIES = {
-    f"check_sample_weight_equivalence_on_{kind}_data": "A weight is a chance of being drawn."
-    for kind in ("dense", "sparse")
-}
 
 
 def table(rows, seed=0):
@@ -41,13 +36,6 @@ def naive_quantiles(forest, X, y, weights, rows, levels):
 
 def covered(bounds, y):
     return (bounds[:, 0] <= y) & (y <= bounds[:, 1])
-
-
-@parametrize_with_checks(
-    [QuantileForestRegressor(5)], expected_failed_checks=lambda _: UNLIKE_COPIES
-)
-def test_the_quantile_forest_passes_scikit_learns_check(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

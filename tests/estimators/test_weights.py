@@ -1,9 +1,15 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.utils.class_weight import compute_sample_weight
 
-from clearwood import DecisionTreeClassifier
+from clearwood import (
+    DecisionTreeClassifier,
+    DecisionTreeClassifierCV,
+    DecisionTreeRegressor,
+    ExtraTreesClassifier,
+)
 from clearwood.data.targets import class_targets
 from clearwood.estimators.weights import with_class_weights
 
@@ -47,3 +53,31 @@ def test_outputs_of_different_types_keep_their_own_weights():
 def test_wrong_class_weights_are_named(class_weight, y, words):
     with pytest.raises(ValueError, match=words):
         DecisionTreeClassifier(class_weight=class_weight).fit(X, y)
+
+
+@pytest.mark.parametrize("rare", [0, 1])
+@pytest.mark.parametrize("n_outputs", [1, 2])
+@pytest.mark.parametrize(
+    "kind", [DecisionTreeClassifier, DecisionTreeClassifierCV, ExtraTreesClassifier]
+)
+def test_balanced_classes_without_a_split_predict_the_most_frequent(kind, n_outputs, rare):
+    index, constant = np.arange(70), np.zeros((70, 1))
+    # The outputs are independent, so that the classes of each are tied.
+    is_rare = np.column_stack([index % 7 == 0, index % 5 == 0])[:, :n_outputs].squeeze()
+    model = kind(class_weight="balanced").fit(constant, np.where(is_rare, rare, 1 - rare))
+    assert (model.predict(constant) == 1 - rare).all()
+    assert_allclose(model.predict_proba(constant), 0.5)
+
+
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, DecisionTreeRegressor])
+def test_score_refuses_the_nulls_of_an_arrow_dictionary(kind):
+    y, with_nulls = (
+        pa.chunked_array([pa.array([1.0, 2.0, third, 3.0, 1.0] * 10).dictionary_encode()])
+        for third in (4.0, None)
+    )
+    model = kind().fit(X, y)
+    assert model.score(X, y, sample_weight=y) == 1
+    with pytest.raises(ValueError, match="y contains NaN"):
+        model.score(X, with_nulls)
+    with pytest.raises(ValueError, match="sample_weight contains NaN"):
+        model.score(X, y, sample_weight=with_nulls)

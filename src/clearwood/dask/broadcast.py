@@ -1,24 +1,27 @@
 """Where the encoded table fits a worker: each gets it once, and the seeds are shared out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from distributed import Future, get_worker
 
 from clearwood.dask.memory import Workers
+from clearwood.dask.out_of_bag import predict_oob
+from clearwood.dask.partitions import changed_table
 from clearwood.dask.pieces import Piece, join, join_targets, join_weights
 from clearwood.dask.table import Table
 from clearwood.dask.transport import PackedTree, Payload, pack, place, receive
 from clearwood.data.encoding.codes import Encoded
 from clearwood.data.fingerprint import Fingerprint, fingerprint_of
-from clearwood.data.schema import Ranges, Schema
+from clearwood.data.schema import Ranges
 from clearwood.data.targets import Targets, checked_weights
 from clearwood.estimators.ensemble import Forest
 from clearwood.estimators.parameters import check_counts
-from clearwood.estimators.plan import ForestPlan, collecting_trees, continuing
+from clearwood.estimators.plan import ForestPlan, collecting_trees
 from clearwood.model.model import Model
+from clearwood.model.prediction.predict import check_warm_out_of_bag
 from clearwood.runtime.arrays import Array
 
 # A task's fixed cost is small beside growing trees on this many rows in all.
@@ -52,16 +55,6 @@ def read_pieces(table: Table, with_answers: bool) -> tuple[list[Future], Answers
     return pieces, Answers(fingerprint, join_targets(targets), checked)
 
 
-def read_for(forest: Forest, table: Table) -> tuple[list[Future], Answers]:
-    """Read the pieces, and fetch the targets and weights only if the forest needs them here."""
-    is_poisson = forest.criterion == "poisson"
-    weighs = table.has_weights or forest.class_weight is not None
-    pieces, answers = read_pieces(table, weighs or is_poisson or bool(forest.oob_score))
-    if is_poisson:
-        check_counts(answers.targets, answers.weights)
-    return pieces, answers
-
-
 @dataclass(frozen=True, eq=False)
 class Supplies:
     """All that a worker needs to grow the tree of any seed."""
@@ -71,14 +64,11 @@ class Supplies:
     targets: Targets
 
 
-def prepare(
-    orders: Payload[tuple[ForestPlan, Schema]], *pieces: Payload[Piece]
-) -> Payload[Supplies]:
+def prepare(plan: Payload[ForestPlan], *pieces: Payload[Piece]) -> Payload[Supplies]:
     """Encode the table, with all the worker's threads: the fit has no other task for them yet."""
-    plan, schema = orders.content
     whole = join([piece.content for piece in pieces])
-    encoded = plan.encode(whole.features, schema, get_worker().state.nthreads, to_send=True)
-    return Payload(Supplies(plan, encoded, whole.targets))
+    encoded = plan.content.encode(whole.features, get_worker().state.nthreads, to_send=True)
+    return Payload(Supplies(plan.content, encoded, whole.targets))
 
 
 def encoded_ranges(supplies: Payload[Supplies]) -> Ranges:
@@ -103,26 +93,40 @@ def batches_of(plan: ForestPlan, n_lanes: int) -> Iterator[tuple[int, int]]:
     return ((n_trees * k // count, n_trees * (k + 1) // count) for k in range(count))
 
 
-def grow_whole(
-    forest: Forest,
-    table: Table,
-    pieces: list[Future],
-    answers: Answers,
-    workers: Workers,
-    earlier: Model | None,
-) -> Model:
-    """Grow the forest that `Forest._grow` would. `pieces` is emptied, to free the workers."""
-    client = table.client
-    plan = forest._plan(table.schema, answers.targets, answers.weights, earlier)
-    supplies = client.submit(prepare, place(client, (plan, table.schema)), *pieces, pure=False)
-    pieces.clear()
-    ranges = client.submit(encoded_ranges, supplies, pure=False).result()
-    batches = [
-        client.submit(grow_batch, supplies, *bounds, priority=-number, **workers.near(number))
-        for number, bounds in enumerate(batches_of(plan, len(workers.lanes)))
-    ]
-    with collecting_trees(plan, earlier, forest.verbose > 0) as (joiner, collect):
-        receive(batches, collect)
-    model = Model(table.schema, ranges, table.outputs, plan.params.impurity, joiner.finish())
-    model = replace(model, bags=plan.bags(), fingerprint=answers.fingerprint)
-    return continuing(earlier, model)
+class BroadcastBackend:
+    """Fits exactly the forest that `LocalBackend` would."""
+
+    def __init__(self, forest: Forest, table: Table, workers: Workers) -> None:
+        self.forest, self.table, self.workers = forest, table, workers
+        is_poisson = forest.criterion == "poisson"
+        needs_targets = table.is_weighted(forest) or is_poisson or bool(forest.oob_score)
+        self.pieces, self.gathered = read_pieces(table, needs_targets)
+        if is_poisson:
+            check_counts(self.gathered.targets, self.gathered.weights)
+
+    def check_warm_oob(self, earlier: Model) -> None:
+        check_warm_out_of_bag(earlier, self.gathered.fingerprint)
+
+    def grow(self, earlier: Model | None) -> Model:
+        client, workers = self.table.client, self.workers
+        fingerprint, targets, weights = self.gathered
+        plan = self.forest._plan(self.table.schema, targets, weights, earlier)
+        supplies = client.submit(prepare, place(client, plan), *self.pieces, pure=False)
+        # Release the futures, so that the workers drop the partitions once they are encoded.
+        self.pieces.clear()
+        ranges = client.submit(encoded_ranges, supplies, pure=False).result()
+        batches = [
+            client.submit(grow_batch, supplies, *bounds, priority=-number, **workers.near(number))
+            for number, bounds in enumerate(batches_of(plan, len(workers.lanes)))
+        ]
+        with collecting_trees(plan, earlier, self.forest.verbose > 0) as (joiner, collect):
+            receive(batches, collect)
+        return plan.assemble(joiner.finish(), ranges, fingerprint, earlier)
+
+    def oob_attributes(self, model: Model) -> dict[str, Any]:
+        fingerprint, targets, weights = self.gathered
+        pieces, again = read_pieces(self.table, with_answers=False)
+        if again.fingerprint != fingerprint:
+            raise changed_table()
+        values = predict_oob(model, self.table, self.workers, pieces)
+        return self.forest._oob_attributes(values, targets, weights)

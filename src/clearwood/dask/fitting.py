@@ -5,22 +5,15 @@ from typing import Any, TypeVar
 
 from distributed import Client, default_client
 
-from clearwood.dask.broadcast import grow_whole, read_for
-from clearwood.dask.memory import Workers, fits_whole, too_large, trees_a_thread, workers_of
-from clearwood.dask.out_of_bag import predict_left_out
+from clearwood.dask.broadcast import BroadcastBackend
+from clearwood.dask.memory import can_broadcast, workers_of
 from clearwood.dask.partitioned_table import partitioned_table
 from clearwood.dask.partitions import is_partitioned
-from clearwood.dask.sampled import grow_sampled
-from clearwood.dask.sampling import sampling_weights_of
+from clearwood.dask.sampled import SampledBackend
 from clearwood.dask.table import Table, local_table
 from clearwood.estimators.ensemble import Forest
-from clearwood.estimators.plan import draw_count
-from clearwood.model.model import Model
-from clearwood.model.prediction.predict import check_warm_out_of_bag
 
 AnyForest = TypeVar("AnyForest", bound=Forest)
-Fitted = tuple[Model, dict[str, Any]]
-"""The forest, and its out-of-bag attributes."""
 
 
 def check_forest(forest: Any, y: Any) -> None:
@@ -59,39 +52,7 @@ def expected_draws(forest: Forest, table: Table) -> float:
     """Bound the different rows of a tree. A share of the weights is not known before a pass."""
     if isinstance(forest.max_samples, Integral):
         return int(forest.max_samples)
-    weighs = table.has_weights or forest.class_weight is not None
-    return table.n_rows * (1 if weighs else forest.max_samples or 1)
-
-
-def fit_whole(forest: Forest, table: Table, workers: Workers, earlier: Model | None) -> Fitted:
-    """Fit where each worker can hold the encoded table."""
-    pieces, answers = read_for(forest, table)
-    if forest.oob_score and earlier is not None:
-        check_warm_out_of_bag(earlier, answers.fingerprint)
-    model = forest._if_complete(earlier)
-    model = model or grow_whole(forest, table, pieces, answers, workers, earlier)
-    if not forest.oob_score:
-        return model, {}
-    slots = predict_left_out(model, table, workers, answers.fingerprint)
-    return model, forest._judge_out_of_bag(slots, answers.targets, answers.weights)
-
-
-def fit_sampled(forest: Forest, table: Table, workers: Workers, earlier: Model | None) -> Fitted:
-    """Fit where no worker can hold the encoded table."""
-    if forest.max_samples is None:
-        raise too_large(table, workers, None, forest.bootstrap)
-    if forest.oob_score and earlier is not None:
-        raise ValueError(
-            "warm_start and oob_score cannot be combined on a table that no worker can hold. "
-            "Leave one of them out."
-        )
-    if model := forest._if_complete(earlier):
-        return model, {}
-    odds = sampling_weights_of(forest, table)
-    n_draws = draw_count(forest.max_samples, table.n_rows, odds.total)
-    if trees_a_thread(table, workers, n_draws) < 1:
-        raise too_large(table, workers, forest.max_samples, forest.bootstrap)
-    return grow_sampled(forest, table, workers, odds, n_draws, earlier)
+    return table.n_rows * (1 if table.is_weighted(forest) else forest.max_samples or 1)
 
 
 def fit(
@@ -151,8 +112,6 @@ def fit(
     workers = workers_of(client, memory)
     read = partitioned_table if is_partitioned(X) else local_table
     table = read(client, forest, X, y, sample_weight, earlier)
-    way = fit_whole if fits_whole(table, workers, expected_draws(forest, table)) else fit_sampled
-    model, results = way(forest, table, workers, earlier)
-    forest._adopt(model)
-    forest.__dict__.update(results)
-    return forest
+    if can_broadcast(table, workers, expected_draws(forest, table)):
+        return forest._fit(BroadcastBackend(forest, table, workers), earlier)
+    return forest._fit(SampledBackend(forest, table, workers), earlier)

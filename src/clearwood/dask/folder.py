@@ -17,7 +17,8 @@ from clearwood.table import read_file
 from clearwood.table.remarks import quoted
 
 SUFFIXES = (".parquet", ".parq", ".pq")
-LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
+ICEBERG_LOG = "metadata/*.metadata.json"
+LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", ICEBERG_LOG: "an Iceberg"}
 # Spark and Arrow write this in the name of a folder whose key is missing.
 NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 
@@ -61,12 +62,17 @@ def keys_of(paths: list[Path]) -> list[dict[str, object]]:
 
 
 def refuse_logged_tables(folder: Path, paths: list[Path]) -> None:
-    """Such a table keeps the files of deleted and replaced rows, and only its log tells which."""
-    for home in {folder, *folder.parents, *(folder / up for path in paths for up in path.parents)}:
+    """Refuse table formats that keep deleted and replaced rows, which only their log identifies."""
+    inside = {folder, *(folder / parent for path in paths for parent in path.parents)}
+    resolved = {parent for path in paths for parent in (folder / path).resolve().parents}
+    ancestors = {*inside, *folder.parents, *resolved}
+    for root in ancestors:
         for log, kind in LOGS.items():
-            if any(home.glob(log)):
+            # An Iceberg table above the folder owns only the files under its data/.
+            owns_files = log != ICEBERG_LOG or root in inside or root / "data" in ancestors
+            if owns_files and any(root.glob(log)):
                 raise ValueError(
-                    f"{home.name} is {kind} table, whose files include rows that were deleted "
+                    f"{root.name} is {kind} table, whose files include rows that were deleted "
                     "or replaced. Write its present rows to a folder of plain Parquet files."
                 )
 

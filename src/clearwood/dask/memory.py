@@ -91,7 +91,7 @@ def broadcast_bytes(table: Table, workers: Workers, n_draws: float) -> float:
     return table.n_rows * (held + max(2 * compact + encoded / 2, workers.threads * growing))
 
 
-def fits_whole(table: Table, workers: Workers, n_draws: float) -> bool:
+def can_broadcast(table: Table, workers: Workers, n_draws: float) -> bool:
     return table.n_rows < MAX_ROWS and broadcast_bytes(table, workers, n_draws) <= workers.room
 
 

@@ -5,15 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from distributed import wait
+from distributed import Future, wait
 
-from clearwood.dask.broadcast import read_pieces
 from clearwood.dask.memory import Workers
-from clearwood.dask.partitions import changed_table
 from clearwood.dask.pieces import Piece, join
 from clearwood.dask.table import Table
 from clearwood.dask.transport import Payload, place
-from clearwood.data.fingerprint import Fingerprint
 from clearwood.model.model import Model
 from clearwood.model.prediction.predict import BAGS_AT_ONCE, add_out_of_bag
 from clearwood.model.trees import Trees
@@ -58,21 +55,16 @@ def in_parts(model: Model) -> Iterator[Model]:
         yield replace(model, trees=trees, bags=model.bags and model.bags[first : first + step])
 
 
-def predict_left_out(
-    model: Model, table: Table, workers: Workers, fingerprint: Fingerprint
-) -> Array:
+def predict_oob(model: Model, table: Table, workers: Workers, pieces: list[Future]) -> Array:
     """Give what `predict_out_of_bag` would."""
     client = table.client
-    pieces, answers = read_pieces(table, with_answers=False)
-    if answers.fingerprint != fingerprint:
-        raise changed_table()
     groups = np.array_split(np.arange(len(pieces)), min(len(pieces), len(workers.lanes)))
     starts = [int(table.starts[group[0]]) for group in groups]
     shares = [
         client.submit(join_payloads, *(pieces[k] for k in group), **workers.near(lane))
         for lane, group in enumerate(groups)
     ]
-    del pieces
+    pieces.clear()
     tallies: list[Any] = [None] * len(shares)
     for part in in_parts(model):
         trees, before = place(client, part), [tally for tally in tallies if tally]

@@ -64,14 +64,17 @@ def survey_features(
     return Survey(source.shape[0], sizeof(part), row_bytes(features), schema, empty)
 
 
+def outputs_of(y: Array, classifies: bool) -> Outputs:
+    return class_targets(y).outputs if classifies else Outputs(y.shape[1])
+
+
 def survey_targets(part: Any, number: int, classifies: bool) -> tuple[int, Outputs | None]:
     """Give the number of rows, and what they predict."""
     if part.shape[0] == 0:
         return 0, None
     with in_partition(number):
         columns = target_columns(part, part.shape[0])
-        outputs = class_targets(columns).outputs if classifies else Outputs(columns.shape[1])
-    return len(columns), outputs
+        return len(columns), outputs_of(columns, classifies)
 
 
 def agree_on_outputs(parts: list[Outputs]) -> Outputs:

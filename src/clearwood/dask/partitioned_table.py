@@ -15,6 +15,7 @@ from clearwood.dask.partition_schema import (
     check_same_columns,
     in_partition,
     labelled_columns,
+    outputs_of,
     survey_features,
     survey_targets,
 )
@@ -39,7 +40,8 @@ from clearwood.data.targets import (
     number_targets,
     target_columns,
 )
-from clearwood.estimators.ensemble import Forest, refuse_new_levels
+from clearwood.estimators.base import check_n_outputs, refuse_new_levels
+from clearwood.estimators.ensemble import Forest
 from clearwood.model.model import Model
 from clearwood.runtime.arrays import Array
 
@@ -137,8 +139,7 @@ class Partitioned:
     def targets(self, starts: Array, found: Any, classifies: bool) -> tuple[list[Any], Outputs]:
         if found is None:
             columns = target_columns(self.operands["y"], int(starts[-1]))
-            outputs = class_targets(columns).outputs if classifies else Outputs(columns.shape[1])
-            return self.send_like(starts, "y", columns), outputs
+            return self.send_like(starts, "y", columns), outputs_of(columns, classifies)
         parts = self.cut_like(starts, "y", [size for size, _ in found])
         return parts, agree_on_outputs([outputs for size, outputs in found if size])
 
@@ -152,16 +153,6 @@ class Partitioned:
         if weights is None:
             return [None] * (len(starts) - 1)
         return self.send_like(starts, name, weights)
-
-
-def check_as_before(forest: Forest, earlier: Model, schema: Schema, outputs: Outputs) -> None:
-    """Check that a warm start is given its earlier columns and outputs."""
-    if schema.names != earlier.schema.names:
-        forest._check_names(schema.names)
-    if outputs.count != earlier.outputs.count:
-        raise ValueError(
-            f"y must have {earlier.outputs.count} column(s), as for the earlier trees."
-        )
 
 
 def partitioned_table(
@@ -185,7 +176,9 @@ def partitioned_table(
     if earlier is None:
         schema = agree_on_schema(surveys)
     else:
-        check_as_before(forest, earlier, surveys[0].schema, outputs)
+        if surveys[0].schema.names != earlier.schema.names:
+            forest._check_names(surveys[0].schema.names)
+        check_n_outputs(outputs.count, earlier)
         schema, outputs = earlier.schema, earlier.outputs
     reading = Reading(schema, outputs, earlier is not None)
 

@@ -10,14 +10,15 @@ import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
-from dask._task_spec import Alias, DataNode, Task, TaskRef, convert_legacy_graph, cull
-from dask.core import reverse_dict
-from dask.dataframe.dask_expr._expr import are_co_aligned
+from dask.core import get_dependencies, reverse_dict
+from dask.dataframe.utils import make_meta
+from dask.task_spec import Alias, DataNode, Task, TaskRef
 from distributed import Client, Future
 
 from clearwood.runtime.arrays import Array
 
 FRAMES = (dd.DataFrame, dd.Series)
+PLAIN_TASKS = (Task, Alias, DataNode)
 
 # A task with more inputs than this gathers many partitions, which should be made side by side.
 MAX_FUSED_INPUTS = 4
@@ -25,31 +26,35 @@ MAX_FUSED_INPUTS = 4
 SPLITTING = "split-stage"
 
 
-def can_be_fused(tasks: dict[Any, Any], key: Any) -> bool:
-    """A shuffle has a barrier, a special task, and pins each task after it to some worker.
+def can_be_fused(task: Any, inputs: list[Any]) -> bool:
+    """Exclude a P2P shuffle's barrier, which is a subclass of `Task`, and the tasks that follow it.
 
-    Two of those in one would be passed between their workers for ever.
+    Each of those is pinned to a worker, so a fusion of two would be rescheduled for ever.
     """
-    if key not in tasks or len(inputs := tasks[key].dependencies) > MAX_FUSED_INPUTS:
-        return False
-    return all(
-        type(tasks[one]) in (Task, Alias, DataNode) for one in (key, *inputs) if one in tasks
-    )
+    after_barrier = any(isinstance(one, Task) and type(one) is not Task for one in inputs)
+    return type(task) in PLAIN_TASKS and len(inputs) <= MAX_FUSED_INPUTS and not after_barrier
 
 
-def fused(tasks: dict[Any, Any], ends: list[Any]) -> dict[Any, Any]:
-    """Merge into each of some tasks all those that serve it alone.
+def fused(graph: dict[Any, Any], ends: list[Any]) -> dict[Any, Any]:
+    """Cull a graph to the keys `ends`, and fuse into each of them the tasks that only it needs.
 
-    Otherwise an idle worker takes over the second half of a chain, and a whole partition travels.
+    Otherwise an idle worker steals the second half of a chain, and a whole partition is
+    transferred. Dask's own fusion covers linear chains, but X and y fork from one read.
     """
-    users = reverse_dict({key: task.dependencies & tasks.keys() for key, task in tasks.items()})
+    inputs, waiting = {}, list(ends)
+    while waiting:
+        if (key := waiting.pop()) not in inputs:
+            inputs[key] = {one for one in get_dependencies(graph, key) if one in graph}
+            waiting.extend(inputs[key])
+    tasks, dependents = {key: graph[key] for key in inputs}, reverse_dict(inputs)
     for end in ends:
-        group, waiting = {end}, list(tasks[end].dependencies)
+        group, waiting = {end}, list(inputs[end])
         while waiting:
             key = waiting.pop()
-            if key not in group and can_be_fused(tasks, key) and users[key] <= group:
+            is_private = key not in group and dependents[key] <= group
+            if is_private and can_be_fused(graph[key], [graph[one] for one in inputs[key]]):
                 group.add(key)
-                waiting.extend(tasks[key].dependencies)
+                waiting.extend(inputs[key])
         tasks[end] = Task.fuse(*[tasks.pop(key) for key in group], key=end)
     return tasks
 
@@ -67,13 +72,13 @@ class Graph:
 
     def include(self, parts: Sequence[Any]) -> list[TaskRef]:
         """Add the delayed partitions of one collection."""
-        self.tasks.update(convert_legacy_graph(dict(parts[0].dask)))
+        self.tasks.update(parts[0].__dask_graph__())
         return [TaskRef(part.key) for part in parts]
 
     def submit(self, client: Client, ends: list[TaskRef], n_results: int) -> list[list[Future]]:
         """Compute some tasks that each give a list. For each place in it, list their results."""
         keys = [end.key for end in ends]
-        tasks = fused(cull(self.tasks, keys), keys)
+        tasks = fused(self.tasks, keys)
         name = f"{SPLITTING}-{self.token}"
         for place in range(n_results):
             for number, end in enumerate(ends):
@@ -106,6 +111,25 @@ def together(*parts: Any) -> tuple[Any, ...]:
     return parts
 
 
+def share_a_source(X: Any, other: Any) -> bool:
+    """Tell whether two collections are frames with tasks in common and as many partitions."""
+    return (
+        isinstance(X, FRAMES)
+        and isinstance(other, FRAMES)
+        and X.npartitions == other.npartitions
+        and not X.__dask_graph__().keys().isdisjoint(other.__dask_graph__())
+    )
+
+
+def zip_partitions(X: Any, *others: Any) -> list[Any]:
+    """Make a delayed tuple of each partition of some frames; none if they cannot be paired."""
+    options = {"meta": make_meta(X), "enforce_metadata": False, "align_dataframes": False}
+    zipped = dd.map_partitions(together, X, *others, **options)
+    # The optimizer may merge the small files of one frame, and not those of another.
+    counts = {frame.npartitions for frame in zipped.optimize(fuse=False).expr.dependencies()}
+    return list(zipped.to_delayed()) if len(counts) == 1 else []
+
+
 def open_partitions(graph: Graph, collections: dict[str, Any]) -> dict[str, list[TaskRef]]:
     """Add X, and any of y and the weights, to a graph.
 
@@ -113,15 +137,10 @@ def open_partitions(graph: Graph, collections: dict[str, Any]) -> dict[str, list
     and after a shuffle or a merge each would have the rows in an order of its own.
     """
     X = collections["X"]
-    kin = {
-        name: one
-        for name, one in collections.items()
-        if isinstance(X, FRAMES) and isinstance(one, FRAMES) and are_co_aligned(X.expr, one.expr)
-    }
+    kin = {name: one for name, one in collections.items() if one is X or share_a_source(X, one)}
     found = {}
-    if len(kin) > 1:
-        options = {"meta": X._meta, "enforce_metadata": False, "align_dataframes": False}
-        tuples = graph.include(dd.map_partitions(together, *kin.values(), **options).to_delayed())
+    if len(kin) > 1 and (zipped := zip_partitions(*kin.values())):
+        tuples = graph.include(zipped)
         for position, name in enumerate(kin):
             found[name] = [graph.add(getitem, parts, position) for parts in tuples]
     for name, collection in collections.items():

@@ -8,6 +8,7 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask.dataframe.utils import make_meta
 from distributed import default_client
 
 from clearwood.dask.partitions import by_rows
@@ -82,11 +83,8 @@ def check_columns(estimator: Any, X: Any) -> None:
     names = column_names(X.columns.tolist()) if isinstance(X, dd.DataFrame) else None
     if names != schema.names:
         estimator._check_names(names)
-    if X.shape[1] != schema.width and not np.isnan(X.shape[1]):
-        raise ValueError(
-            f"X has {X.shape[1]} features, but {type(estimator).__name__} "
-            f"is expecting {schema.width} features as input."
-        )
+    if not np.isnan(X.shape[1]):
+        estimator._check_width(X.shape[1])
 
 
 def shared(predictor: Predictor) -> Any:
@@ -142,7 +140,7 @@ def predict(model: Any, X: Any, *, probabilities: bool = False) -> Any:
     def lazily(shares: slice | None, columns: Any = None) -> Any:
         like = predictor.no_answers(shares)
         if isinstance(X, dd.DataFrame):
-            meta = labelled(like, X._meta.index, columns)
+            meta = labelled(like, make_meta(X).index, columns)
             return X.map_partitions(
                 predict_partition,
                 payload,

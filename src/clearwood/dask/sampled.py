@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clearwood.dask.memory import Workers, trees_a_thread
+from clearwood.dask.memory import Workers, too_large, trees_a_thread
 from clearwood.dask.out_of_bag import averaged
 from clearwood.dask.partitions import changed_table
 from clearwood.dask.pieces import COLUMNS_AT_ONCE, Piece, join
-from clearwood.dask.sampling import SamplingWeights, setting_aside
+from clearwood.dask.sampling import SamplingWeights, sampling_weights_of, setting_aside
 from clearwood.dask.table import Table
 from clearwood.dask.transport import PackedTree, Payload, pack, place, receive
 from clearwood.data.encoding.dense import encode
@@ -22,7 +22,7 @@ from clearwood.data.features import SparseFeatures
 from clearwood.data.fingerprint import Fingerprint, fingerprint_of
 from clearwood.data.schema import Kind, Ranges, Schema
 from clearwood.estimators.ensemble import Forest
-from clearwood.estimators.plan import ForestPlan, collecting_trees, continuing
+from clearwood.estimators.plan import ForestPlan, collecting_trees, draw_count
 from clearwood.model.bootstrap import make_sampler
 from clearwood.model.model import Model
 from clearwood.model.prediction.predict import add_out_of_bag
@@ -84,8 +84,7 @@ class Round:
     schema: Schema
     odds: SamplingWeights
     n_draws: int
-    lanes: list[list[int]]
-    """The seeds for each thread."""
+    seeds_by_thread: list[list[int]]
     scored_rows: Array
     is_first: bool
 
@@ -93,7 +92,7 @@ class Round:
         rows = self.scored_rows - start
         scored = rows[(rows >= 0) & (rows < len(piece.targets.values))]
         parts, in_bag = [], []
-        for seeds in self.lanes:
+        for seeds in self.seeds_by_thread:
             by_tree = self.odds.draw(piece, start, seeds, self.n_draws)
             parts.append(drawn_from(piece, by_tree))
             in_bag += [np.isin(scored, drawn) for drawn in by_tree]
@@ -106,10 +105,10 @@ class Round:
 
 
 def grow_on_draws(
-    orders: Payload[tuple[ForestPlan, Schema]], seeds: Payload[list[int]], *parts: Payload[Drawn]
+    sent_plan: Payload[ForestPlan], seeds: Payload[list[int]], *parts: Payload[Drawn]
 ) -> Payload[list[PackedTree]]:
     """Grow each tree on a table of its own rows, so that it owes nothing to the others here."""
-    plan, schema = orders.content
+    plan = sent_plan.content
     pool = join([part.content.rows for part in parts])
     trees: list[PackedTree] = []
     starts = np.cumsum([0, *(len(part.content.rows.targets.values) for part in parts[:-1])])
@@ -120,16 +119,9 @@ def grow_on_draws(
         own = pool.take(rows)
         weights = plan.weights_of_draw(own.targets, counts.astype(np.float64))
         alone = replace(plan, n_rows=len(rows), weights=weights)
-        encoded = alone.encode(own.features, schema, 1)
+        encoded = alone.encode(own.features, 1)
         alone.grow(encoded, own.targets, [seed], 1, lambda grown: trees.extend(map(pack, grown)))
     return Payload(trees)
-
-
-def score_sample(forest: Forest, model: Model, rows: Piece, in_bag: Array) -> dict[str, Any]:
-    """Give `oob_score_` alone: predictions of a sample would pass for those of the table."""
-    sums = np.zeros((in_bag.shape[1], model.outputs.value_width))
-    slots = averaged(sums, add_out_of_bag(model, 0, in_bag, rows.features, forest.n_jobs, sums))
-    return {"oob_score_": forest._judge_out_of_bag(slots, rows.targets, rows.weights)["oob_score_"]}
 
 
 def rows_to_score(table: Table, seed: int) -> Array:
@@ -145,44 +137,59 @@ def rounds_of(seeds: list[int], n_lanes: int, most: float) -> list[list[list[int
     return [batches[first : first + n_lanes] for first in range(0, count, n_lanes)]
 
 
-def grow_sampled(
-    forest: Forest,
-    table: Table,
-    workers: Workers,
-    odds: SamplingWeights,
-    n_draws: int,
-    earlier: Model | None,
-) -> tuple[Model, dict[str, Any]]:
-    """Give the forest, and its out-of-bag results."""
-    client, schema = table.client, table.schema
-    plan = forest._plan_trees(schema, table.counted_targets(), earlier)
-    odds = setting_aside(odds, table, plan.seeds, n_draws)
-    orders = place(client, (plan, schema))
-    scored = rows_to_score(table, plan.seeds[0]) if forest.oob_score else np.empty(0, np.intp)
-    most = trees_a_thread(table, workers, n_draws)
-    reports: list[list[Report]] = []
-    with collecting_trees(plan, earlier, forest.verbose > 0) as (joiner, collect):
-        for lanes in rounds_of(plan.seeds, len(workers.lanes), most):
-            job = Round(schema, odds, n_draws, lanes, scored, is_first=not reports)
-            payloads, *parts = table.visit(job, 1 + len(lanes))
-            batches = [
-                client.submit(grow_on_draws, orders, Payload(seeds), *parts[k], **workers.near(k))
-                for k, seeds in enumerate(lanes)
-            ]
-            del parts
-            reports.append(table.gather(payloads))
-            if [one.fingerprint for one in reports[-1]] != [one.fingerprint for one in reports[0]]:
-                raise changed_table()
-            receive(batches, collect)
-    ranges = reduce(Ranges.union, [one.ranges for one in reports[0] if one.ranges])
-    fingerprint = reduce(Fingerprint.followed_by, [one.fingerprint for one in reports[0]])
-    # A lottery by weight has an entry for every row, and an even one has none.
-    even = replace(plan, sampler=make_sampler(table.n_rows, n_draws, None))
-    bags = even.bags() if odds.edges is None else None
-    model = Model(schema, ranges, table.outputs, plan.params.impurity, joiner.finish(), bags)
-    model = continuing(earlier, replace(model, fingerprint=fingerprint))
-    if not forest.oob_score:
-        return model, {}
-    rows = join([one.scored for one in reports[0] if one.scored])
-    in_bag = np.block([[one.in_bag for one in by_piece] for by_piece in reports])
-    return model, score_sample(forest, model, rows, in_bag)
+class SampledBackend:
+    """Grows each tree on the bootstrap sample that `LocalBackend` would draw for it."""
+
+    def __init__(self, forest: Forest, table: Table, workers: Workers) -> None:
+        if forest.max_samples is None:
+            raise too_large(table, workers, None, forest.bootstrap)
+        self.forest, self.table, self.workers = forest, table, workers
+        # By round, then by partition.
+        self.reports: list[list[Report]] = []
+
+    def check_warm_oob(self, earlier: Model) -> None:
+        raise ValueError(
+            "warm_start and oob_score cannot be combined on a table that no worker can hold. "
+            "Leave one of them out."
+        )
+
+    def grow(self, earlier: Model | None) -> Model:
+        forest, table, workers, reports = self.forest, self.table, self.workers, self.reports
+        odds = sampling_weights_of(forest, table)
+        n_draws = draw_count(forest.max_samples, table.n_rows, odds.total)
+        most = trees_a_thread(table, workers, n_draws)
+        if most < 1:
+            raise too_large(table, workers, forest.max_samples, forest.bootstrap)
+        plan = forest._plan_trees(table.schema, table.counted_targets(), earlier)
+        odds = setting_aside(odds, table, plan.seeds, n_draws)
+        sent_plan, submit = place(table.client, plan), table.client.submit
+        scored = rows_to_score(table, plan.seeds[0]) if forest.oob_score else np.empty(0, np.intp)
+        with collecting_trees(plan, earlier, forest.verbose > 0) as (joiner, collect):
+            for by_thread in rounds_of(plan.seeds, len(workers.lanes), most):
+                job = Round(table.schema, odds, n_draws, by_thread, scored, is_first=not reports)
+                payloads, *parts = table.visit(job, 1 + len(by_thread))
+                batches = [
+                    submit(grow_on_draws, sent_plan, Payload(seeds), *parts[k], **workers.near(k))
+                    for k, seeds in enumerate(by_thread)
+                ]
+                del parts
+                reports.append(table.gather(payloads))
+                fingerprints = [one.fingerprint for one in reports[0]]
+                if [one.fingerprint for one in reports[-1]] != fingerprints:
+                    raise changed_table()
+                receive(batches, collect)
+        ranges = reduce(Ranges.union, [one.ranges for one in reports[0] if one.ranges])
+        fingerprint = reduce(Fingerprint.followed_by, fingerprints)
+        uniform = replace(plan, sampler=make_sampler(table.n_rows, n_draws, None))
+        model = uniform.assemble(joiner.finish(), ranges, fingerprint, earlier)
+        # A weighted sampler would need an entry for every row, so its bags are not recorded.
+        return model if odds.edges is None else replace(model, bags=None)
+
+    def oob_attributes(self, model: Model) -> dict[str, Any]:
+        """Return `oob_score_` alone: a subsample's predictions would be mistaken for all of X's."""
+        rows = join([one.scored for one in self.reports[0] if one.scored])
+        in_bag = np.block([[one.in_bag for one in by_partition] for by_partition in self.reports])
+        sums = np.zeros((in_bag.shape[1], model.outputs.value_width))
+        counts = add_out_of_bag(model, 0, in_bag, rows.features, self.forest.n_jobs, sums)
+        attributes = self.forest._oob_attributes(averaged(sums, counts), rows.targets, rows.weights)
+        return {"oob_score_": attributes["oob_score_"]}

@@ -8,17 +8,12 @@ from typing import Any
 import numpy as np
 from distributed import Client, Future
 
-from clearwood.dask.partitions import (
-    is_partitioned,
-)
+from clearwood.dask.partitions import is_partitioned
 from clearwood.dask.pieces import Piece, RowBytes, row_bytes
 from clearwood.dask.transport import place
 from clearwood.data.schema import Schema
-from clearwood.data.targets import (
-    Outputs,
-    Targets,
-)
-from clearwood.estimators.ensemble import Forest, refuse_new_levels
+from clearwood.data.targets import Outputs, Targets
+from clearwood.estimators.ensemble import Forest
 from clearwood.model.model import Model
 from clearwood.runtime.arrays import Array
 
@@ -51,6 +46,9 @@ class Table:
         """Stand in for the targets where only their number and outputs matter."""
         return Targets(self.outputs, np.empty((self.n_rows, 0)))
 
+    def is_weighted(self, forest: Forest) -> bool:
+        return self.has_weights or forest.class_weight is not None
+
     def gather(self, payloads: list[Future]) -> list[Any]:
         return [payload.content for payload in self.client.gather(payloads)]
 
@@ -63,8 +61,6 @@ def local_table(
         one.compute(scheduler=client) if is_partitioned(one) else one for one in (y, weights)
     )
     schema, features, targets, weights = forest._read_training(X, y, weights, earlier)
-    if earlier is not None:
-        refuse_new_levels(features, schema)
     whole, sizes, n_rows = Piece(features, targets, weights), row_bytes(features), features.shape[0]
     count = min(n_rows, 1 + int(n_rows * sizes.compact) // LOCAL_PIECE_BYTES)
     starts = np.arange(count + 1) * n_rows // count

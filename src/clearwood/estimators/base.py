@@ -9,12 +9,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from sklearn.utils.validation import check_is_fitted
 
 from clearwood.data.containers import conform, describe, open_table
-from clearwood.data.features import Features
+from clearwood.data.features import ColumnFeatures, Features
 from clearwood.data.fingerprint import Fingerprint, fingerprint_of
-from clearwood.data.schema import Schema
+from clearwood.data.schema import UNSEEN, Schema
 from clearwood.data.small_inputs import read_few_rows
 from clearwood.data.targets import (
     Targets,
+    as_array,
     checked_weights,
     class_targets,
     exceeds_int64,
@@ -65,6 +66,23 @@ def listed(heading: str, names: set[str]) -> str:
     if len(lines) > MAX_NAMES_LISTED:
         lines[MAX_NAMES_LISTED:] = ["- ...\n"]
     return f"{heading}:\n" + "".join(lines) if names else ""
+
+
+def refuse_new_levels(features: Features, schema: Schema) -> None:
+    """Raise if a warm start's X has categories that the earlier `schema` lacks."""
+    if isinstance(features, ColumnFeatures):
+        for column in schema.levels:
+            if (features.arrays[column] == UNSEEN).any():
+                raise ValueError(
+                    f"warm_start cannot add levels to {schema.mention(column)}. Fit from the start."
+                )
+
+
+def check_n_outputs(n_outputs: int, earlier: Model | None) -> None:
+    if earlier is not None and n_outputs != earlier.outputs.count:
+        raise ValueError(
+            f"y must have {earlier.outputs.count} column(s), as for the earlier trees."
+        )
 
 
 def model_of(estimator: Any) -> Model:
@@ -120,12 +138,10 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
             schema = schema if keep_names else replace(schema, names=None)
         else:
             schema, features = earlier.schema, self._features(X)
+            refuse_new_levels(features, schema)
         n_rows = features.shape[0]
         columns = target_columns(y, n_rows)
-        if earlier is not None and columns.shape[1] != earlier.outputs.count:
-            raise ValueError(
-                f"y must have {earlier.outputs.count} column(s), as for the earlier trees."
-            )
+        check_n_outputs(columns.shape[1], earlier)
         if classifies:
             targets = class_targets(columns, earlier.outputs if earlier else None)
         else:
@@ -192,17 +208,20 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
                 stacklevel=4,
             )
 
+    def _check_width(self, n_features: int) -> None:
+        if n_features != self._model.schema.width:
+            raise ValueError(
+                f"X has {n_features} features, but {type(self).__name__} "
+                f"is expecting {self._model.schema.width} features as input."
+            )
+
     def _features(self, X: Any, check_names: bool = True) -> Features:
         """Read rows to predict, which must have the training table's columns."""
         schema = self._fitted_model().schema
         source = open_table(X)
         if check_names and source.names != schema.names:
             self._check_names(source.names)
-        if source.shape[1] != schema.width:
-            raise ValueError(
-                f"X has {source.shape[1]} features, but {type(self).__name__} "
-                f"is expecting {schema.width} features as input."
-            )
+        self._check_width(source.shape[1])
         return conform(source, schema)
 
     def _labels(self, slots: Array) -> Array:
@@ -278,7 +297,8 @@ class Classifier(ClassifierMixin, TreeEstimator):
             # scikit-learn would take such classes for a continuous target.
             right = (truth == predicted.reshape(len(truth), -1)).all(axis=1)
             return float(np.average(right, weights=checked_weights(sample_weight, len(truth))))
-        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+        weights = None if sample_weight is None else as_array(sample_weight)
+        return float(accuracy_score(y, predicted, sample_weight=weights))
 
     def predict_proba(self, X: Any) -> Any:
         """Give each row's class probabilities; for several outputs, a list of such arrays."""
@@ -299,3 +319,12 @@ class Regressor(RegressorMixin, TreeEstimator):
     def predict(self, X: Any) -> Array:
         """Give each row's prediction, with a column for each output if there are several."""
         return self._labels(self._predict_values(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        from sklearn.metrics import r2_score
+
+        predicted = self.predict(X)
+        # scikit-learn's conversion would hide the nulls of a chunked Arrow dictionary.
+        y_true = y if type(y) is np.ndarray else target_columns(y, len(predicted))
+        weights = None if sample_weight is None else as_array(sample_weight)
+        return float(r2_score(y_true, predicted, sample_weight=weights))

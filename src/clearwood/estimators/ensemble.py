@@ -3,15 +3,14 @@
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy.sparse import hstack
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_random_state
 
-from clearwood.data.features import ColumnFeatures, Features
-from clearwood.data.schema import UNSEEN, Schema
+from clearwood.data.schema import Schema
 from clearwood.data.targets import Targets
 from clearwood.estimators.base import Classifier, Regressor, Training, TreeEstimator, model_of
 from clearwood.estimators.parameters import (
@@ -23,10 +22,10 @@ from clearwood.estimators.parameters import (
     one_of,
     tree_params_of,
 )
-from clearwood.estimators.plan import ForestPlan, collecting_trees, continuing, draw_count
+from clearwood.estimators.plan import ForestPlan, collecting_trees, draw_count
 from clearwood.estimators.structure import paths_to
 from clearwood.estimators.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
-from clearwood.estimators.weights import with_class_weights
+from clearwood.estimators.weights import class_factors, with_class_weights
 from clearwood.model.bootstrap import make_sampler
 from clearwood.model.model import Model
 from clearwood.model.prediction.predict import (
@@ -41,14 +40,35 @@ from clearwood.runtime.threads import thread_count
 OUT_OF_BAG_RESULTS = ("oob_score_", "oob_decision_function_", "oob_prediction_")
 
 
-def refuse_new_levels(features: Features, schema: Schema) -> None:
-    """Check a table that was read by the schema of a warm start."""
-    if isinstance(features, ColumnFeatures):
-        for column in schema.levels:
-            if (features.arrays[column] == UNSEEN).any():
-                raise ValueError(
-                    f"warm_start cannot add levels to {schema.mention(column)}. Fit from the start."
-                )
+class Backend(Protocol):
+    """The steps of a forest's fit that depend on where the training data is."""
+
+    def check_warm_oob(self, earlier: Model) -> None:
+        """Raise unless the earlier trees can be scored out of bag on this data."""
+
+    def grow(self, earlier: Model | None) -> Model:
+        """Return a model of the earlier trees, if any, and the new ones."""
+
+    def oob_attributes(self, model: Model) -> dict[str, Any]:
+        """Compute `oob_score_` and the out-of-bag predictions."""
+
+
+class LocalBackend(NamedTuple):
+    """Fits on this process's threads. `clearwood.dask` has the backends for a cluster."""
+
+    forest: "Forest"
+    training: Training
+
+    def check_warm_oob(self, earlier: Model) -> None:
+        check_warm_out_of_bag(earlier, self.training.fingerprint(self.forest.n_jobs))
+
+    def grow(self, earlier: Model | None) -> Model:
+        return self.forest._grow(self.training, earlier)
+
+    def oob_attributes(self, model: Model) -> dict[str, Any]:
+        _, features, targets, weights = self.training
+        values = predict_out_of_bag(model, features, self.forest.n_jobs)
+        return self.forest._oob_attributes(values, targets, weights)
 
 
 class Forest(TreeEstimator):
@@ -84,29 +104,28 @@ class Forest(TreeEstimator):
         earlier = self._earlier_model()
         training = self._read_training(X, y, sample_weight, earlier)
         self._check_sampling(earlier)
-        if earlier is not None:
-            refuse_new_levels(training.features, earlier.schema)
-            if self.oob_score:
-                check_warm_out_of_bag(earlier, training.fingerprint(self.n_jobs))
         if training.targets.outputs.count == 1 and np.asarray(y).ndim == 2:
             message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=2)
-        model = self._if_complete(earlier) or self._grow(training, earlier)
-        results = self._score_out_of_bag(model, training) if self.oob_score else {}
+        return self._fit(LocalBackend(self, training), earlier)
+
+    def _fit(self, backend: Backend, earlier: Model | None) -> Self:
+        """Fit to validated data, locally or on a cluster. `earlier` is a warm start's model."""
+        if earlier is not None and self.oob_score:
+            backend.check_warm_oob(earlier)
+        if earlier is not None and self.n_estimators == len(earlier.trees):
+            message = "Warm-start fitting without increasing n_estimators does not fit new trees."
+            warnings.warn(message, stacklevel=3)
+            model = earlier
+        else:
+            model = backend.grow(earlier)
+        attributes = backend.oob_attributes(model) if self.oob_score else {}
         self._adopt(model)
-        self.__dict__.update(results)
+        self.__dict__.update(attributes)
         return self
 
     def _earlier_model(self) -> Model | None:
         return self._fitted_model() if self.warm_start and self.__sklearn_is_fitted__() else None
-
-    def _if_complete(self, earlier: Model | None) -> Model | None:
-        """Give the earlier model back, with a warning, if it has all the trees asked for."""
-        if earlier is None or self.n_estimators > len(earlier.trees):
-            return None
-        message = "Warm-start fitting without increasing n_estimators does not fit new trees."
-        warnings.warn(message, stacklevel=3)
-        return earlier
 
     def _check_sampling(self, earlier: Model | None) -> None:
         if not self.bootstrap and self.max_samples is not None:
@@ -130,7 +149,9 @@ class Forest(TreeEstimator):
         seeds = check_random_state(self.random_state).randint(UNLIMITED, size=self.n_estimators)
         new_seeds = seeds[len(earlier.trees) if earlier else 0 :].tolist()
         balances = bool(self.bootstrap) and self.class_weight == "balanced_subsample"
-        return ForestPlan(params, self.max_bins, new_seeds, len(targets.values), balances)
+        return ForestPlan(
+            schema, targets.outputs, params, self.max_bins, new_seeds, len(targets.values), balances
+        )
 
     def _plan(
         self,
@@ -142,6 +163,8 @@ class Forest(TreeEstimator):
     ) -> ForestPlan:
         """Settle the recipe, the seeds, the rows' weights and the bootstrap's lottery."""
         plan = self._plan_trees(schema, targets, earlier)
+        if not self.bootstrap:
+            plan = replace(plan, class_factors=class_factors(self.class_weight, targets, weights))
         if not plan.balances:
             weights = with_class_weights(self.class_weight, targets, weights, weights)
         if not self.bootstrap:
@@ -159,19 +182,12 @@ class Forest(TreeEstimator):
         plan = self._plan(schema, targets, weights, earlier, copies)
         threads = thread_count(self.n_jobs)
         with collecting_trees(plan, earlier, self.verbose > 0) as (joiner, collect):
-            encoded = plan.encode(features, schema, threads)
+            encoded = plan.encode(features, threads)
             plan.grow(encoded, targets, plan.seeds, threads, collect)
-        model = Model(
-            schema, encoded.ranges, targets.outputs, plan.params.impurity, joiner.finish()
-        )
         fingerprint = training.fingerprint(self.n_jobs)
-        return continuing(earlier, replace(model, bags=plan.bags(), fingerprint=fingerprint))
+        return plan.assemble(joiner.finish(), encoded.ranges, fingerprint, earlier)
 
-    def _score_out_of_bag(self, model: Model, training: Training) -> dict[str, Any]:
-        slots = predict_out_of_bag(model, training.features, self.n_jobs)
-        return self._judge_out_of_bag(slots, training.targets, training.weights)
-
-    def _judge_out_of_bag(
+    def _oob_attributes(
         self, slots: Array, targets: Targets, weights: Array | None
     ) -> dict[str, Any]:
         """Turn out-of-bag predictions into the fitted attributes."""
@@ -180,7 +196,7 @@ class Forest(TreeEstimator):
             warnings.warn(
                 f"Some inputs do not have OOB scores: {np.count_nonzero(~scored)} of {len(scored)} "
                 "rows were drawn by every tree. oob_score_ leaves them out; use more trees.",
-                stacklevel=4,
+                stacklevel=5,
             )
         if weights is not None:
             scored &= weights > 0

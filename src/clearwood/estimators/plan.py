@@ -18,9 +18,10 @@ from clearwood.data.duplicates import counts_at_first_rows
 from clearwood.data.encoding.codes import Encoded
 from clearwood.data.encoding.dense import encode
 from clearwood.data.features import Features
-from clearwood.data.schema import Schema
-from clearwood.data.targets import Targets
-from clearwood.estimators.weights import balancing_weights
+from clearwood.data.fingerprint import Fingerprint
+from clearwood.data.schema import Ranges, Schema
+from clearwood.data.targets import Outputs, Targets
+from clearwood.estimators.weights import balancing_weights, commonest_on_a_tie
 from clearwood.growing.builder import TreeBuilder
 from clearwood.growing.params import TreeParams
 from clearwood.growing.split.integer_gini.packed_labels import MAX_TOTAL_COUNT, are_integer_counts
@@ -47,13 +48,15 @@ def draw_count(max_samples: Any, n_rows: int, total_weight: float) -> int:
         warnings.warn(
             f"max_samples={max_samples} of a total weight of {total_weight:g} results in a low "
             f"number ({count}) of bootstrap samples. Pass an int to say how many you want.",
-            stacklevel=5,
+            stacklevel=7,
         )
     return count
 
 
 @dataclass(frozen=True, eq=False)
 class ForestPlan:
+    schema: Schema
+    outputs: Outputs
     params: TreeParams
     max_bins: int | None
     seeds: list[int]
@@ -65,16 +68,13 @@ class ForestPlan:
     """The rows' own, times their classes'."""
     sampler: BootstrapSampler | None = None
     """None without the bootstrap."""
+    class_factors: Array | None = None
+    """The class weights, if all trees share them and so may all be tied."""
 
-    def bags(self) -> tuple[Bag, ...]:
-        return tuple(Bag(self.sampler, seed, self.n_rows) for seed in self.seeds)
-
-    def encode(
-        self, features: Features, schema: Schema, threads: int, to_send: bool = False
-    ) -> Encoded:
+    def encode(self, features: Features, threads: int, to_send: bool = False) -> Encoded:
         """Encode the table; if `to_send`, so that the result does not refer to the features."""
         keeps_values = to_send or self.params.random_cuts
-        return encode(features, schema, self.weights, self.max_bins, keeps_values, threads)
+        return encode(features, self.schema, self.weights, self.max_bins, keeps_values, threads)
 
     @cached_property
     def copies_by_row(self) -> Array:
@@ -113,6 +113,23 @@ class ForestPlan:
             votes = counts_rows and self.sampler.n_draws < MAX_TOTAL_COUNT
         TreeBuilder(encoded, targets, self.params, threads, votes).grow_forest(seeds, draw, collect)
 
+    def assemble(
+        self, trees: Trees, ranges: Ranges, fingerprint: Fingerprint, earlier: Model | None
+    ) -> Model:
+        """Build the model. `trees` includes the earlier ones; the rest describes this fit only."""
+        bags = tuple(Bag(self.sampler, seed, self.n_rows) for seed in self.seeds)
+        model = Model(
+            self.schema, ranges, self.outputs, self.params.impurity, trees, bags, None, fingerprint
+        )
+        if earlier is not None:
+            model = replace(
+                model,
+                ranges=earlier.ranges and earlier.ranges.union(ranges),
+                bags=earlier.bags and earlier.bags + bags,
+                fingerprint=fingerprint if fingerprint == earlier.fingerprint else None,
+            )
+        return commonest_on_a_tie(model, self.class_factors)
+
 
 @contextmanager
 def collecting_trees(
@@ -130,15 +147,3 @@ def collecting_trees(
             advance(len(trees))
 
         yield joiner, collect
-
-
-def continuing(earlier: Model | None, model: Model) -> Model:
-    """Complete a model that has all the trees, but knows only of the new ones' training."""
-    if earlier is None:
-        return model
-    return replace(
-        model,
-        ranges=earlier.ranges and model.ranges and earlier.ranges.union(model.ranges),
-        bags=earlier.bags and model.bags and earlier.bags + model.bags,
-        fingerprint=model.fingerprint if model.fingerprint == earlier.fingerprint else None,
-    )

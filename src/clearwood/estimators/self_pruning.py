@@ -16,7 +16,7 @@ from clearwood.estimators.trees import (
     DecisionTreeRegressor,
     FitContext,
 )
-from clearwood.estimators.weights import TIE_MARGIN, commonest_on_a_tie
+from clearwood.estimators.weights import TIE_MARGIN, class_factors, commonest_on_a_tie
 from clearwood.growing.pruning.cost_complexity import cut_back
 from clearwood.growing.pruning.cp_table import Loss, Prunable, chosen_row, typical_cps
 from clearwood.model.model import Model
@@ -157,7 +157,9 @@ class SelfPruningTree(DecisionTree):
         errors, deviations = relative_risks(losses, folds, weights, whole.root_risk)
         table = {"cp": cps, "n_splits": n_splits, "rel_error": rel_errors}
         row = chosen_row(errors, deviations, self.rule)
-        return pruned(whole, cps[row], loss), table | {"xerror": errors, "xstd": deviations}, row
+        by_class = class_factors(self.class_weight, targets, None)
+        model = commonest_on_a_tie(pruned(whole, cps[row], loss), by_class)
+        return model, table | {"xerror": errors, "xstd": deviations}, row
 
 
 def relative_risks(
@@ -192,7 +194,7 @@ def pruned(whole: Prunable, cp: float, loss: Loss) -> Model:
     of_classes, summarised = model.outputs.classes is not None, len(tree.summaries) > 0
     trees = Trees.of(with_statistics(nodes, tree.levels, statistics, of_classes, summarised))
     outputs = replace(model.outputs, costs=tie_breaking(loss.costs))
-    return commonest_on_a_tie(replace(model, trees=trees, outputs=outputs))
+    return replace(model, trees=trees, outputs=outputs)
 
 
 @with_parameters

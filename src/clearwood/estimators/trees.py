@@ -105,14 +105,14 @@ class DecisionTree(TreeEstimator):
         return builder.grow_tree(weights, seed, advance)
 
     def _model_of(self, tree: Tree, training: Training, builder: TreeBuilder) -> Model:
-        factors = class_factors(self.class_weight, training.targets)
+        factors = class_factors(self.class_weight, training.targets, None)
         return Model(
             training.schema,
             builder.encoded.ranges,
             training.targets.outputs,
             builder.params.impurity,
             Trees.single(tree),
-            class_factors=factors,
+            class_factors=factors if training.targets.outputs.count == 1 else None,
             fingerprint=training.fingerprint(self.n_jobs),
         )
 
@@ -121,7 +121,8 @@ class DecisionTree(TreeEstimator):
         rows = int(np.count_nonzero(context.weights))
         with progress_bar("Growing the tree", rows, self.verbose > 0) as advance:
             tree = self._build(context, advance)
-        return commonest_on_a_tie(self._model_of(tree, training, context.builder))
+        model = self._model_of(tree, training, context.builder)
+        return commonest_on_a_tie(model, class_factors(self.class_weight, training.targets, None))
 
     def _refit(self, training: Training, groups: Array | None) -> Model:
         """Do all that `fit` does to checked data, but leave the estimator as it is."""

@@ -64,35 +64,39 @@ def balancing_weights(targets: Targets, weights: Array | None) -> Array:
 def with_class_weights(
     class_weight: Any, targets: Targets, weights: Array | None, balanced_by: Array | None
 ) -> Array | None:
-    """Multiply in `class_weight`. To balance, classes are measured by `balanced_by`, or by rows."""
-    if class_weight is None:
+    """Multiply the sample weights by `class_weight`. See `class_factors` for `balanced_by`."""
+    by_class = class_factors(class_weight, targets, balanced_by)
+    if by_class is None:
         return weights
-    by_class = class_weight_factors(
-        class_weight, targets.outputs, class_totals(targets, balanced_by)
-    )
     factors = row_factors(by_class, targets)
     product = factors if weights is None else factors * weights
     return checked_weights(product, len(product), "class_weight")
 
 
-def class_factors(class_weight: Any, targets: Targets) -> Array | None:
-    """Find what a single tree's `class_weight` multiplies each class of one output by."""
-    if class_weight is None or targets.outputs.count > 1:
+def class_factors(class_weight: Any, targets: Targets, balanced_by: Array | None) -> Array | None:
+    """Compute each class's factor, balancing by the weights `balanced_by` or else by counts."""
+    if class_weight is None:
         return None
-    return class_weight_factors(class_weight, targets.outputs, class_totals(targets, None))
+    return class_weight_factors(class_weight, targets.outputs, class_totals(targets, balanced_by))
 
 
-def commonest_on_a_tie(model: Model) -> Model:
-    """Balanced classes tie in a tree of one leaf. Tip its probabilities to the commonest."""
-    tree, factors = model.trees[0], model.class_factors
-    if factors is None or len(tree.nodes) > 1 or model.outputs.costs is not None:
+def commonest_on_a_tie(model: Model, factors: Array | None) -> Model:
+    """Break the tie of balanced classes in a model without splits, in favour of the most frequent.
+
+    That is the class with the smallest of the class weight `factors`.
+    """
+    has_splits = len(model.trees.joined.nodes) > len(model.trees)
+    if factors is None or has_splits or model.outputs.costs is not None:
         return model
-    statistics = statistics_of(model)
-    shares = statistics.values[0]
-    tied = np.flatnonzero(shares >= (1 - TIE_MARGIN) * shares.max())
-    if np.ptp(factors[tied]) == 0:
-        return model
-    shares[tied] = shares[tied].mean() * (1 - TIE_MARGIN)
-    shares[tied[factors[tied].argmin()]] += 1 - shares.sum()
-    leaf = with_statistics(tree.nodes, tree.levels, statistics, True, len(tree.summaries) > 0)
-    return replace(model, trees=Trees.single(leaf))
+    leaves = []
+    for number, tree in enumerate(model.trees):
+        statistics = statistics_of(model, number)
+        for output in model.outputs.slots:
+            proba, own = statistics.values[0, output], factors[output]
+            tied = np.flatnonzero(proba >= (1 - TIE_MARGIN) * proba.max())
+            if np.ptp(own[tied]) > 0:
+                proba[tied] = proba[tied].mean() * (1 - TIE_MARGIN)
+                proba[tied[own[tied].argmin()]] += 1 - proba.sum()
+        summarised = len(tree.summaries) > 0
+        leaves.append(with_statistics(tree.nodes, tree.levels, statistics, True, summarised))
+    return replace(model, trees=Trees.of(*leaves))
