@@ -53,7 +53,7 @@ def cut():
 
 @pytest.fixture(scope="session")
 def awkward():
-    """Rows sorted by class, with a level, a class and gaps that only a few neighbours have."""
+    """Samples sorted by class, with a category, a class and missing values in few partitions."""
     random, n = np.random.default_rng(0), 3000
     signal = np.sort(random.normal(size=n))
     X = pd.DataFrame(
@@ -65,7 +65,7 @@ def awkward():
             "day": pd.Timestamp("2020-01-01", tz="CET")
             + pd.to_timedelta(random.integers(99, size=n), "D"),
             "flag": random.random(n) < 0.3,
-            "gaps": np.where(np.arange(n) < 800, np.nan, signal.round(1)),
+            "missing": np.where(np.arange(n) < 800, np.nan, signal.round(1)),
         }
     )
     X.loc[2000:2010, "colour"] = "amber"

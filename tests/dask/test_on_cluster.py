@@ -61,7 +61,7 @@ def test_folders_named_for_a_value_add_a_column(address, awkward, tmp_path):
     assert forest.is_categorical_.tolist() == [False, True]
 
 
-def test_mistakes_are_refused_in_the_commands_words(address, awkward, tmp_path):
+def test_errors_are_refused_in_the_commands_words(address, awkward, tmp_path):
     with pytest.raises(ValueError, match=r"holds no \*.parquet file"):
         fit_on_cluster(tmp_path, ProblemOptions("y"), SMALL, address)
     write(awkward.X.assign(y=awkward.y), tmp_path, 1)

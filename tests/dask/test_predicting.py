@@ -13,15 +13,15 @@ def test_a_frames_predictions_are_the_local_ones_under_its_index(client, cut, aw
     frame = awkward.X.set_axis(awkward.X.index * 2)
     with client.as_current():
         lazy = [predict(forest, cut(frame, 0, 700, 1300), probabilities=p) for p in (False, True)]
-    labels, shares = client.gather(client.compute(lazy))
+    labels, proba = client.gather(client.compute(lazy))
     expected = pd.Series(forest.predict(frame), frame.index, name="prediction")
     pd.testing.assert_series_equal(labels, expected)
     expected = pd.DataFrame(forest.predict_proba(frame), frame.index, forest.classes_)
-    pd.testing.assert_frame_equal(shares, expected)
+    pd.testing.assert_frame_equal(proba, expected)
 
 
 def test_an_arrays_predictions_are_the_local_ones_without_a_cluster(awkward):
-    X, y = awkward.X[["signal", "gaps"]].to_numpy(), awkward.number.to_numpy()
+    X, y = awkward.X[["signal", "missing"]].to_numpy(), awkward.number.to_numpy()
     blocks = da.from_array(X, chunks=((0, 1000, 2000), 1))
     forest = RandomForestRegressor(3).fit(X, y)
     for table in (blocks, X):
@@ -55,7 +55,7 @@ def test_the_model_reaches_each_worker_at_most_once(client, cut, awkward):
     assert sum(client.run(received).values()) < 1.5 * size
 
 
-def test_mistakes_are_refused_before_anything_is_computed(cut, awkward):
+def test_errors_are_refused_before_anything_is_computed(cut, awkward):
     X, forest = cut(awkward.X), RandomForestRegressor(2)
     with pytest.raises(NotFittedError):
         predict(forest, X)

@@ -28,7 +28,7 @@ def classifier(**parameters):
     ],
     ids=["plain", "balanced", "class weights", "balanced draws", "regression"],
 )
-def test_each_tree_gets_the_rows_that_a_local_one_draws(
+def test_each_tree_gets_the_samples_that_a_local_one_draws(
     client, cut, awkward, assert_same_training, forest, weighted
 ):
     y = awkward.y if isinstance(forest, RandomForestClassifier) else awkward.number
@@ -49,7 +49,7 @@ def test_each_tree_gets_the_rows_that_a_local_one_draws(
         np.testing.assert_equal(forest.estimators_samples_, local.estimators_samples_)
 
 
-def test_the_forest_owes_nothing_to_the_rounds_or_the_partitions(
+def test_the_forest_does_not_depend_on_the_rounds_or_the_partitions(
     client, cut, awkward, assert_same_forest
 ):
     one = fit(classifier(max_bins=8), cut(awkward.X, 5, 900), awkward.y, client, memory=MEMORY)
@@ -79,7 +79,7 @@ def test_the_max_samples_that_a_refusal_names_does_fit(client, cut, awkward, max
         fit(classifier(max_samples=int(most * 1.15)), *table, memory=MEMORY)
 
 
-def test_counts_that_are_zero_wherever_rows_have_weight_are_refused(client, cut, awkward):
+def test_counts_that_are_zero_wherever_samples_have_weight_are_refused(client, cut, awkward):
     y = (awkward.X.index < 100) * 1.0
     forest = RandomForestRegressor(2, criterion="poisson", max_samples=300)
     with pytest.raises(ValueError, match="Sum of y is not positive"):

@@ -4,6 +4,7 @@ import inspect
 import io
 import multiprocessing
 import pickle
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -96,7 +97,7 @@ def test_a_meta_estimator_scores_as_with_scikit_learns_tree(wrap, name, y):
     [SelectFromModel(forest(), threshold=0.05), RFE(forest(), n_features_to_select=3)],
     ids=["threshold", "elimination"],
 )
-def test_feature_selection_drops_the_column_of_noise(selector):
+def test_feature_selection_drops_the_noise_feature(selector):
     assert selector.fit(FRAME, NUMBERS).get_feature_names_out().tolist() == ["a", "b", "c"]
 
 
@@ -133,7 +134,7 @@ def test_a_tree_structure_can_be_pickled_and_stays_read_only():
         copy.threshold = None
 
 
-def test_unchecked_input_has_no_column_names():
+def test_unchecked_input_has_no_feature_names():
     tree = cw.DecisionTreeRegressor(max_depth=2).fit(FRAME, NUMBERS, check_input=False)
     assert not hasattr(tree, "feature_names_in_")
     named = clone(tree).fit(FRAME, NUMBERS)
@@ -160,3 +161,15 @@ def test_several_threads_can_predict_at_once():
     with ThreadPoolExecutor(4) as threads:
         together = list(threads.map(fitted.predict, tables))
     assert_array_equal(together, [fitted.predict(table) for table in tables])
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in cw.__all__ if re.search("Classifier|Regressor", name)]
+)
+def test_the_docstring_describes_every_fitted_attribute_and_no_other(name):
+    model = getattr(cw, name)()
+    if "oob_score" in model.get_params():
+        model.set_params(oob_score=True, bootstrap=True, random_state=0)
+    model.fit(pd.DataFrame({"x": np.arange(40.0)}), np.arange(40) % 2)
+    fitted = {one for one in dir(model) if re.fullmatch(r"[a-z]\w*_", one)}
+    assert set(re.findall(r"^(\w+_) : ", model.__doc__, re.MULTILINE)) == fitted

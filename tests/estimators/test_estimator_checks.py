@@ -21,7 +21,7 @@ def exemptions(estimator):
     """scikit-learn exempts its own random forests from the same checks."""
     if not getattr(estimator, "bootstrap", False):
         return {}
-    reason = "A weight is a chance of being drawn, so it equals copies only on average."
+    reason = "Weights are sampling probabilities, so they equal repeats only on average."
     return {
         f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
     }

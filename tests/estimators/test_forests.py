@@ -63,14 +63,14 @@ def test_a_tree_that_is_fitted_again_in_place_changes_the_forest():
     assert_allclose(forest.predict(X), mean_prediction(forest.estimators_))
 
 
-def test_a_tree_of_other_columns_is_refused():
+def test_a_tree_of_other_features_is_refused():
     forest = regressor()
     forest.estimators_.append(cw.DecisionTreeRegressor().fit(X[:, :2], NUMBERS))
     with pytest.raises(ValueError, match="the forest's columns"):
         forest.predict(X)
 
 
-def test_each_tree_is_the_one_that_its_drawn_rows_give():
+def test_each_tree_is_the_one_that_its_in_bag_samples_give():
     forest = regressor(max_depth=2, max_samples=400)
     for tree, rows in zip(forest, forest.estimators_samples_, strict=True):
         alone = cw.DecisionTreeRegressor(max_depth=2).fit(X[rows], NUMBERS[rows])
@@ -79,27 +79,27 @@ def test_each_tree_is_the_one_that_its_drawn_rows_give():
 
 
 @pytest.mark.parametrize("kind", [cw.RandomForestClassifier, cw.ExtraTreesClassifier])
-def test_a_clone_of_a_tree_grows_it_again_from_its_drawn_rows(kind):
+def test_a_clone_of_a_tree_grows_it_again_from_its_in_bag_samples(kind):
     forest = kind(2, bootstrap=True, random_state=0).fit(X, CLASSES)
     rows = forest.estimators_samples_[1]
     assert_array_equal(clone(forest[1]).fit(X[rows], CLASSES[rows]).apply(X), forest[1].apply(X))
 
 
-def test_out_of_bag_numbers_come_from_the_trees_that_did_not_draw_the_row():
+def test_out_of_bag_predictions_come_from_the_trees_that_did_not_draw_the_sample():
     forest = regressor(30, oob_score=mean_absolute_error)
     expected = out_of_bag_mean(forest, "predict")
     assert_allclose(forest.oob_prediction_, expected)
     assert forest.oob_score_ == pytest.approx(mean_absolute_error(NUMBERS, expected))
 
 
-def test_out_of_bag_classes_come_from_the_trees_that_did_not_draw_the_row():
+def test_out_of_bag_classes_come_from_the_trees_that_did_not_draw_the_sample():
     forest = cw.RandomForestClassifier(30, max_depth=3, oob_score=True, random_state=0)
     expected = out_of_bag_mean(forest.fit(X, LABELS), "predict_proba")
     assert_allclose(forest.oob_decision_function_, expected)
     assert forest.oob_score_ == np.mean(forest.classes_[expected.argmax(axis=1)] == LABELS)
 
 
-def test_a_row_that_every_tree_drew_is_left_out_of_the_score():
+def test_a_sample_that_every_tree_drew_is_left_out_of_the_score():
     with pytest.warns(UserWarning, match="do not have OOB scores"):
         forest = regressor(1, oob_score=True)
     scored = ~np.isnan(forest.oob_prediction_)

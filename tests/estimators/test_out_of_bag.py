@@ -1,4 +1,4 @@
-"""Out-of-bag results come from trees that never saw the row, and every row has some."""
+"""Out-of-bag results come from trees that never saw the sample, and every sample has some."""
 
 import pickle
 
@@ -35,7 +35,7 @@ def test_weighted_noise_scores_no_better_and_no_worse_than_chance(parameters, we
 
 @pytest.mark.parametrize("heaviest", [1.3, 5, 1e9])
 @pytest.mark.parametrize("max_samples", [None, 600])
-def test_a_row_of_any_weight_is_left_out_by_a_third_of_the_trees(heaviest, max_samples):
+def test_a_sample_of_any_weight_is_left_out_by_a_third_of_the_trees(heaviest, max_samples):
     weights = np.append(heaviest, np.ones(199))
     forest = cw.RandomForestClassifier(1500, max_depth=1, max_samples=max_samples, random_state=0)
     draws = draws_of(forest.fit(NOISE[:200], RARE[:200], weights), 200)
@@ -43,7 +43,7 @@ def test_a_row_of_any_weight_is_left_out_by_a_third_of_the_trees(heaviest, max_s
     assert (draws.sum(axis=1) == (max_samples or 200)).all()
 
 
-def test_setting_rows_aside_keeps_their_chances_and_survives_a_pickle():
+def test_setting_samples_aside_keeps_their_chances_and_survives_a_pickle():
     weights = np.arange(400) % 4 * np.where(RARE[:400], 8, 1)
     forest = cw.RandomForestClassifier(400, max_depth=1, random_state=0)
     draws = draws_of(forest.fit(NOISE[:400], RARE[:400], weights), 400)
@@ -60,7 +60,7 @@ def test_a_tree_that_would_set_every_weight_aside_draws_from_all():
 
 @pytest.mark.parametrize("n_estimators", [40, 45])
 @pytest.mark.parametrize("rows", [np.arange(200)[::-1], np.arange(200, 400), np.arange(300)])
-def test_a_warm_start_on_other_rows_has_no_out_of_bag_results(rows, n_estimators):
+def test_a_warm_start_on_other_samples_has_no_out_of_bag_results(rows, n_estimators):
     forest = cw.RandomForestClassifier(40, warm_start=True, oob_score=True, random_state=0)
     score = forest.fit(NOISE[:200], RARE[:200]).oob_score_
     with pytest.raises(ValueError, match="very table of the earlier trees"):

@@ -59,7 +59,7 @@ def test_quantiles_are_those_of_meinshausens_weights(rows, options, decimals, we
     assert np.array_equal(forest.predict_quantiles(new, LEVELS), expected)
 
 
-def test_depths_come_from_the_other_rows_in_the_trees_that_left_a_row_out():
+def test_conformity_scores_come_from_the_other_samples_in_the_trees_that_left_a_sample_out():
     X, y = table(120)
     y, weights = y.round(1), np.random.default_rng(0).uniform(0.5, 2, 120)
     forest = QuantileForestRegressor(6, random_state=0).fit(X, y, weights)
@@ -98,7 +98,7 @@ def test_the_mean_is_a_random_forests_and_only_this_forest_keeps_targets():
     assert middle not in pickle.dumps(plain)
 
 
-def test_threads_warm_starts_sparse_rows_and_pickling_change_nothing():
+def test_threads_warm_starts_sparse_input_and_pickling_change_nothing():
     X, y = table(1500)
     expected = QuantileForestRegressor(40, random_state=0, n_jobs=1).fit(X, y).predict_interval(X)
     forest = QuantileForestRegressor(7, random_state=0, n_jobs=3, warm_start=True).fit(X, y)
@@ -140,7 +140,7 @@ def test_edited_trees_predict_means_but_refuse_quantiles():
     assert forest.fit(X, y).predict_interval(X).shape == (50, 2)
 
 
-def test_predicting_does_not_hold_a_leaf_for_every_row_and_tree():
+def test_predicting_does_not_hold_a_leaf_for_every_sample_and_tree():
     forest, new = QuantileForestRegressor(200, n_jobs=1).fit(*table(20)), table(30_000)[0]
     forest.predict_interval(new[:1])
     tracemalloc.start()
@@ -150,20 +150,20 @@ def test_predicting_does_not_hold_a_leaf_for_every_row_and_tree():
     assert peak < 2 * len(new) * len(forest)
 
 
-def test_too_few_rows_for_a_coverage_give_the_whole_range():
+def test_too_few_samples_for_a_coverage_give_the_whole_range():
     X, y = table(12)
     with pytest.warns(UserWarning, match="too few"):
         bounds = QuantileForestRegressor(random_state=0).fit(X, y).predict_interval(X, 0.99)
     assert (bounds == [y.min(), y.max()]).all()
 
 
-def test_a_constant_target_and_a_single_row_have_one_value():
+def test_a_constant_target_and_a_single_sample_have_one_value():
     X = table(30)[0]
     assert (QuantileForestRegressor().fit(X, [7] * 30).predict_interval(X) == 7).all()
     assert (QuantileForestRegressor().fit(X[:1], [7]).predict_quantiles(X, LEVELS) == 7).all()
 
 
-def test_mistaken_arguments_are_named():
+def test_invalid_arguments_are_named():
     X, y = table(30)
     forest = QuantileForestRegressor(3, bootstrap=False).fit(X, y)
     for quantiles in ([5, 95], [np.nan], [], [[0.5]], "median", None):

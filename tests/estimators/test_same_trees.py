@@ -47,12 +47,12 @@ def test_each_limit_on_growth_gives_the_same_tree(name, y, limit):
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "log_loss"])
-def test_each_criterion_for_classes_gives_the_same_tree(criterion):
+def test_each_classification_criterion_gives_the_same_tree(criterion):
     assert_same_tree("DecisionTreeClassifier", X, CLASSES, criterion=criterion)
 
 
 @pytest.mark.parametrize("criterion", ["squared_error", "absolute_error", "poisson"])
-def test_each_criterion_for_numbers_gives_the_same_tree(criterion):
+def test_each_regression_criterion_gives_the_same_tree(criterion):
     assert_same_tree("DecisionTreeRegressor", X, COUNTS, criterion=criterion)
 
 
@@ -66,7 +66,7 @@ def test_poisson_makes_no_leaf_of_zeros():
         assert tree.predict([[0], [1]]).tolist() == [1, 1]
 
 
-def test_unweighted_rows_give_the_same_tree():
+def test_unweighted_samples_give_the_same_tree():
     assert_same_tree("DecisionTreeRegressor", X, NUMBERS, weights=None)
 
 
@@ -111,7 +111,7 @@ def test_a_forest_without_randomness_is_the_same_forest():
     ],
     ids=str,
 )
-def test_random_growth_scores_alike_on_held_out_rows(name, parameters):
+def test_random_growth_scores_alike_on_held_out_samples(name, parameters):
     y = CLASSES > 0 if "Classifier" in name else NUMBERS
     pairs = (fit_both(name, X[::2], y[::2], random_state=seed, **parameters) for seed in range(20))
     scores = np.array([[model.score(X[1::2], y[1::2]) for model in pair] for pair in pairs])

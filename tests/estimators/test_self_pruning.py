@@ -24,7 +24,7 @@ def dealt(n_rows, count):
     return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(count)]
 
 
-def test_the_table_of_twelve_rows_is_rparts_and_one_standard_error_picks_two_splits():
+def test_the_table_of_twelve_samples_is_rparts_and_one_standard_error_picks_two_splits():
     X, y = np.arange(1, 13)[:, None], [1, 2, 1, 2, 6, 7, 6, 7, 9, 9, 12, 12]
     tree = DecisionTreeRegressorCV(
         min_samples_split=4, min_samples_leaf=2, cp=0.01, cv=dealt(12, 3)
@@ -105,7 +105,7 @@ def test_the_default_risk_keeps_a_split_that_only_raises_a_rare_events_probabili
 
 @pytest.mark.parametrize("risk", ["brier", "error"])
 @pytest.mark.parametrize("costs", [[[0, 5], [1, 0]], {"ill": {"well": 5}, "well": {"ill": 1}}])
-def test_costs_change_the_verdict_but_not_the_probability(rare_event, risk, costs):
+def test_costs_change_the_predicted_class_but_not_the_probability(rare_event, risk, costs):
     X, y = rare_event
     tree = DecisionTreeClassifierCV(costs=costs, risk=risk).fit(X, y)
     assert (tree.predict(X) == np.where(X.smokes, "ill", "well")).all()
@@ -133,7 +133,7 @@ def test_grouped_folds_do_not_reward_recognising_the_group(cv):
     assert DecisionTreeRegressorCV(cv=cv).fit(X, y, groups=groups).get_n_leaves() == 1
 
 
-def test_a_splitter_that_tests_part_of_the_rows_gives_risks_on_the_same_scale():
+def test_a_splitter_that_tests_part_of_the_samples_gives_risks_on_the_same_scale():
     X, y = load_diabetes(return_X_y=True)
     tree = DecisionTreeRegressorCV(cv=ShuffleSplit(20, test_size=0.2, random_state=0)).fit(X, y)
     assert tree.cp_table_.xerror[0] == pytest.approx(1, abs=0.1)

@@ -1,11 +1,12 @@
 """Fitting forests and predicting on a Dask cluster.
 
-`fit` surveys the partitions (`survey`, `partitioned_table`) and weighs the table against the
-workers' memory (`memory`). It then sends each worker the whole encoded table (`broadcast`), or
-sends each tree only the rows that it draws (`sampled`).
+`fit` inspects the partitions (`partitioned_dataset`, `partition_schema`) and compares the data's
+size with the workers' memory (`memory`). It then runs `Forest._fit` with one of two backends:
+`broadcast` sends every worker the whole encoded dataset, and `sampled` sends each tree only its
+bootstrap sample.
 
-Everything on the cluster is the result of a task, and nothing is scattered, so Dask can make
-again whatever a lost worker held.
+Everything on the cluster is the result of a task, and nothing is scattered, so Dask can recompute
+whatever a lost worker held.
 """
 
 try:

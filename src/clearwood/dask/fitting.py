@@ -1,4 +1,4 @@
-"""Fitting a forest on a cluster: the checks, and the choice between the two ways."""
+"""`fit`: argument checks, and the choice of backend."""
 
 from numbers import Integral
 from typing import Any, TypeVar
@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 from distributed import Client, default_client
 
 from clearwood.dask.broadcast import BroadcastBackend
+from clearwood.dask.dataset import Dataset, local_dataset
+from clearwood.dask.graph import is_partitioned
 from clearwood.dask.memory import can_broadcast, workers_of
-from clearwood.dask.partitioned_table import partitioned_table
-from clearwood.dask.partitions import is_partitioned
+from clearwood.dask.partitioned_dataset import partitioned_dataset
 from clearwood.dask.sampled import SampledBackend
-from clearwood.dask.table import Table, local_table
 from clearwood.estimators.ensemble import Forest
 
 AnyForest = TypeVar("AnyForest", bound=Forest)
@@ -48,11 +48,11 @@ def current_client(client: Any) -> Client:
     return client
 
 
-def expected_draws(forest: Forest, table: Table) -> float:
-    """Bound the different rows of a tree. A share of the weights is not known before a pass."""
+def expected_draws(forest: Forest, dataset: Dataset) -> float:
+    """Bound a tree's distinct samples. A fraction of the total weight is unknown before a pass."""
     if isinstance(forest.max_samples, Integral):
         return int(forest.max_samples)
-    return table.n_rows * (1 if table.is_weighted(forest) else forest.max_samples or 1)
+    return dataset.n_samples * (1 if dataset.is_weighted(forest) else forest.max_samples or 1)
 
 
 def fit(
@@ -66,9 +66,9 @@ def fit(
 ) -> AnyForest:
     """Fit a forest on a Dask cluster.
 
-    If the encoded table fits one worker, the result is what ``forest.fit`` gives, byte for byte.
-    Otherwise the forest needs `max_samples`, and each tree is sent only the rows that it draws
-    from all partitions; `oob_score_` is then that of a sample of up to 100,000 rows.
+    If the encoded data fits one worker, the result equals that of ``forest.fit``, byte for byte.
+    Otherwise `max_samples` is required, and each tree is sent only its bootstrap sample, drawn
+    from all partitions. `oob_score_` is then estimated on up to 100,000 samples.
 
     Parameters
     ----------
@@ -76,12 +76,12 @@ def fit(
         Each thread of the cluster grows one tree at a time, whatever its `n_jobs`.
     X : Dask DataFrame or array, or any local table
     y : Dask Series, DataFrame or array, or array-like
-        Rows are matched by position. The partitions need not be those of X.
+        Samples are matched by position. The partitions need not be those of X.
     client : distributed.Client, optional
         By default the current one.
     sample_weight : Dask Series or array, or array-like, optional
     memory : int or str, optional
-        What the fit may use in each worker, in bytes or as a size such as ``"4GB"``.
+        Memory budget per worker, in bytes or as a size such as ``"4GB"``.
         By default three quarters of the smallest memory limit, less 400 MiB.
 
     Returns
@@ -92,7 +92,7 @@ def fit(
     Raises
     ------
     TooLargeError
-        Before any tree is grown, if neither way fits. It names a `max_samples` that would.
+        Before any tree is grown, if memory is too small. It names a `max_samples` that fits.
 
     Examples
     --------
@@ -110,8 +110,8 @@ def fit(
     client, earlier = current_client(client), forest._earlier_model()
     forest._check_sampling(earlier)
     workers = workers_of(client, memory)
-    read = partitioned_table if is_partitioned(X) else local_table
-    table = read(client, forest, X, y, sample_weight, earlier)
-    if can_broadcast(table, workers, expected_draws(forest, table)):
-        return forest._fit(BroadcastBackend(forest, table, workers), earlier)
-    return forest._fit(SampledBackend(forest, table, workers), earlier)
+    read = partitioned_dataset if is_partitioned(X) else local_dataset
+    dataset = read(client, forest, X, y, sample_weight, earlier)
+    if can_broadcast(dataset, workers, expected_draws(forest, dataset)):
+        return forest._fit(BroadcastBackend(forest, dataset, workers), earlier)
+    return forest._fit(SampledBackend(forest, dataset, workers), earlier)

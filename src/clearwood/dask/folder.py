@@ -24,11 +24,11 @@ NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
-class File:
+class ParquetFile:
     path: Path
     n_rows: int
     keys: dict[str, object]
-    """The columns that folder names such as ``year=2020`` stand for."""
+    """Hive partition keys, from folder names such as ``year=2020``."""
 
     def read(self, columns: list[str] | None = None) -> pd.DataFrame:
         """Read the file as `read_table` does. It must have any columns that are named."""
@@ -50,14 +50,17 @@ def count_rows(path: Path) -> int:
 
 
 def keys_of(paths: list[Path]) -> list[dict[str, object]]:
-    """Read the keys in the folders' names, as numbers where all of a column's are."""
+    """Parse Hive partition keys, as numbers where all of a column's values are.
+
+    pyarrow's inference would leave floats and integers beyond int32 as strings.
+    """
     pairs = [[part.split("=", 1) for part in path.parent.parts if "=" in part] for path in paths]
     keys = pd.DataFrame(
         [{unquote(name): unquote(key) for name, key in row if key != NO_KEY} for row in pairs]
     )
-    for name, spelt in list(keys.items()):
-        numbers = pd.to_numeric(spelt, errors="coerce")
-        keys[name] = numbers if numbers.count() == spelt.count() else spelt
+    for name, text in list(keys.items()):
+        numbers = pd.to_numeric(text, errors="coerce")
+        keys[name] = numbers if numbers.count() == text.count() else text
     return [{str(name): keys[name].iloc[row] for name in keys} for row in range(len(paths))]
 
 
@@ -98,13 +101,13 @@ def paths_in(folder: Path) -> list[Path]:
     return sorted({(folder / path).resolve(): path for path in by_links}.values())
 
 
-def list_files(folder: Path) -> list[File]:
+def list_files(folder: Path) -> list[ParquetFile]:
     """Find the files that have rows. Names that start with . or _ are not data."""
     folder = folder.expanduser().resolve()
     paths = paths_in(folder)
     refuse_logged_tables(folder, paths)
     files = [
-        File(folder / path, count_rows(folder / path), keys)
+        ParquetFile(folder / path, count_rows(folder / path), keys)
         for path, keys in zip(paths, keys_of(paths), strict=True)
     ]
     if not any(file.n_rows for file in files):

@@ -1,4 +1,4 @@
-"""What the workers have room for, and so which way a forest is grown."""
+"""Estimates of the workers' memory use, which decide the backend."""
 
 import math
 from dataclasses import dataclass
@@ -7,34 +7,34 @@ from typing import Any
 from dask.utils import format_bytes, parse_bytes
 from distributed import Client
 
-from clearwood.dask.table import Table
+from clearwood.dask.dataset import Dataset
 from clearwood.data.containers import MAX_ROWS
 
 # Dask pauses a worker at 0.8 of its limit, and Python with its libraries takes a fixed part.
-USABLE_SHARE = 0.75
+USABLE_FRACTION = 0.75
 RESIDENT_BYTES = 400 << 20
-# A worker that runs at all has room for a small table.
-MIN_SHARE = 0.02
+# A worker that runs at all has memory for a small dataset.
+MIN_FRACTION = 0.02
 
-# For each thread that grows a tree: by row of its table, and by row that the tree draws.
-BYTES_PER_ROW, BYTES_PER_DRAW = 40, 240
-# A row's target and weight, its place in the lottery, and the room to rank one column.
-SHARED_BYTES_PER_ROW = 60
-# A compressed tree, and where its draws are among the rows that travel.
+# For each thread that grows a tree: per training sample, and per bootstrap draw.
+BYTES_PER_SAMPLE, BYTES_PER_DRAW = 40, 240
+# A sample's target and weight, its entry in the sampler, and a buffer to rank one feature.
+SHARED_BYTES_PER_SAMPLE = 60
+# A compressed tree, and the positions of its draws among the transferred samples.
 RESULT_BYTES_PER_DRAW = 24
-# A drawn row is where it was read, in transit or among the parts received, and in their join.
-COPIES_OF_PER_DRAW = 3
-# Reading a partition holds it, its numbers, and perhaps the next one.
-COPIES_OF_PER_PARTITION = 3
+# A drawn sample is held where it was read, in transit or as received, and after concatenation.
+COPIES_PER_DRAW = 3
+# Reading a partition holds it, its numeric conversion, and perhaps the next one.
+COPIES_PER_PARTITION = 3
 
 
 class TooLargeError(ValueError):
-    """Neither the encoded table nor one tree's rows fit a worker's memory.
+    """Neither the encoded data nor one bootstrap sample fits a worker's memory.
 
     Attributes
     ----------
     max_samples : int or None
-        A number of rows for each tree that does fit, if there is one.
+        A bootstrap sample size that does fit, if there is one.
     """
 
     def __init__(self, message: str, max_samples: int | None = None) -> None:
@@ -44,16 +44,16 @@ class TooLargeError(ValueError):
 
 @dataclass(frozen=True)
 class Workers:
-    lanes: list[str]
-    """A worker's address for each of its threads, the workers taking turns."""
+    slots: list[str]
+    """One address per worker thread, in round-robin order."""
     threads: int
-    """The most that one worker has."""
-    room: float
+    """The largest thread count of any worker."""
+    budget: float
     """The bytes that a fit may use in the smallest worker."""
 
-    def near(self, number: int) -> dict[str, Any]:
-        """Give the options that deal out tasks. Dask may still move them to an idle worker."""
-        address = self.lanes[number % len(self.lanes)]
+    def placement(self, number: int) -> dict[str, Any]:
+        """Return `submit` options for round-robin placement. Idle workers may still steal."""
+        address = self.slots[number % len(self.slots)]
         return {"workers": [address], "allow_other_workers": True, "pure": False}
 
 
@@ -65,81 +65,92 @@ def workers_of(client: Client, memory: int | str | None) -> Workers:
             "them with client.wait_for_workers(n)."
         )
     threads = max(worker["nthreads"] for worker in known.values())
-    lanes = [one for turn in range(threads) for one in known if turn < known[one]["nthreads"]]
+    slots = [one for turn in range(threads) for one in known if turn < known[one]["nthreads"]]
     limit = min(worker["memory_limit"] or math.inf for worker in known.values())
-    room = (
-        max(USABLE_SHARE * limit - RESIDENT_BYTES, MIN_SHARE * limit)
+    budget = (
+        max(USABLE_FRACTION * limit - RESIDENT_BYTES, MIN_FRACTION * limit)
         if memory is None
         else parse_bytes(memory)
     )
-    if memory is not None and room <= 0:
+    if memory is not None and budget <= 0:
         raise ValueError(
             f'memory must be a number of bytes or a size such as "4GB", not {memory!r}.'
         )
-    return Workers(lanes, threads, room)
+    return Workers(slots, threads, budget)
 
 
-def target_bytes(table: Table) -> int:
-    return 8 * table.outputs.count
+def target_bytes(dataset: Dataset) -> int:
+    return 8 * dataset.outputs.count
 
 
-def broadcast_bytes(table: Table, workers: Workers, n_draws: float) -> float:
-    """Estimate a worker's peak, while it encodes the table or while all its threads grow trees."""
-    compact, encoded = table.row_bytes
-    held = encoded + SHARED_BYTES_PER_ROW + target_bytes(table)
-    growing = BYTES_PER_ROW + target_bytes(table) + BYTES_PER_DRAW * min(n_draws / table.n_rows, 1)
-    return table.n_rows * (held + max(2 * compact + encoded / 2, workers.threads * growing))
+def broadcast_bytes(dataset: Dataset, workers: Workers, n_draws: float) -> float:
+    """Estimate a worker's peak, during encoding or while all its threads grow trees."""
+    compact, encoded = dataset.row_bytes
+    held = encoded + SHARED_BYTES_PER_SAMPLE + target_bytes(dataset)
+    growing = (
+        BYTES_PER_SAMPLE
+        + target_bytes(dataset)
+        + BYTES_PER_DRAW * min(n_draws / dataset.n_samples, 1)
+    )
+    return dataset.n_samples * (held + max(2 * compact + encoded / 2, workers.threads * growing))
 
 
-def can_broadcast(table: Table, workers: Workers, n_draws: float) -> bool:
-    return table.n_rows < MAX_ROWS and broadcast_bytes(table, workers, n_draws) <= workers.room
+def can_broadcast(dataset: Dataset, workers: Workers, n_draws: float) -> bool:
+    return (
+        dataset.n_samples < MAX_ROWS
+        and broadcast_bytes(dataset, workers, n_draws) <= workers.budget
+    )
 
 
-def bytes_of_draw(table: Table) -> tuple[float, float]:
-    """Give what a drawn row takes until its round ends, and what more while its tree grows."""
-    compact, encoded = table.row_bytes
-    row = compact + target_bytes(table)
-    growing = row + 1.5 * encoded + SHARED_BYTES_PER_ROW + BYTES_PER_ROW + BYTES_PER_DRAW
-    return COPIES_OF_PER_DRAW * row + RESULT_BYTES_PER_DRAW, growing
+def bytes_per_draw(dataset: Dataset) -> tuple[float, float]:
+    """Return the bytes of a drawn sample during its round, and the extra while its tree grows."""
+    compact, encoded = dataset.row_bytes
+    row = compact + target_bytes(dataset)
+    growing = row + 1.5 * encoded + SHARED_BYTES_PER_SAMPLE + BYTES_PER_SAMPLE + BYTES_PER_DRAW
+    return COPIES_PER_DRAW * row + RESULT_BYTES_PER_DRAW, growing
 
 
-def reading_bytes(table: Table, room: float) -> float:
-    """Estimate what reading takes: half the room at most, since the survey got through."""
-    return min(COPIES_OF_PER_PARTITION * table.partition_bytes, room / 2)
+def reading_bytes(dataset: Dataset, budget: float) -> float:
+    """Estimate the memory for reading: at most half the budget, since inspection succeeded."""
+    return min(COPIES_PER_PARTITION * dataset.partition_bytes, budget / 2)
 
 
-def trees_a_thread(table: Table, workers: Workers, n_draws: int) -> float:
-    """Find how many trees' rows a thread can be sent in one round."""
-    waiting, growing = bytes_of_draw(table)
-    room = workers.room / workers.threads
-    spare = room - max(reading_bytes(table, room), n_draws * growing)
+def trees_per_slot(dataset: Dataset, workers: Workers, n_draws: int) -> float:
+    """Compute how many bootstrap samples a worker slot can receive in one round."""
+    waiting, growing = bytes_per_draw(dataset)
+    budget = workers.budget / workers.threads
+    spare = budget - max(reading_bytes(dataset, budget), n_draws * growing)
     return spare / (n_draws * waiting) if n_draws < MAX_ROWS else 0
 
 
-def most_draws(table: Table, workers: Workers) -> int | None:
+def max_samples_that_fit(dataset: Dataset, workers: Workers) -> int | None:
     """Find a round `max_samples` that fits."""
-    waiting, growing = bytes_of_draw(table)
-    room = workers.room / workers.threads
-    beside_reading = (room - reading_bytes(table, room)) / waiting
-    most = int(min(room / (waiting + growing), beside_reading, table.n_rows, MAX_ROWS - 1))
-    unit = 10 ** max(len(str(most)) - 2, 0)
-    return most // unit * unit or None
+    waiting, growing = bytes_per_draw(dataset)
+    budget = workers.budget / workers.threads
+    beside_reading = (budget - reading_bytes(dataset, budget)) / waiting
+    largest = int(
+        min(budget / (waiting + growing), beside_reading, dataset.n_samples, MAX_ROWS - 1)
+    )
+    unit = 10 ** max(len(str(largest)) - 2, 0)
+    return largest // unit * unit or None
 
 
-def too_large(table: Table, workers: Workers, max_samples: Any, bootstrap: bool) -> TooLargeError:
-    """Word the refusal, with the `max_samples` that would fit."""
-    needed = format_bytes(int(broadcast_bytes(table, workers, table.n_rows)))
-    message = f"Growing trees on all {table.n_rows:,} rows takes about {needed} in each worker"
-    if math.isfinite(workers.room):
-        message += f", and there is room for {format_bytes(int(workers.room))}"
+def too_large_error(
+    dataset: Dataset, workers: Workers, max_samples: Any, bootstrap: bool
+) -> TooLargeError:
+    """Build the error, with the `max_samples` that would fit."""
+    needed = format_bytes(int(broadcast_bytes(dataset, workers, dataset.n_samples)))
+    message = f"Growing trees on all {dataset.n_samples:,} rows takes about {needed} in each worker"
+    if math.isfinite(workers.budget):
+        message += f", and there is room for {format_bytes(int(workers.budget))}"
     if max_samples is not None:
         message += f". Draws of max_samples={max_samples} do not fit either"
-    most = most_draws(table, workers)
-    if most is None:
+    largest = max_samples_that_fit(dataset, workers)
+    if largest is None:
         return TooLargeError(f"{message}. Give the workers a higher memory limit.")
-    setting = f"max_samples={most}" + ("" if bootstrap else " and bootstrap=True")
+    setting = f"max_samples={largest}" + ("" if bootstrap else " and bootstrap=True")
     return TooLargeError(
         f"{message}. Set {setting}, so that each tree draws only that many rows from all "
         "partitions, or give the workers more memory or fewer threads.",
-        most,
+        largest,
     )

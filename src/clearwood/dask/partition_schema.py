@@ -1,4 +1,4 @@
-"""What each partition holds, and the one schema and set of classes that all of them share."""
+"""Inferring the schema and classes of each partition, and merging them into one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from dask.sizeof import sizeof
 
-from clearwood.dask.pieces import RowBytes, row_bytes
+from clearwood.dask.partition import RowBytes, row_bytes
 from clearwood.data.columns import Column
 from clearwood.data.containers import conform, describe, levels_of, open_table
 from clearwood.data.features import ColumnFeatures
@@ -20,15 +20,15 @@ from clearwood.runtime.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
-    """Of one partition of X that has rows."""
+class PartitionSchema:
+    """The size and schema of one non-empty partition of X."""
 
-    n_rows: int
+    n_samples: int
     n_bytes: int
     row_bytes: RowBytes
     schema: Schema
     empty: Array
-    """By column, whether every value is missing or blank, which makes its type an accident."""
+    """Per column: whether all values are missing or blank, so that its dtype means nothing."""
 
 
 @contextmanager
@@ -41,9 +41,9 @@ def in_partition(number: int) -> Iterator[None]:
         raise kind(f"In partition {number}: {error}") from None
 
 
-def survey_features(
+def inspect_features(
     part: Any, number: int, categorical: Any, known: Schema | None
-) -> Survey | None:
+) -> PartitionSchema | None:
     if part.shape[0] == 0:
         return None
     with in_partition(number):
@@ -57,65 +57,67 @@ def survey_features(
         for column, levels in schema.levels.items():
             empty[column] |= is_blank(levels) and source.column(column).is_text
     else:
-        # Plain numbers have the one kind, so only the columns that start with a gap need a look.
+        # Only a column that starts with a missing value can be empty.
         empty = np.isnan(next(features.blocks(0, 1))[1][0])
         for column in np.flatnonzero(empty).tolist():
             empty[column] = np.isnan(features.columns(column, column + 1)).all()
-    return Survey(source.shape[0], sizeof(part), row_bytes(features), schema, empty)
+    return PartitionSchema(source.shape[0], sizeof(part), row_bytes(features), schema, empty)
 
 
-def outputs_of(y: Array, classifies: bool) -> Outputs:
-    return class_targets(y).outputs if classifies else Outputs(y.shape[1])
+def outputs_of(y: Array, classification: bool) -> Outputs:
+    return class_targets(y).outputs if classification else Outputs(y.shape[1])
 
 
-def survey_targets(part: Any, number: int, classifies: bool) -> tuple[int, Outputs | None]:
-    """Give the number of rows, and what they predict."""
+def inspect_targets(part: Any, number: int, classification: bool) -> tuple[int, Outputs | None]:
+    """Return the number of samples, and the outputs with their classes."""
     if part.shape[0] == 0:
         return 0, None
     with in_partition(number):
         columns = target_columns(part, part.shape[0])
-        return len(columns), outputs_of(columns, classifies)
+        return len(columns), outputs_of(columns, classification)
 
 
-def agree_on_outputs(parts: list[Outputs]) -> Outputs:
+def merge_outputs(parts: list[Outputs]) -> Outputs:
     if parts[0].classes is None:
         return parts[0]
     by_output = zip(*(part.classes or () for part in parts), strict=True)
     return Outputs(parts[0].count, tuple(sorted_classes(np.concatenate(c))[0] for c in by_output))
 
 
-def telling(surveys: list[Survey], column: int) -> list[Schema]:
-    """Pick the partitions that have a say in a column's kind."""
-    blank = [one.schema for one in surveys if one.schema.levels.get(column)]
-    return [one.schema for one in surveys if not one.empty[column]] or blank or [surveys[0].schema]
+def informative_schemas(inspected: list[PartitionSchema], column: int) -> list[Schema]:
+    """Select the partitions whose values determine a column's kind."""
+    blank = [one.schema for one in inspected if one.schema.levels.get(column)]
+    return (
+        [one.schema for one in inspected if not one.empty[column]] or blank or [inspected[0].schema]
+    )
 
 
-def check_same_columns(surveys: list[Survey]) -> None:
-    if len({(one.schema.width, one.schema.names) for one in surveys}) > 1:
+def check_same_columns(inspected: list[PartitionSchema]) -> None:
+    if len({(one.schema.width, one.schema.names) for one in inspected}) > 1:
         raise ValueError(
             "The partitions of X differ in their columns, or in their order. "
             "Select the same ones from each, as X[list(X.columns)] does."
         )
 
 
-def has_labels(schemas: list[Schema], column: int) -> bool:
-    """Text that spells numbers in one partition and dates in another is labels too."""
-    spelt = {int(schema.kinds[column]) for schema in schemas if column in schema.from_text}
+def is_categorical(schemas: list[Schema], column: int) -> bool:
+    """Text that parses as numbers in one partition and dates in another is categorical too."""
+    parsed = {int(schema.kinds[column]) for schema in schemas if column in schema.from_text}
     is_typed = any(one.kinds[column] in TIMES and column not in one.from_text for one in schemas)
-    return not is_typed and (len(spelt) > 1 or any(column in one.levels for one in schemas))
+    return not is_typed and (len(parsed) > 1 or any(column in one.levels for one in schemas))
 
 
-def labelled_columns(surveys: list[Survey]) -> Array | None:
-    """If some partitions took a column of labels for values, mark all columns of labels."""
-    labelled, disputed = np.zeros(surveys[0].schema.width, np.bool_), False
-    for column in {k for one in surveys for k in (*one.schema.levels, *one.schema.from_text)}:
-        schemas = telling(surveys, column)
-        labelled[column] = has_labels(schemas, column)
-        disputed |= labelled[column] and any(column not in one.levels for one in schemas)
-    return labelled if disputed else None
+def categorical_override(inspected: list[PartitionSchema]) -> Array | None:
+    """If some partitions misread a categorical column, mask the categorical ones."""
+    categorical, in_conflict = np.zeros(inspected[0].schema.width, np.bool_), False
+    for column in {k for one in inspected for k in (*one.schema.levels, *one.schema.from_text)}:
+        schemas = informative_schemas(inspected, column)
+        categorical[column] = is_categorical(schemas, column)
+        in_conflict |= categorical[column] and any(column not in one.levels for one in schemas)
+    return categorical if in_conflict else None
 
 
-def agree_on_kind(schemas: list[Schema], column: int) -> Kind:
+def merge_kinds(schemas: list[Schema], column: int) -> Kind:
     kinds = {Kind(schema.kinds[column]) for schema in schemas}
     if kinds == {Kind.NUMBER, Kind.BOOLEAN}:
         return Kind.NUMBER
@@ -128,11 +130,11 @@ def agree_on_kind(schemas: list[Schema], column: int) -> Kind:
     return kinds.pop()
 
 
-def agree_on_order(schemas: list[Schema], column: int) -> tuple[Any, ...]:
+def merge_orders(schemas: list[Schema], column: int) -> tuple[Any, ...]:
     """Take the longest list of levels, if every other follows its order."""
-    orders = {schema.levels[column] for schema in schemas}
-    longest = max(orders, key=len)
-    for order in orders:
+    payload = {schema.levels[column] for schema in schemas}
+    longest = max(payload, key=len)
+    for order in payload:
         rest = iter(longest)
         if not all(level in rest for level in order):
             raise ValueError(
@@ -142,17 +144,17 @@ def agree_on_order(schemas: list[Schema], column: int) -> tuple[Any, ...]:
     return longest
 
 
-def agree_on_schema(surveys: list[Survey]) -> Schema:
-    """Find what `describe` would say of all the partitions, end to end."""
-    first = surveys[0].schema
+def merge_schemas(inspected: list[PartitionSchema]) -> Schema:
+    """Infer the schema that `describe` would give for the concatenated partitions."""
+    first = inspected[0].schema
     schema = Schema(first.kinds.copy(), first.names)
     for column in range(schema.width):
-        schemas = telling(surveys, column)
-        kind = schema.kinds[column] = agree_on_kind(schemas, column)
+        schemas = informative_schemas(inspected, column)
+        kind = schema.kinds[column] = merge_kinds(schemas, column)
         if kind == Kind.ORDERED:
-            schema.levels[column] = agree_on_order(schemas, column)
+            schema.levels[column] = merge_orders(schemas, column)
         elif kind == Kind.CATEGORY:
-            levels = (one.schema.levels.get(column, ()) for one in surveys)
+            levels = (one.schema.levels.get(column, ()) for one in inspected)
             labels = list(dict.fromkeys(chain.from_iterable(levels)))
             schema.levels[column] = levels_of(Column(kind, np.arange(len(labels)), labels))
         elif zones := {one.time_zones[column] for one in schemas if column in one.time_zones}:

@@ -11,7 +11,7 @@ import pandas as pd
 from dask.dataframe.utils import make_meta
 from distributed import default_client
 
-from clearwood.dask.partitions import by_rows
+from clearwood.dask.graph import by_rows
 from clearwood.dask.transport import Payload, place, placed
 from clearwood.data.containers import column_names, conform, open_table
 from clearwood.estimators.base import Classifier, Regressor, model_of
@@ -19,48 +19,53 @@ from clearwood.model.model import Model
 from clearwood.model.prediction.predict import predict_values
 from clearwood.runtime.arrays import Array
 
-# A local table is cut into partitions of this many rows.
+# A local table is split into partitions of this many rows.
 LOCAL_ROWS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor:
+class BlockPredictor:
     model: Model
     classes: Any
-    """The estimator's ``classes_``; None for numbers."""
+    """The estimator's ``classes_``; None for a regressor."""
 
-    def answers(self, slots: Array, shares: slice | None) -> Array:
-        """Give the shares of some classes, or else what `predict` would."""
-        if shares is not None:
-            return slots[:, shares]
+    def predictions(self, values: Array, proba_columns: slice | None) -> Array:
+        """Return one output's class probabilities, or else the output of `predict`."""
+        if proba_columns is not None:
+            return values[:, proba_columns]
         reader = Regressor() if self.classes is None else Classifier()
         reader._model, reader.classes_ = self.model, self.classes
-        return reader._labels(slots)
+        return reader._labels(values)
 
-    def no_answers(self, shares: slice | None) -> Array:
-        return self.answers(np.empty((0, self.model.outputs.value_width)), shares)
+    def empty_output(self, proba_columns: slice | None) -> Array:
+        return self.predictions(np.empty((0, self.model.outputs.value_width)), proba_columns)
 
 
-def predict_block(block: Any, payload: Payload[Predictor], shares: slice | None) -> Array:
+def predict_block(
+    block: Any, payload: Payload[BlockPredictor], proba_columns: slice | None
+) -> Array:
     predictor = payload.content
     if block.shape[0] == 0:
-        return predictor.no_answers(shares)
+        return predictor.empty_output(proba_columns)
     features = conform(open_table(block), predictor.model.schema)
-    return predictor.answers(predict_values(predictor.model, features, n_jobs=1), shares)
+    return predictor.predictions(predict_values(predictor.model, features, n_jobs=1), proba_columns)
 
 
-def labelled(answers: Array, index: pd.Index, columns: Any) -> Any:
+def as_pandas(predictions: Array, index: pd.Index, columns: Any) -> Any:
     # Left to itself, pandas would give text one type here and another in an empty partition.
-    dtype = "str" if answers.dtype.kind in "OUT" else answers.dtype
-    if answers.ndim == 1:
-        return pd.Series(answers, index, dtype, name="prediction")
-    return pd.DataFrame(answers, index, columns, dtype)
+    dtype = "str" if predictions.dtype.kind in "OUT" else predictions.dtype
+    if predictions.ndim == 1:
+        return pd.Series(predictions, index, dtype, name="prediction")
+    return pd.DataFrame(predictions, index, columns, dtype)
 
 
 def predict_partition(
-    part: pd.DataFrame, payload: Payload[Predictor], shares: slice | None, labels: Payload[Any]
+    part: pd.DataFrame,
+    payload: Payload[BlockPredictor],
+    proba_columns: slice | None,
+    labels: Payload[Any],
 ) -> Any:
-    return labelled(predict_block(part, payload, shares), part.index, labels.content)
+    return as_pandas(predict_block(part, payload, proba_columns), part.index, labels.content)
 
 
 def partitioned(X: Any) -> Any:
@@ -78,7 +83,7 @@ def partitioned(X: Any) -> Any:
 
 
 def check_columns(estimator: Any, X: Any) -> None:
-    """Refuse the wrong columns now, and not once the result is computed."""
+    """Validate the features eagerly, instead of when the result is computed."""
     schema = model_of(estimator).schema
     names = column_names(X.columns.tolist()) if isinstance(X, dd.DataFrame) else None
     if names != schema.names:
@@ -87,7 +92,7 @@ def check_columns(estimator: Any, X: Any) -> None:
         estimator._check_width(X.shape[1])
 
 
-def shared(predictor: Predictor) -> Any:
+def shared(predictor: BlockPredictor) -> Any:
     """Make the model one task, which a worker fetches once for all its partitions."""
     try:
         client = default_client()
@@ -106,9 +111,9 @@ def predict(model: Any, X: Any, *, probabilities: bool = False) -> Any:
     ----------
     model : a fitted tree or forest
     X : Dask DataFrame or array
-        A pandas DataFrame or a NumPy array is cut into partitions.
+        A pandas DataFrame or a NumPy array is split into partitions.
     probabilities : bool, default=False
-        Give what `predict_proba` would, and not what `predict` would.
+        Whether to return the output of `predict_proba` instead of `predict`.
 
     Returns
     -------
@@ -124,8 +129,8 @@ def predict(model: Any, X: Any, *, probabilities: bool = False) -> Any:
     >>> from clearwood import RandomForestClassifier
     >>> X, y = load_iris(return_X_y=True)
     >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
-    >>> shares = predict(forest, da.from_array(X, chunks=50), probabilities=True)
-    >>> shares[0].compute(scheduler="threads")
+    >>> proba = predict(forest, da.from_array(X, chunks=50), probabilities=True)
+    >>> proba[0].compute(scheduler="threads")
     array([1., 0., 0.])
     """
     fitted, X = model_of(model), partitioned(X)
@@ -133,25 +138,25 @@ def predict(model: Any, X: Any, *, probabilities: bool = False) -> Any:
     if probabilities and classes is None:
         raise ValueError(f"{type(model).__name__} predicts numbers, so it has no probabilities.")
     check_columns(model, X)
-    # A bag drawn by weight has an entry for every training row, and predicting needs none.
-    predictor = Predictor(replace(fitted, bags=None), model.classes_ if classes else None)
+    # A weighted sampler has an entry per training sample, and prediction does not need it.
+    predictor = BlockPredictor(replace(fitted, bags=None), model.classes_ if classes else None)
     payload = shared(predictor)
 
-    def lazily(shares: slice | None, columns: Any = None) -> Any:
-        like = predictor.no_answers(shares)
+    def lazily(proba_columns: slice | None, columns: Any = None) -> Any:
+        like = predictor.empty_output(proba_columns)
         if isinstance(X, dd.DataFrame):
-            meta = labelled(like, make_meta(X).index, columns)
+            meta = as_pandas(like, make_meta(X).index, columns)
             return X.map_partitions(
                 predict_partition,
                 payload,
-                shares,
+                proba_columns,
                 Payload(columns),
                 meta=meta,
                 enforce_metadata=False,
             )
         rows = by_rows(X)
         shape = {"drop_axis": 1} if like.ndim == 1 else {"chunks": (rows.chunks[0], like.shape[1:])}
-        return rows.map_blocks(predict_block, payload, shares, meta=like, **shape)
+        return rows.map_blocks(predict_block, payload, proba_columns, meta=like, **shape)
 
     if not probabilities or classes is None:
         return lazily(None)

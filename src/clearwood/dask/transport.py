@@ -1,4 +1,4 @@
-"""What goes to the workers, and the trees that come back."""
+"""Sending objects to the workers, and receiving compressed trees from them."""
 
 import pickle
 import sys
@@ -37,13 +37,13 @@ def placed(payload: Payload[Content]) -> Payload[Content]:
 
 
 def place(client: Client, content: Any) -> Future:
-    """Put a parcel on the cluster. The scheduler keeps a copy, so it outlives any worker."""
+    """Send a payload to the cluster. The scheduler keeps a copy, so it outlives any worker."""
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize}):
         return client.submit(placed, Payload(content), pure=False)
 
 
 def pack(tree: Tree) -> PackedTree:
-    """Compress a tree. The first bytes of all items go first, and so on: they are most alike."""
+    """Compress a tree, byte-shuffled: bytes of the same significance are most alike."""
     planes = (
         np.ascontiguousarray(array).view(np.uint8).reshape(-1, array.itemsize).T for array in tree
     )
@@ -60,7 +60,7 @@ def unpack(packed: PackedTree) -> Tree:
 
 
 def receive(batches: list[Future], collect: Callable[[Trees], object]) -> None:
-    """Hand over the trees in order, and let the workers forget each batch once it is here."""
+    """Pass the trees to `collect` in order, releasing each batch once it has arrived."""
     batches.reverse()
     while batches:
         for tree in batches.pop().result().content:

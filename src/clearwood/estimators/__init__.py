@@ -1,1 +1,1 @@
-"""scikit-learn's protocol: parameters in, a model out."""
+"""The scikit-learn estimators: they validate parameters and data, and hold a fitted `Model`."""

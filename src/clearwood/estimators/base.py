@@ -1,4 +1,4 @@
-"""What trees and forests share: reading the training data, and predicting from the model."""
+"""Base classes of trees and forests: input validation, prediction, scoring and pickling."""
 
 import warnings
 from dataclasses import replace
@@ -23,12 +23,12 @@ from clearwood.data.targets import (
     target_columns,
 )
 from clearwood.estimators.parameters import (
-    ALLOWED,
     CLASS_CRITERIA,
+    CONSTRAINTS,
     NUMBER_CRITERIA,
-    Allowed,
-    check_counts,
+    ParamCheck,
     check_parameters,
+    check_poisson_targets,
     one_of,
 )
 from clearwood.estimators.state import (
@@ -45,12 +45,12 @@ from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import thread_count
 
 MAX_NAMES_LISTED = 5
-# More classes than this, with under two rows each, suggest that y is really a quantity.
+# More classes than this, with under two samples each, suggest that y is a regression target.
 MANY_CLASSES = 20
 
 
 class Training(NamedTuple):
-    """The arguments of `fit`, checked."""
+    """The validated arguments of `fit`."""
 
     schema: Schema
     features: Features
@@ -61,7 +61,7 @@ class Training(NamedTuple):
         return fingerprint_of(self.features, self.targets, thread_count(n_jobs))
 
 
-def listed(heading: str, names: set[str]) -> str:
+def format_names(heading: str, names: set[str]) -> str:
     lines = [f"- {name}\n" for name in sorted(names)]
     if len(lines) > MAX_NAMES_LISTED:
         lines[MAX_NAMES_LISTED:] = ["- ...\n"]
@@ -86,7 +86,7 @@ def check_n_outputs(n_outputs: int, earlier: Model | None) -> None:
 
 
 def model_of(estimator: Any) -> Model:
-    """Take the model out of one of our estimators, or say what was expected."""
+    """Return the fitted `Model` of a clearwood estimator, or raise a `TypeError`."""
     if not isinstance(estimator, TreeEstimator):
         raise TypeError(
             f"Expected a clearwood tree or forest, not {type(estimator).__name__}. "
@@ -99,7 +99,7 @@ def model_of(estimator: Any) -> Model:
 class TreeEstimator(MultiOutputMixin, BaseEstimator):
     """An estimator whose fitted state is a `Model`."""
 
-    _allowed: ClassVar[dict[str, Allowed]] = ALLOWED
+    _allowed: ClassVar[dict[str, ParamCheck]] = CONSTRAINTS
     _model: Model
     criterion: str
     class_weight: Any
@@ -107,7 +107,7 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
     n_jobs: int | None
     classes_: Any
     n_classes_: Any
-    # Set on the trees of a forest, which are as often given arrays as frames.
+    # Set on the trees of a forest, which are given arrays as often as dataframes.
     _warns_of_names = True
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
@@ -130,40 +130,40 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
         earlier: Model | None = None,
         keep_names: bool = True,
     ) -> Training:
-        """Check everything. With an `earlier` model, the data must fit its columns and classes."""
+        """Validate parameters and data, against the `earlier` model's features and classes too."""
         self._check_arguments(y)
-        classifies = isinstance(self, ClassifierMixin)
+        is_classifier = isinstance(self, ClassifierMixin)
         if earlier is None:
             schema, features = describe(open_table(X), self.categorical_features)
             schema = schema if keep_names else replace(schema, names=None)
         else:
             schema, features = earlier.schema, self._features(X)
             refuse_new_levels(features, schema)
-        n_rows = features.shape[0]
-        columns = target_columns(y, n_rows)
+        n_samples = features.shape[0]
+        columns = target_columns(y, n_samples)
         check_n_outputs(columns.shape[1], earlier)
-        if classifies:
+        if is_classifier:
             targets = class_targets(columns, earlier.outputs if earlier else None)
         else:
             targets = number_targets(columns)
-        has_one_label = classifies and columns.shape[1] == 1
+        has_one_label = is_classifier and columns.shape[1] == 1
         if (
             has_one_label
-            and n_rows > MANY_CLASSES
-            and targets.outputs.value_width > round(n_rows / 2)
+            and n_samples > MANY_CLASSES
+            and targets.outputs.value_width > round(n_samples / 2)
         ):
             warnings.warn(
                 "The number of unique classes is greater than 50% of the number of samples. "
                 "If y is a quantity, use a regressor.",
                 stacklevel=3,
             )
-        weights = checked_weights(sample_weight, n_rows)
+        weights = checked_weights(sample_weight, n_samples)
         if self.criterion == "poisson":
-            check_counts(targets, weights)
+            check_poisson_targets(targets, weights)
         return Training(schema, features, targets, weights)
 
     def _adopt(self, model: Model) -> None:
-        """Become fitted."""
+        """Store a model, and set the fitted attributes that derive from it."""
         self._model = model
         schema, classes = model.schema, model.outputs.classes
         self.n_features_in_, self.n_outputs_ = schema.width, model.outputs.count
@@ -187,8 +187,8 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
     def _check_names(self, given: tuple[str, ...] | None) -> None:
         fitted, name = self._model.schema.names, type(self).__name__
         if fitted and given:
-            unseen = listed("Feature names unseen at fit time", set(given) - set(fitted))
-            absent = listed(
+            unseen = format_names("Feature names unseen at fit time", set(given) - set(fitted))
+            absent = format_names(
                 "Feature names seen at fit time, yet now missing", set(fitted) - set(given)
             )
             raise ValueError(
@@ -216,7 +216,7 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
             )
 
     def _features(self, X: Any, check_names: bool = True) -> Features:
-        """Read rows to predict, which must have the training table's columns."""
+        """Validate X for prediction, against the features seen in `fit`."""
         schema = self._fitted_model().schema
         source = open_table(X)
         if check_names and source.names != schema.names:
@@ -224,8 +224,8 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
         self._check_width(source.shape[1])
         return conform(source, schema)
 
-    def _labels(self, slots: Array) -> Array:
-        """Turn predicted slots into what `predict` returns."""
+    def _labels(self, values: Array) -> Array:
+        """Convert leaf values of shape (n_samples, value_width) to the output of `predict`."""
         raise NotImplementedError
 
     def _predict_values(self, X: Any, check_names: bool = True) -> Array:
@@ -237,7 +237,7 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
 
     @property
     def feature_importances_(self) -> Array:
-        """Each column's share of the fall in impurity; all zero if there is no split."""
+        """Normalized mean decrease in impurity per feature; all zeros if there is no split."""
         return impurity_importances(self._fitted_model())
 
     def __getstate__(self) -> dict[str, Any]:
@@ -267,23 +267,32 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
 
 
 class Classifier(ClassifierMixin, TreeEstimator):
-    def _shares(self, slots: Array) -> Any:
-        runs = self._model.outputs.slots
-        return slots if len(runs) == 1 else [slots[:, run].copy() for run in runs]
+    def _split_by_output(self, values: Array) -> Any:
+        outputs = self._model.outputs.slots
+        return values if len(outputs) == 1 else [values[:, output].copy() for output in outputs]
 
-    def _labels(self, slots: Array) -> Array:
-        verdicts = self._model.outputs.verdicts(slots)
-        if len(verdicts) == 1:
-            return np.asarray(self.classes_.take(verdicts[0]))
-        pairs = zip(self.classes_, verdicts, strict=True)
+    def _labels(self, values: Array) -> Array:
+        class_indices = self._model.outputs.verdicts(values)
+        if len(class_indices) == 1:
+            return np.asarray(self.classes_.take(class_indices[0]))
+        pairs = zip(self.classes_, class_indices, strict=True)
         return np.column_stack([known.take(chosen) for known, chosen in pairs])
 
     def predict(self, X: Any) -> Array:
-        """Give each row's most probable class, the first of `classes_` on a tie."""
+        """Predict the most probable class of each sample; on a tie, the first in `classes_`.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, dataframe} of shape (n_samples, n_features)
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+        """
         return self._labels(self._predict_values(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Give the share of rows whose labels are all predicted rightly."""
+        """Return the accuracy on X and y. With several outputs, all must be correct."""
         from sklearn.metrics import accuracy_score
 
         predicted = self.predict(X)
@@ -292,35 +301,55 @@ class Classifier(ClassifierMixin, TreeEstimator):
         is_alike = is_plain and (y.shape, y.dtype.kind) == (predicted.shape, predicted.dtype.kind)
         if is_alike and sample_weight is None:
             return float(np.count_nonzero(predicted == y) / len(y))
-        truth = target_columns(y, len(predicted))
+        y_true = target_columns(y, len(predicted))
         if any(map(exceeds_int64, self._model.outputs.classes or ())):
             # scikit-learn would take such classes for a continuous target.
-            right = (truth == predicted.reshape(len(truth), -1)).all(axis=1)
-            return float(np.average(right, weights=checked_weights(sample_weight, len(truth))))
+            correct = (y_true == predicted.reshape(len(y_true), -1)).all(axis=1)
+            return float(np.average(correct, weights=checked_weights(sample_weight, len(y_true))))
         weights = None if sample_weight is None else as_array(sample_weight)
         return float(accuracy_score(y, predicted, sample_weight=weights))
 
     def predict_proba(self, X: Any) -> Any:
-        """Give each row's class probabilities; for several outputs, a list of such arrays."""
-        return self._shares(self._predict_values(X))
+        """Predict class probabilities: the class fractions in the leaf, averaged over trees.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, dataframe} of shape (n_samples, n_features)
+
+        Returns
+        -------
+        proba : ndarray of shape (n_samples, n_classes), or a list of one per output
+            Columns are in the order of `classes_`.
+        """
+        return self._split_by_output(self._predict_values(X))
 
     def predict_log_proba(self, X: Any) -> Any:
-        """Give the logarithms of `predict_proba`."""
+        """Predict class log-probabilities, in the shape of `predict_proba`."""
         with np.errstate(divide="ignore"):
-            return self._shares(np.log(self._predict_values(X)))
+            return self._split_by_output(np.log(self._predict_values(X)))
 
 
 class Regressor(RegressorMixin, TreeEstimator):
     class_weight = None
 
-    def _labels(self, slots: Array) -> Array:
-        return slots[:, 0] if slots.shape[1] == 1 else slots
+    def _labels(self, values: Array) -> Array:
+        return values[:, 0] if values.shape[1] == 1 else values
 
     def predict(self, X: Any) -> Array:
-        """Give each row's prediction, with a column for each output if there are several."""
+        """Predict the target of each sample: the leaf value, averaged over trees.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, dataframe} of shape (n_samples, n_features)
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+        """
         return self._labels(self._predict_values(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the coefficient of determination R² on X and y, averaged over outputs."""
         from sklearn.metrics import r2_score
 
         predicted = self.predict(X)

@@ -1,4 +1,4 @@
-"""How every forest is fitted, and what it offers once it is."""
+"""Base classes of the forests: the fit sequence, out-of-bag scores and access to the trees."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ from clearwood.data.schema import Schema
 from clearwood.data.targets import Targets
 from clearwood.estimators.base import Classifier, Regressor, Training, TreeEstimator, model_of
 from clearwood.estimators.parameters import (
-    ALLOWED,
+    CONSTRAINTS,
     FOREST_POLICY,
     NONE,
     UNLIMITED,
@@ -22,7 +22,7 @@ from clearwood.estimators.parameters import (
     one_of,
     tree_params_of,
 )
-from clearwood.estimators.plan import ForestPlan, collecting_trees, draw_count
+from clearwood.estimators.plan import ForestPlan, collecting_trees, n_bootstrap_samples
 from clearwood.estimators.structure import paths_to
 from clearwood.estimators.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from clearwood.estimators.weights import class_factors, with_class_weights
@@ -37,7 +37,7 @@ from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import thread_count
 
-OUT_OF_BAG_RESULTS = ("oob_score_", "oob_decision_function_", "oob_prediction_")
+OOB_ATTRIBUTES = ("oob_score_", "oob_decision_function_", "oob_prediction_")
 
 
 class Backend(Protocol):
@@ -72,9 +72,9 @@ class LocalBackend(NamedTuple):
 
 
 class Forest(TreeEstimator):
-    """A sequence of trees: `len`, indexing and iteration reach `estimators_`."""
+    """Base class of forests. `len`, indexing and iteration apply to `estimators_`."""
 
-    _allowed: ClassVar = ALLOWED | {
+    _allowed: ClassVar = CONSTRAINTS | {
         "class_weight": WEIGHTS | one_of(["balanced", "balanced_subsample"]) | NONE
     }
     _tree_class: ClassVar[type[DecisionTree]]
@@ -91,15 +91,21 @@ class Forest(TreeEstimator):
     _members_in_model: list[Model] | None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the trees.
+        """Grow the forest on the training set (X, y).
 
         Parameters
         ----------
-        X : array, list of rows, sparse matrix, or pandas, polars or Arrow table
-            Missing values and categories need no preparation.
-        y : array-like of shape (rows,) or (rows, outputs)
-        sample_weight : array-like of shape (rows,), optional
-            With `bootstrap`, each row's chance of being drawn; otherwise its weight.
+        X : {array-like, sparse matrix, dataframe} of shape (n_samples, n_features)
+            Training samples. Missing values and categorical features need no preprocessing.
+            Dataframes may be pandas, polars or Arrow.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Class labels or regression targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Relative sampling probabilities if `bootstrap` is set, and otherwise weights.
+
+        Returns
+        -------
+        self
         """
         earlier = self._earlier_model()
         training = self._read_training(X, y, sample_weight, earlier)
@@ -142,15 +148,21 @@ class Forest(TreeEstimator):
             )
 
     def _plan_trees(self, schema: Schema, targets: Targets, earlier: Model | None) -> ForestPlan:
-        """Settle all but which rows the trees draw. The targets are only counted."""
+        """Plan all but the sampling. Only the length and outputs of `targets` are used."""
         params = tree_params_of(self, schema, targets, self._splitter == "random", FOREST_POLICY)
         if earlier is not None and earlier.impurity != params.impurity:
             raise ValueError("warm_start cannot change the criterion. Fit from the start.")
         seeds = check_random_state(self.random_state).randint(UNLIMITED, size=self.n_estimators)
         new_seeds = seeds[len(earlier.trees) if earlier else 0 :].tolist()
-        balances = bool(self.bootstrap) and self.class_weight == "balanced_subsample"
+        balance_subsample = bool(self.bootstrap) and self.class_weight == "balanced_subsample"
         return ForestPlan(
-            schema, targets.outputs, params, self.max_bins, new_seeds, len(targets.values), balances
+            schema,
+            targets.outputs,
+            params,
+            self.max_bins,
+            new_seeds,
+            len(targets.values),
+            balance_subsample,
         )
 
     def _plan(
@@ -161,23 +173,23 @@ class Forest(TreeEstimator):
         earlier: Model | None,
         copies: Array | None = None,
     ) -> ForestPlan:
-        """Settle the recipe, the seeds, the rows' weights and the bootstrap's lottery."""
+        """Resolve the tree parameters, seeds, sample weights and bootstrap sampler."""
         plan = self._plan_trees(schema, targets, earlier)
         if not self.bootstrap:
             plan = replace(plan, class_factors=class_factors(self.class_weight, targets, weights))
-        if not plan.balances:
+        if not plan.balance_subsample:
             weights = with_class_weights(self.class_weight, targets, weights, weights)
         if not self.bootstrap:
             return replace(plan, weights=weights)
-        total = plan.n_rows if weights is None else weights.sum()
-        draws = draw_count(self.max_samples, plan.n_rows, total)
-        sampler = make_sampler(plan.n_rows, draws, weights, copies)
+        total = plan.n_samples if weights is None else weights.sum()
+        draws = n_bootstrap_samples(self.max_samples, plan.n_samples, total)
+        sampler = make_sampler(plan.n_samples, draws, weights, copies)
         return replace(plan, weights=weights, sampler=sampler)
 
     def _grow(
         self, training: Training, earlier: Model | None, copies: Array | None = None
     ) -> Model:
-        """Rows with one number in `copies` are equal, and are drawn together."""
+        """Grow the new trees. Samples with the same id in `copies` are drawn together."""
         schema, features, targets, weights = training
         plan = self._plan(schema, targets, weights, earlier, copies)
         threads = thread_count(self.n_jobs)
@@ -188,10 +200,10 @@ class Forest(TreeEstimator):
         return plan.assemble(joiner.finish(), encoded.ranges, fingerprint, earlier)
 
     def _oob_attributes(
-        self, slots: Array, targets: Targets, weights: Array | None
+        self, values: Array, targets: Targets, weights: Array | None
     ) -> dict[str, Any]:
-        """Turn out-of-bag predictions into the fitted attributes."""
-        scored = ~np.isnan(slots[:, 0])
+        """Compute the fitted attributes from out-of-bag predictions."""
+        scored = ~np.isnan(values[:, 0])
         if not scored.all():
             warnings.warn(
                 f"Some inputs do not have OOB scores: {np.count_nonzero(~scored)} of {len(scored)} "
@@ -201,28 +213,28 @@ class Forest(TreeEstimator):
         if weights is not None:
             scored &= weights > 0
         metric = self.oob_score if callable(self.oob_score) else None
-        return self._out_of_bag_results(targets, slots, scored, metric)
+        return self._score_oob(targets, values, scored, metric)
 
-    def _out_of_bag_results(
-        self, targets: Targets, slots: Array, scored: Array, metric: Callable[..., float] | None
+    def _score_oob(
+        self, targets: Targets, values: Array, scored: Array, metric: Callable[..., float] | None
     ) -> dict[str, Any]:
         raise NotImplementedError
 
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)
-        for name in (*OUT_OF_BAG_RESULTS, "_members", "_members_in_model"):
+        for name in (*OOB_ATTRIBUTES, "_members", "_members_in_model"):
             self.__dict__.pop(name, None)
 
     @property
     def estimator(self) -> DecisionTree:
-        """An unfitted tree of the forest's kind, with default parameters."""
+        """An unfitted tree of the kind that the forest grows, with default parameters."""
         tree = self._tree_class()
         tree.splitter = self._splitter
         return tree
 
     @property
     def estimator_params(self) -> tuple[str, ...]:
-        """The names of the parameters that the forest hands on to its trees."""
+        """Names of the parameters that the forest passes to its trees."""
         shared = vars(self._tree_class()).keys() & vars(self).keys()
         return tuple(sorted(shared - {"class_weight", "verbose"}))
 
@@ -239,10 +251,10 @@ class Forest(TreeEstimator):
 
     @property
     def estimators_(self) -> list[DecisionTree]:
-        """The trees. As in scikit-learn they predict class indices, and the list may be edited."""
+        """The fitted trees, which predict class indices. The forest follows edits of the list."""
         if "_members" not in vars(self):
             model = self._fitted_model()
-            members = [self._member(model, number) for number in range(len(model.trees))]
+            members = [self._member(model, index) for index in range(len(model.trees))]
             self._members_in_model = [tree._model for tree in members]
             self._members = members
         return self._members
@@ -251,29 +263,29 @@ class Forest(TreeEstimator):
     def estimators_(self, trees: list[DecisionTree]) -> None:
         self._members, self._members_in_model = list(trees), None
 
-    def _member(self, model: Model, number: int) -> DecisionTree:
+    def _member(self, model: Model, index: int) -> DecisionTree:
         tree = self._new_tree()
-        tree._adopt(model.member(number))
+        tree._adopt(model.member(index))
         tree._warns_of_names = False
-        tree.random_state = model.bags[number].seed if model.bags else None
+        tree.random_state = model.bags[index].seed if model.bags else None
         if model.outputs.classes:
             indices = [np.arange(float(len(labels))) for labels in model.outputs.classes]
             tree.classes_ = indices if len(indices) > 1 else indices[0]
         return tree
 
     def _fitted_model(self) -> Model:
-        """Follow any edit of `estimators_`, and any new fit of a tree in it."""
+        """Return the model, rebuilt if `estimators_` was edited or a tree in it refitted."""
         model = super()._fitted_model()
         if "_members" in vars(self):
             members = [model_of(tree) for tree in self._members]
             if members != self._members_in_model:
-                model = self._model = rejoined(model, members)
+                model = self._model = forest_from_members(model, members)
                 self._members_in_model = members
         return model
 
     @property
     def estimators_samples_(self) -> list[Array]:
-        """For each tree the rows that it drew, ascending, each as often as it was drawn."""
+        """Indices of each tree's in-bag samples, ascending and with repeats."""
         bags = self._fitted_model().bags
         if bags is None:
             raise AttributeError(
@@ -295,20 +307,27 @@ class Forest(TreeEstimator):
         return iter(self.estimators_)
 
     def apply(self, X: Any) -> Array:
-        """Give the number of each row's leaf in each tree, as rows by trees."""
+        """Return the leaf index of each sample in each tree, as (n_samples, n_estimators)."""
         return find_leaves(self._fitted_model(), self._features(X), self.n_jobs)
 
     def decision_path(self, X: Any) -> tuple[Any, Array]:
-        """Mark each row's nodes in a sparse matrix, and say where each tree's columns start."""
+        """Return the nodes that each sample passes through in all trees.
+
+        Returns
+        -------
+        indicator : sparse matrix of shape (n_samples, n_nodes)
+        n_nodes_ptr : ndarray of shape (n_estimators + 1,)
+            Tree `i` has the columns from ``n_nodes_ptr[i]`` up to ``n_nodes_ptr[i + 1]``.
+        """
         trees = self._fitted_model().trees
         paths = [
-            paths_to(trees[number].nodes, leaves) for number, leaves in enumerate(self.apply(X).T)
+            paths_to(trees[index].nodes, leaves) for index, leaves in enumerate(self.apply(X).T)
         ]
         return hstack(paths, format="csr"), trees.starts[:, 0].copy()
 
 
-def rejoined(forest: Model, members: list[Model]) -> Model:
-    """Make a forest like the given one from some trees."""
+def forest_from_members(forest: Model, members: list[Model]) -> Model:
+    """Replace the trees of a forest model with those of single-tree models."""
     if not members or not all(forest.is_like(member) for member in members):
         raise ValueError(
             "estimators_ must hold at least one tree, and all must have been fitted with "
@@ -332,37 +351,39 @@ def rejoined(forest: Model, members: list[Model]) -> Model:
 class ForestClassifier(Forest, Classifier):
     _tree_class = DecisionTreeClassifier
 
-    def _out_of_bag_results(
-        self, targets: Targets, slots: Array, scored: Array, metric: Callable[..., float] | None
+    def _score_oob(
+        self, targets: Targets, values: Array, scored: Array, metric: Callable[..., float] | None
     ) -> dict[str, Any]:
-        """A metric is given class indices, as in scikit-learn."""
-        runs = targets.outputs.slots
-        shares = np.zeros((len(slots), max(run.stop - run.start for run in runs), len(runs)))
-        for output, run in enumerate(runs):
-            shares[:, : run.stop - run.start, output] = slots[:, run]
-        true = targets.values[scored] - [run.start for run in runs]
-        predicted = shares[scored].argmax(axis=1)
-        if len(runs) == 1:
-            shares = shares[:, :, 0]
+        """A custom metric receives class indices, as in scikit-learn."""
+        outputs = targets.outputs.slots
+        proba = np.zeros(
+            (len(values), max(columns.stop - columns.start for columns in outputs), len(outputs))
+        )
+        for output, columns in enumerate(outputs):
+            proba[:, : columns.stop - columns.start, output] = values[:, columns]
+        true = targets.values[scored] - [columns.start for columns in outputs]
+        predicted = proba[scored].argmax(axis=1)
+        if len(outputs) == 1:
+            proba = proba[:, :, 0]
         if not scored.any():
             score = np.nan
         elif metric is None:
             score = float((true == predicted).all(axis=1).mean())
         else:
             score = metric(
-                *(labels[:, 0] if len(runs) == 1 else labels for labels in (true, predicted))
+                *(labels[:, 0] if len(outputs) == 1 else labels for labels in (true, predicted))
             )
-        return {"oob_decision_function_": shares, "oob_score_": score}
+        return {"oob_decision_function_": proba, "oob_score_": score}
 
 
 class ForestRegressor(Forest, Regressor):
     _tree_class = DecisionTreeRegressor
 
-    def _out_of_bag_results(
-        self, targets: Targets, slots: Array, scored: Array, metric: Callable[..., float] | None
+    def _score_oob(
+        self, targets: Targets, values: Array, scored: Array, metric: Callable[..., float] | None
     ) -> dict[str, Any]:
         from sklearn.metrics import r2_score
 
-        true, predicted = self._labels(targets.values), self._labels(slots)
+        true, predicted = self._labels(targets.values), self._labels(values)
         score = (metric or r2_score)(true[scored], predicted[scored]) if scored.any() else np.nan
         return {"oob_prediction_": predicted, "oob_score_": score}

@@ -1,24 +1,22 @@
-"""Random forests and extremely randomised trees: their parameters and defaults."""
+"""Random forests and extremely randomized trees."""
 
 from collections.abc import Callable
 from typing import Any
 
-from clearwood.estimators.docstrings import with_parameters
+from clearwood.estimators.docstrings import with_shared_docs
 from clearwood.estimators.ensemble import ForestClassifier, ForestRegressor
 
 
-@with_parameters
+@with_shared_docs
 class RandomForestClassifier(ForestClassifier):
-    """The mean class probabilities of trees grown on random rows and columns.
+    """A random forest classifier.
+
+    Averages the class probabilities of decision trees, each grown on a bootstrap sample with
+    a random subset of the features considered at every split.
 
     {parameters}
 
-    Attributes
-    ----------
-    estimators_, estimators_samples_, feature_importances_, oob_score_
-    n_outputs_, n_features_in_, feature_names_in_, is_categorical_
-    classes_, n_classes_, oob_decision_function_
-        As in scikit-learn.
+    {attributes}
 
     Examples
     --------
@@ -58,18 +56,16 @@ class RandomForestClassifier(ForestClassifier):
         self._keep_parameters(locals())
 
 
-@with_parameters
+@with_shared_docs
 class RandomForestRegressor(ForestRegressor):
-    """The mean prediction of trees grown on random rows and columns.
+    """A random forest regressor.
+
+    Averages the predictions of decision trees, each grown on a bootstrap sample with
+    `max_features` random features considered at every split.
 
     {parameters}
 
-    Attributes
-    ----------
-    estimators_, estimators_samples_, feature_importances_, oob_score_
-    n_outputs_, n_features_in_, feature_names_in_, is_categorical_
-    oob_prediction_
-        As in scikit-learn.
+    {attributes}
 
     Examples
     --------
@@ -108,18 +104,16 @@ class RandomForestRegressor(ForestRegressor):
         self._keep_parameters(locals())
 
 
-@with_parameters
+@with_shared_docs
 class ExtraTreesClassifier(ForestClassifier):
-    """The mean class probabilities of trees that cut each column at random.
+    """An extremely randomized trees classifier.
+
+    Averages the class probabilities of decision trees that draw one random threshold for each
+    candidate feature. By default every tree sees the whole training set.
 
     {parameters}
 
-    Attributes
-    ----------
-    estimators_, estimators_samples_, feature_importances_, oob_score_
-    n_outputs_, n_features_in_, feature_names_in_, is_categorical_
-    classes_, n_classes_, oob_decision_function_
-        As in scikit-learn.
+    {attributes}
 
     Examples
     --------
@@ -161,18 +155,16 @@ class ExtraTreesClassifier(ForestClassifier):
         self._keep_parameters(locals())
 
 
-@with_parameters
+@with_shared_docs
 class ExtraTreesRegressor(ForestRegressor):
-    """The mean prediction of trees that cut each column at random.
+    """An extremely randomized trees regressor.
+
+    Averages the predictions of decision trees that draw one random threshold for each
+    candidate feature. By default every tree sees the whole training set.
 
     {parameters}
 
-    Attributes
-    ----------
-    estimators_, estimators_samples_, feature_importances_, oob_score_
-    n_outputs_, n_features_in_, feature_names_in_, is_categorical_
-    oob_prediction_
-        As in scikit-learn.
+    {attributes}
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""What each parameter may be, and what it means to the grower."""
+"""Parameter validation, and the conversion of parameters to `TreeParams`."""
 
 import math
 from collections.abc import Callable, Collection, Iterable
@@ -32,14 +32,14 @@ NUMBER_CRITERIA = {
 
 
 class CategoryPolicy(NamedTuple):
-    """The fields of `SplitParams` that bear on categories."""
+    """The fields of `SplitParams` for categorical features."""
 
     most_subset_levels: int
     level_penalty: float
 
 
-# The penalty was chosen by held-out scores. A forest's is double, as is the gain that noise
-# gives under bootstrap counts; and its many trees can make do with fewer subsets.
+# The penalty was tuned on held-out scores. A forest's is double, because bootstrap counts double
+# the gain of a noise feature. Its many trees also need a smaller exhaustive subset search.
 TREE_POLICY = CategoryPolicy(most_subset_levels=12, level_penalty=1.5)
 FOREST_POLICY = CategoryPolicy(most_subset_levels=5, level_penalty=3.0)
 
@@ -48,104 +48,111 @@ class InvalidParameterError(ValueError, TypeError):
     """A parameter's type or value is wrong."""
 
 
-class Allowed(NamedTuple):
-    words: str
+class ParamCheck(NamedTuple):
+    description: str
     accepts: Callable[[Any], bool]
 
-    def __or__(self, other: "Allowed") -> "Allowed":
-        return Allowed(
-            f"{self.words} or {other.words}", lambda x: self.accepts(x) or other.accepts(x)
+    def __or__(self, other: "ParamCheck") -> "ParamCheck":
+        return ParamCheck(
+            f"{self.description} or {other.description}",
+            lambda x: self.accepts(x) or other.accepts(x),
         )
 
 
-def whole(least: int) -> Allowed:
-    return Allowed(
-        f"an int in the range [{least}, inf)", lambda x: isinstance(x, Integral) and int(x) >= least
+def integer(minimum: int) -> ParamCheck:
+    return ParamCheck(
+        f"an int in the range [{minimum}, inf)",
+        lambda x: isinstance(x, Integral) and int(x) >= minimum,
     )
 
 
-def number(words: str, within: Callable[[Any], bool]) -> Allowed:
-    return Allowed(f"a float in the range {words}", lambda x: isinstance(x, Real) and within(x))
+def real(description: str, within: Callable[[Any], bool]) -> ParamCheck:
+    return ParamCheck(
+        f"a float in the range {description}", lambda x: isinstance(x, Real) and within(x)
+    )
 
 
-def fraction(words: str, within: Callable[[Any], bool]) -> Allowed:
-    """A float that would mean something else as an int."""
-    allowed = number(words, within)
-    return Allowed(allowed.words, lambda x: not isinstance(x, Integral) and allowed.accepts(x))
+def fraction(description: str, within: Callable[[Any], bool]) -> ParamCheck:
+    """Accept a float but not an int, which would be read as a count."""
+    base = real(description, within)
+    return ParamCheck(base.description, lambda x: not isinstance(x, Integral) and base.accepts(x))
 
 
-def one_of(options: Collection[str]) -> Allowed:
-    words = "one of " + ", ".join(map(repr, options))
-    return Allowed(words, lambda x: isinstance(x, str) and x in options)
+def one_of(options: Collection[str]) -> ParamCheck:
+    description = "one of " + ", ".join(map(repr, options))
+    return ParamCheck(description, lambda x: isinstance(x, str) and x in options)
 
 
-NONE = Allowed("None", lambda x: x is None)
-BOOLEAN = Allowed("a bool", lambda x: isinstance(x, bool | np.bool_))
-SEQUENCE = Allowed("an array-like", lambda x: hasattr(x, "__len__") and not isinstance(x, str))
-SHARE = fraction("(0.0, 1.0]", lambda x: 0 < x <= 1)
-NOT_NEGATIVE = number("[0.0, inf)", lambda x: 0 <= x < math.inf)
-WEIGHTS = Allowed("a dict, a list of dicts", lambda x: isinstance(x, dict | list))
+NONE = ParamCheck("None", lambda x: x is None)
+BOOLEAN = ParamCheck("a bool", lambda x: isinstance(x, bool | np.bool_))
+SEQUENCE = ParamCheck("an array-like", lambda x: hasattr(x, "__len__") and not isinstance(x, str))
+FRACTION = fraction("(0.0, 1.0]", lambda x: 0 < x <= 1)
+NON_NEGATIVE = real("[0.0, inf)", lambda x: 0 <= x < math.inf)
+WEIGHTS = ParamCheck("a dict, a list of dicts", lambda x: isinstance(x, dict | list))
 
-ALLOWED = {
+CONSTRAINTS = {
     "splitter": one_of(["best", "random"]),
-    "max_depth": whole(1) | NONE,
-    "min_samples_split": whole(2) | SHARE,
-    "min_samples_leaf": whole(1) | fraction("(0.0, 1.0)", lambda x: 0 < x < 1),
-    "min_weight_fraction_leaf": number("[0.0, 0.5]", lambda x: 0 <= x <= 0.5),
-    "max_features": whole(1) | SHARE | one_of(["sqrt", "log2"]) | NONE,
-    "max_leaf_nodes": whole(2) | NONE,
-    "min_impurity_decrease": NOT_NEGATIVE,
-    "ccp_alpha": NOT_NEGATIVE,
+    "max_depth": integer(1) | NONE,
+    "min_samples_split": integer(2) | FRACTION,
+    "min_samples_leaf": integer(1) | fraction("(0.0, 1.0)", lambda x: 0 < x < 1),
+    "min_weight_fraction_leaf": real("[0.0, 0.5]", lambda x: 0 <= x <= 0.5),
+    "max_features": integer(1) | FRACTION | one_of(["sqrt", "log2"]) | NONE,
+    "max_leaf_nodes": integer(2) | NONE,
+    "min_impurity_decrease": NON_NEGATIVE,
+    "ccp_alpha": NON_NEGATIVE,
     "monotonic_cst": SEQUENCE | NONE,
     "categorical_features": one_of(["from_dtype"]) | SEQUENCE | NONE,
     "class_weight": WEIGHTS | one_of(["balanced"]) | NONE,
-    "max_bins": whole(2) | NONE,
-    "random_state": Allowed(
+    "max_bins": integer(2) | NONE,
+    "random_state": ParamCheck(
         "an int from 0 to 2**32 - 1, a RandomState",
-        lambda x: isinstance(x, np.random.RandomState) or (whole(0).accepts(x) and x < 2**32),
+        lambda x: isinstance(x, np.random.RandomState) or (integer(0).accepts(x) and x < 2**32),
     )
     | NONE,
-    "n_jobs": Allowed("an int other than 0", lambda x: isinstance(x, Integral) and x != 0) | NONE,
-    "verbose": whole(0) | BOOLEAN,
+    "n_jobs": ParamCheck("an int other than 0", lambda x: isinstance(x, Integral) and x != 0)
+    | NONE,
+    "verbose": integer(0) | BOOLEAN,
     "lookahead": BOOLEAN,
-    "cv": whole(2)
-    | Allowed("a splitter", lambda x: hasattr(x, "split") and not isinstance(x, str))
-    | Allowed("a list of splits", lambda x: isinstance(x, Iterable) and not isinstance(x, str)),
+    "cv": integer(2)
+    | ParamCheck("a splitter", lambda x: hasattr(x, "split") and not isinstance(x, str))
+    | ParamCheck("a list of splits", lambda x: isinstance(x, Iterable) and not isinstance(x, str)),
     "rule": one_of(["1se", "min"]),
-    "cp": NOT_NEGATIVE,
+    "cp": NON_NEGATIVE,
     "risk": one_of(["brier", "error"]),
-    "n_estimators": whole(1),
+    "n_estimators": integer(1),
     "bootstrap": BOOLEAN,
-    "oob_score": BOOLEAN | Allowed("a callable", callable),
+    "oob_score": BOOLEAN | ParamCheck("a callable", callable),
     "warm_start": BOOLEAN,
-    "max_samples": whole(1) | fraction("(0.0, inf)", lambda x: 0 < x < math.inf) | NONE,
+    "max_samples": integer(1) | fraction("(0.0, inf)", lambda x: 0 < x < math.inf) | NONE,
 }
 
 
-def check_parameters(estimator: Any, allowed: dict[str, Allowed]) -> None:
+def check_parameters(estimator: Any, constraints: dict[str, ParamCheck]) -> None:
     for name, value in vars(estimator).items():
-        if name in allowed and not allowed[name].accepts(value):
+        if name in constraints and not constraints[name].accepts(value):
             raise InvalidParameterError(
                 f"The {name!r} parameter of {type(estimator).__name__} must be "
-                f"{allowed[name].words}. Got {value!r} instead."
+                f"{constraints[name].description}. Got {value!r} instead."
             )
 
 
-def row_count(size: float, n_rows: int) -> int:
-    return min(int(size), UNLIMITED) if isinstance(size, Integral) else math.ceil(size * n_rows)
+def resolve_min_samples(size: float, n_samples: int) -> int:
+    return min(int(size), UNLIMITED) if isinstance(size, Integral) else math.ceil(size * n_samples)
 
 
-def column_count(max_features: Any, width: int) -> int:
+def resolve_max_features(max_features: Any, n_features: int) -> int:
     if max_features is None:
-        return width
+        return n_features
     if isinstance(max_features, str):
-        return max(1, int(math.sqrt(width) if max_features == "sqrt" else math.log2(width)))
+        return max(
+            1, int(math.sqrt(n_features) if max_features == "sqrt" else math.log2(n_features))
+        )
     if isinstance(max_features, Integral):
         return int(max_features)
-    return max(1, int(max_features * width))
+    return max(1, int(max_features * n_features))
 
 
-def directions_of(constraints: Any, schema: Schema, outputs: Outputs) -> Array:
+def monotonic_directions(constraints: Any, schema: Schema, outputs: Outputs) -> Array:
     if constraints is None:
         return np.zeros(schema.width, np.int8)
     directions = np.asarray(constraints)
@@ -173,7 +180,7 @@ def directions_of(constraints: Any, schema: Schema, outputs: Outputs) -> Array:
     return directions.astype(np.int8)
 
 
-def check_counts(targets: Targets, weights: Array | None) -> None:
+def check_poisson_targets(targets: Targets, weights: Array | None) -> None:
     if (targets.values < 0).any():
         raise ValueError(
             "Some value(s) of y are negative which is not allowed for Poisson regression."
@@ -182,7 +189,7 @@ def check_counts(targets: Targets, weights: Array | None) -> None:
         raise ValueError("Sum of y is not positive which is necessary for Poisson regression.")
 
 
-def check_lookahead(params: TreeParams, width: int) -> None:
+def check_lookahead(params: TreeParams, n_features: int) -> None:
     if params.split_params.max_depth == UNLIMITED:
         raise ValueError(
             "lookahead=True needs max_depth, to know how far to look. Try max_depth=3."
@@ -190,7 +197,7 @@ def check_lookahead(params: TreeParams, width: int) -> None:
     in_use = {
         'splitter="random"': params.random_cuts,
         'criterion="gain_ratio"': params.split_params.gain_ratio,
-        "max_features": params.split_params.max_features < width,
+        "max_features": params.split_params.max_features < n_features,
         "max_leaf_nodes": params.max_leaves is not None,
         "min_impurity_decrease": params.split_params.min_gain_per_weight > 0,
         "monotonic_cst": params.split_params.directions.any(),
@@ -202,20 +209,22 @@ def check_lookahead(params: TreeParams, width: int) -> None:
 def tree_params_of(
     estimator: Any, schema: Schema, targets: Targets, random_cuts: bool, policy: CategoryPolicy
 ) -> TreeParams:
-    """Read the parameters that trees and forests share."""
-    n_rows = len(targets.values)
-    min_rows = row_count(estimator.min_samples_leaf, n_rows)
-    max_features = min(column_count(estimator.max_features, schema.width), schema.width)
+    """Resolve the parameters that trees and forests share."""
+    n_samples = len(targets.values)
+    min_samples_leaf = resolve_min_samples(estimator.min_samples_leaf, n_samples)
+    max_features = min(resolve_max_features(estimator.max_features, schema.width), schema.width)
     split_params = SplitParams(
         max_depth=int(min(estimator.max_depth or UNLIMITED, UNLIMITED)),
-        min_rows_to_split=max(row_count(estimator.min_samples_split, n_rows), 2 * min_rows),
-        min_rows=min_rows,
+        min_rows_to_split=max(
+            resolve_min_samples(estimator.min_samples_split, n_samples), 2 * min_samples_leaf
+        ),
+        min_rows=min_samples_leaf,
         min_weight_share=float(estimator.min_weight_fraction_leaf),
         min_gain_per_weight=float(estimator.min_impurity_decrease),
         max_features=max_features,
         shuffles=policy is FOREST_POLICY or random_cuts or max_features < schema.width,
         gain_ratio=estimator.criterion == "gain_ratio",
-        directions=directions_of(estimator.monotonic_cst, schema, targets.outputs),
+        directions=monotonic_directions(estimator.monotonic_cst, schema, targets.outputs),
         least_impurity=0.0,
         **policy._asdict(),
     )

@@ -1,7 +1,7 @@
-"""What is settled before a forest's first tree grows, so that the trees can grow anywhere.
+"""The plan of a forest: everything that is decided before its first tree grows.
 
-A tree depends only on the plan, the table and its own seed. One machine grows all the seeds
-in one batch; a cluster shares them out.
+A tree depends only on the plan, the training data and its own seed, so it can be grown anywhere.
+A local fit grows all seeds in one batch, and a cluster distributes them.
 """
 
 import warnings
@@ -21,7 +21,7 @@ from clearwood.data.features import Features
 from clearwood.data.fingerprint import Fingerprint
 from clearwood.data.schema import Ranges, Schema
 from clearwood.data.targets import Outputs, Targets
-from clearwood.estimators.weights import balancing_weights, commonest_on_a_tie
+from clearwood.estimators.weights import balancing_weights, break_balanced_tie
 from clearwood.growing.builder import TreeBuilder
 from clearwood.growing.params import TreeParams
 from clearwood.growing.split.integer_gini.packed_labels import MAX_TOTAL_COUNT, are_integer_counts
@@ -31,12 +31,12 @@ from clearwood.model.trees import Joiner, Trees
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import progress_bar
 
-FEW_DRAWS = 10
+MIN_BOOTSTRAP_SAMPLES = 10
 
 
-def draw_count(max_samples: Any, n_rows: int, total_weight: float) -> int:
+def n_bootstrap_samples(max_samples: Any, n_samples: int, total_weight: float) -> int:
     if max_samples is None:
-        return n_rows
+        return n_samples
     is_count = isinstance(max_samples, Integral)
     count = int(max_samples if is_count else max(max_samples * total_weight, 1))
     if count > MAX_DRAWS:
@@ -44,7 +44,7 @@ def draw_count(max_samples: Any, n_rows: int, total_weight: float) -> int:
             f"max_samples={max_samples} asks for {count:,} draws a tree, and the limit is "
             f"{MAX_DRAWS:,}. A float is a share of the total weight; pass an int instead."
         )
-    if not is_count and count < max(FEW_DRAWS, n_rows ** (1 / 3)):
+    if not is_count and count < max(MIN_BOOTSTRAP_SAMPLES, n_samples ** (1 / 3)):
         warnings.warn(
             f"max_samples={max_samples} of a total weight of {total_weight:g} results in a low "
             f"number ({count}) of bootstrap samples. Pass an int to say how many you want.",
@@ -60,30 +60,30 @@ class ForestPlan:
     params: TreeParams
     max_bins: int | None
     seeds: list[int]
-    """Of the trees that are yet to grow."""
-    n_rows: int
-    balances: bool
-    """Whether each draw's classes are given equal weight."""
+    """One per tree to grow."""
+    n_samples: int
+    balance_subsample: bool
+    """Whether classes are balanced within each bootstrap sample."""
     weights: Array | None = None
-    """The rows' own, times their classes'."""
+    """Sample weights times class weights."""
     sampler: BootstrapSampler | None = None
     """None without the bootstrap."""
     class_factors: Array | None = None
     """The class weights, if all trees share them and so may all be tied."""
 
     def encode(self, features: Features, threads: int, to_send: bool = False) -> Encoded:
-        """Encode the table; if `to_send`, so that the result does not refer to the features."""
+        """Rank-encode X. With `to_send`, the result holds no reference to `features`."""
         keeps_values = to_send or self.params.random_cuts
         return encode(features, self.schema, self.weights, self.max_bins, keeps_values, threads)
 
     @cached_property
-    def copies_by_row(self) -> Array:
-        """The first of some copies stands for all, so that they are one row to a leaf's limits."""
+    def duplicate_counts(self) -> Array:
+        """Give each group's size to its first sample: duplicates count once in leaf limits."""
         assert self.sampler is not None
         return counts_at_first_rows(self.sampler.groups)
 
-    def weights_of_draw(self, targets: Targets, counts: Array) -> Array:
-        return counts * balancing_weights(targets, counts) if self.balances else counts
+    def bootstrap_weights(self, targets: Targets, counts: Array) -> Array:
+        return counts * balancing_weights(targets, counts) if self.balance_subsample else counts
 
     def grow(
         self,
@@ -93,31 +93,33 @@ class ForestPlan:
         threads: int,
         collect: Callable[[Trees], object],
     ) -> None:
-        """Grow the trees of some seeds, and hand them over in order."""
-        weights = np.ones(self.n_rows) if self.weights is None else self.weights
+        """Grow one tree per seed, and pass the trees to `collect` in order."""
+        weights = np.ones(self.n_samples) if self.weights is None else self.weights
 
-        def draw(numbers: slice) -> Array:
+        def draw(batch: slice) -> Array:
             if self.sampler is None:
-                return np.tile(weights, (len(seeds[numbers]), 1))
-            counts = count_draws(self.sampler, seeds[numbers])
+                return np.tile(weights, (len(seeds[batch]), 1))
+            counts = count_draws(self.sampler, seeds[batch])
             if len(self.sampler.groups):
-                counts *= self.copies_by_row
-            if self.balances:
-                return np.array([self.weights_of_draw(targets, own) for own in counts])
+                counts *= self.duplicate_counts
+            if self.balance_subsample:
+                return np.array([self.bootstrap_weights(targets, own) for own in counts])
             return counts
 
         if self.sampler is None:
-            votes = are_integer_counts(weights)
+            integer_weights = are_integer_counts(weights)
         else:
-            counts_rows = not self.balances and not len(self.sampler.groups)
-            votes = counts_rows and self.sampler.n_draws < MAX_TOTAL_COUNT
-        TreeBuilder(encoded, targets, self.params, threads, votes).grow_forest(seeds, draw, collect)
+            plain_counts = not self.balance_subsample and not len(self.sampler.groups)
+            integer_weights = plain_counts and self.sampler.n_draws < MAX_TOTAL_COUNT
+        TreeBuilder(encoded, targets, self.params, threads, integer_weights).grow_forest(
+            seeds, draw, collect
+        )
 
     def assemble(
         self, trees: Trees, ranges: Ranges, fingerprint: Fingerprint, earlier: Model | None
     ) -> Model:
         """Build the model. `trees` includes the earlier ones; the rest describes this fit only."""
-        bags = tuple(Bag(self.sampler, seed, self.n_rows) for seed in self.seeds)
+        bags = tuple(Bag(self.sampler, seed, self.n_samples) for seed in self.seeds)
         model = Model(
             self.schema, ranges, self.outputs, self.params.impurity, trees, bags, None, fingerprint
         )
@@ -128,14 +130,14 @@ class ForestPlan:
                 bags=earlier.bags and earlier.bags + bags,
                 fingerprint=fingerprint if fingerprint == earlier.fingerprint else None,
             )
-        return commonest_on_a_tie(model, self.class_factors)
+        return break_balanced_tie(model, self.class_factors)
 
 
 @contextmanager
 def collecting_trees(
     plan: ForestPlan, earlier: Model | None, verbose: bool
 ) -> Iterator[tuple[Joiner, Callable[[Trees], None]]]:
-    """Yield a forest that has any earlier trees, and the function that adds new ones."""
+    """Yield a `Joiner` that holds any earlier trees, and the callback that adds new ones."""
     kept = len(earlier.trees) if earlier else 0
     joiner = Joiner(kept + len(plan.seeds))
     if earlier:

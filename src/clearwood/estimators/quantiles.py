@@ -1,4 +1,4 @@
-"""A regression forest that keeps its training targets, to predict quantiles and intervals."""
+"""The quantile regression forest, which stores its training targets by leaf."""
 
 import warnings
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import numpy as np
 
 from clearwood.data.duplicates import find_copies
 from clearwood.estimators.base import Training
-from clearwood.estimators.docstrings import with_parameters
+from clearwood.estimators.docstrings import with_shared_docs
 from clearwood.estimators.ensemble import ForestRegressor
 from clearwood.model.intervals import Calibration, fault_in, find_intervals, keep_targets
 from clearwood.model.model import Model
@@ -19,44 +19,39 @@ from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import thread_count
 
 
-def checked_levels(quantiles: Any) -> Array:
+def check_quantiles(quantiles: Any) -> Array:
     try:
-        levels = np.array(quantiles, np.float64, ndmin=1)
+        array = np.array(quantiles, np.float64, ndmin=1)
     except (TypeError, ValueError):
-        levels = np.empty(0)
-    if levels.ndim != 1 or not len(levels) or not ((levels >= 0) & (levels <= 1)).all():
+        array = np.empty(0)
+    if array.ndim != 1 or not len(array) or not ((array >= 0) & (array <= 1)).all():
         raise ValueError(
             f"quantiles must be numbers from 0 to 1, such as [0.1, 0.5, 0.9]. Got {quantiles!r}."
         )
-    return levels
+    return array
 
 
-@with_parameters
+@with_shared_docs
 class QuantileForestRegressor(ForestRegressor):
-    """A random forest that also predicts quantiles and intervals of one target.
+    """A quantile regression forest, for quantiles and prediction intervals of one target.
 
-    `predict` gives the mean, as `RandomForestRegressor` does, and that is what explanations
-    and exports describe. Unlike any other model this one keeps every training target, and
+    `predict` returns the mean, as `RandomForestRegressor` does, and that is what explanations
+    and exports describe. Unlike any other model this one stores every training target, and
     so does a file saved from it.
 
     {parameters}
 
-    Attributes
-    ----------
-    estimators_, estimators_samples_, feature_importances_, oob_score_
-    n_outputs_, n_features_in_, feature_names_in_, is_categorical_
-    oob_prediction_
-        As in scikit-learn.
+    {attributes}
 
     Notes
     -----
-    `min_samples_leaf` and `max_features` have other defaults than in `RandomForestRegressor`,
-    because quantiles gain from more varied neighbours.
+    `min_samples_leaf` and `max_features` default to other values than in `RandomForestRegressor`,
+    because quantile estimates benefit from more varied neighbours.
 
-    Copies of a row, equal in X and y, are drawn together, so that an out-of-bag row has no
-    copy in the bag. To `min_samples_leaf` they are one row.
+    Duplicate samples, equal in X and y, are drawn together, so that an out-of-bag sample has no
+    duplicate in the bag. They count as one sample for `min_samples_leaf`.
 
-    `warm_start` needs the same table each time. After an edit of `estimators_` only `predict`
+    `warm_start` needs the same data each time. After an edit of `estimators_` only `predict`
     works, until the next `fit`.
 
     Examples
@@ -73,7 +68,7 @@ class QuantileForestRegressor(ForestRegressor):
 
     # Quantiles come from the leaves' targets, which no constraint could bind.
     monotonic_cst = None
-    # The training targets by leaf, with their calibration; and the trees whose leaves those are.
+    # The training targets by leaf with their calibration scores, and the trees that they index.
     _kept: dict[str, Array]
     _kept_for: Trees
 
@@ -125,10 +120,13 @@ class QuantileForestRegressor(ForestRegressor):
         return model
 
     def _check_kept(self) -> None:
-        """Raise a ValueError unless the kept arrays are safe to use with these very trees."""
-        model, held = self._fitted_model(), vars(self)
+        """Raise a ValueError unless the stored targets are safe to index with these trees."""
+        model, attributes = self._fitted_model(), vars(self)
         # A forest that was just loaded has no `_kept_for` yet.
-        if not held.get("_kept") or held.get("_kept_for", model.trees) is not model.trees:
+        if (
+            not attributes.get("_kept")
+            or attributes.get("_kept_for", model.trees) is not model.trees
+        ):
             raise ValueError(
                 "The forest has no training targets for its present trees, which were edited or "
                 "grown elsewhere. Call fit again."
@@ -143,32 +141,40 @@ class QuantileForestRegressor(ForestRegressor):
         return Distributions(*(self._kept[name] for name in Distributions._fields))
 
     def predict_quantiles(self, X: Any, quantiles: Any) -> Array:
-        """Give quantiles of each row's target, as rows by quantiles.
+        """Predict conditional quantiles of the target.
 
-        Each is the lowest training target with at least that share of the row's
-        neighbours at or below it (Meinshausen, 2006). They are not calibrated.
+        Each is a quantile of the training targets, weighted by how often they share a leaf with
+        the sample (Meinshausen, 2006). They are neither interpolated nor calibrated.
 
         Parameters
         ----------
-        X : table with the model's columns
+        X : {array-like, sparse matrix, dataframe} of shape (n_samples, n_features)
         quantiles : float or sequence of floats
-            From 0 to 1, in any order.
+            Between 0 and 1, in any order.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_quantiles)
         """
-        kept, levels = self._distributions(), checked_levels(quantiles)
-        return find_quantiles(self._model, kept, self._features(X), levels, self.n_jobs)
+        kept, quantiles = self._distributions(), check_quantiles(quantiles)
+        return find_quantiles(self._model, kept, self._features(X), quantiles, self.n_jobs)
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
-        """Give for each row a lowest and a highest value, both of which count as covered.
+        """Predict calibrated prediction intervals.
 
-        They are a pair of quantiles, moved in or out until they cover that share of the
-        training rows when each is predicted by the trees that did not draw it. They never
-        leave the range of the training targets.
+        The bounds are a pair of quantiles, widened or narrowed until they cover that fraction of
+        the training samples out of bag. They stay within the range of the training targets.
 
         Parameters
         ----------
-        X : table with the model's columns
+        X : {array-like, sparse matrix, dataframe} of shape (n_samples, n_features)
         coverage : float, default=0.9
-            Between 0 and 1. It holds on average over rows like those of training.
+            Between 0 and 1. It is marginal: it holds on average over the training distribution.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 2)
+            Lower and upper bounds, both inclusive.
         """
         kept = self._distributions()
         if not (isinstance(coverage, Real) and 0 < float(coverage) < 1):
@@ -179,14 +185,14 @@ class QuantileForestRegressor(ForestRegressor):
                 "Intervals are calibrated on rows that trees left out, and there were none. "
                 "Fit with bootstrap=True, or use predict_quantiles."
             )
-        depth = calibration.depth_for(coverage)
-        if depth == -np.inf:
+        threshold = calibration.depth_for(coverage)
+        if threshold == -np.inf:
             warnings.warn(
                 f"{len(calibration.depths):,} out-of-bag rows are too few to vouch for a coverage "
                 f"of {coverage}. Each interval is the whole range of the training targets.",
                 stacklevel=2,
             )
-        return find_intervals(self._model, kept, self._features(X), depth, self.n_jobs)
+        return find_intervals(self._model, kept, self._features(X), threshold, self.n_jobs)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

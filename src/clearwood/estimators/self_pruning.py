@@ -1,4 +1,4 @@
-"""Trees that choose their own size by cross-validation, as rpart's do."""
+"""Decision trees pruned by cross-validation, as in rpart."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 
 from clearwood.data.targets import Outputs, group_numbers
 from clearwood.estimators.base import Training
-from clearwood.estimators.docstrings import with_parameters
+from clearwood.estimators.docstrings import with_shared_docs
 from clearwood.estimators.folds import Fold, folds_of
 from clearwood.estimators.trees import (
     DecisionTree,
@@ -16,7 +16,7 @@ from clearwood.estimators.trees import (
     DecisionTreeRegressor,
     FitContext,
 )
-from clearwood.estimators.weights import TIE_MARGIN, class_factors, commonest_on_a_tie
+from clearwood.estimators.weights import TIE_MARGIN
 from clearwood.growing.pruning.cost_complexity import cut_back
 from clearwood.growing.pruning.cp_table import Loss, Prunable, chosen_row, typical_cps
 from clearwood.model.model import Model
@@ -28,7 +28,7 @@ from clearwood.runtime.threads import run_tasks
 
 
 def cost_matrix(costs: Any, outputs: Outputs) -> Array | None:
-    """Read a frame, a dict of dicts or a matrix, in the order of the classes."""
+    """Convert a dataframe, a dict of dicts or an array to a matrix in class order."""
     if costs is None:
         return None
     labels = (outputs.classes or ())[0].tolist()
@@ -54,7 +54,7 @@ def cost_matrix(costs: Any, outputs: Outputs) -> Array | None:
 
 
 class SelfPruningTree(DecisionTree):
-    """What the classifier and the regressor share."""
+    """Base class of the trees that are pruned by cross-validation."""
 
     cv: Any
     rule: str
@@ -69,14 +69,18 @@ class SelfPruningTree(DecisionTree):
         *,
         groups: Any = None,
     ) -> Self:
-        """Grow a tree, and prune it to the size that does best on held-out folds.
+        """Grow a tree, and prune it to the size that cross-validation selects.
 
         Parameters
         ----------
         X, y, sample_weight, check_input
-            As for the plain tree.
-        groups : array-like of shape (rows,), optional
-            Rows with the same label, such as one patient's, stay in one fold.
+            As in `DecisionTreeClassifier.fit`.
+        groups : array-like of shape (n_samples,), default=None
+            Group labels, such as patient ids. The samples of a group stay in one fold.
+
+        Returns
+        -------
+        self
         """
         import pandas as pd
 
@@ -91,27 +95,27 @@ class SelfPruningTree(DecisionTree):
     def _refit(self, training: Training, groups: Array | None) -> Model:
         return self._prune(training, groups)[0]
 
-    def _skip_hopeless(
+    def _stop_below_penalty(
         self, training: Training, context: FitContext, loss: Loss, folds: list[Fold]
     ) -> None:
-        """Leave whole the nodes whose risk is below the penalty: any split would be pruned."""
+        """Do not split nodes whose risk is below the penalty: any split would be pruned."""
         builder, weights, _ = context
         # Entropy in bits and Gini impurity are at least the Brier score and the error rate.
         if not self.cp or self.lookahead or loss.costs is not None or builder.is_constrained:
             return
         root = builder.finish(builder.sample(weights), 0, 0)
         model = self._model_of(root, training, builder)
-        least_share = min(weights[fold.train].sum() for fold in folds) / weights.sum()
+        min_train_fraction = min(weights[fold.train].sum() for fold in folds) / weights.sum()
         risk = Prunable(model, loss).root_risk / model.outputs.count
-        builder.stop_at_impurity(self.cp * risk * least_share)
+        builder.stop_at_impurity(self.cp * risk * min_train_fraction)
 
     def _grow_all(self, training: Training, context: FitContext, masks: list[Array]) -> list[Model]:
-        """Grow a tree on each set of rows."""
+        """Grow one tree per sample mask."""
         builder, weights, seed = context
         trees: list[Tree] = []
 
-        def draw(numbers: slice) -> Array:
-            return np.asarray(weights * np.array(masks[numbers]))
+        def draw(batch: slice) -> Array:
+            return np.asarray(weights * np.array(masks[batch]))
 
         with progress_bar("Cross-validating", len(masks), self.verbose > 0) as advance:
 
@@ -121,7 +125,7 @@ class SelfPruningTree(DecisionTree):
 
             if self.lookahead:
                 for mask in masks:
-                    tree = self._build(FitContext(builder, weights * mask, seed), lambda rows: None)
+                    tree = self._build(FitContext(builder, weights * mask, seed), lambda _: None)
                     collect(Trees.single(tree))
             else:
                 builder.grow_forest([seed] * len(masks), draw, collect)
@@ -131,85 +135,80 @@ class SelfPruningTree(DecisionTree):
     def _prune(
         self, training: Training, groups: Array | None
     ) -> tuple[Model, dict[str, Array], int]:
-        """Give the pruned tree, the columns of `cp_table_`, and the chosen row."""
+        """Return the pruned tree, the columns of `cp_table_`, and the selected row."""
         targets = training.targets
         costs = cost_matrix(getattr(self, "costs", None), targets.outputs)
         loss = Loss(getattr(self, "risk", None) == "error", costs)
-        # Costs reweight the classes for growing. Risks are measured by the rows' own weights.
+        # Costs reweight the classes for growing. Risks are measured by the original sample weights.
         factors = None if costs is None else costs.sum(axis=1)[targets.values[:, 0]]
         context = self._prepare(training, factors)
         weights = context.weights if factors is None else context.weights / factors
         folds = folds_of(self.cv, targets, weights, groups, self.random_state)
-        self._skip_hopeless(training, context, loss, folds)
+        self._stop_below_penalty(training, context, loss, folds)
         masks = [weights > 0, *(fold.train for fold in folds)]
         grown, *by_fold = self._grow_all(training, context, masks)
-        whole = Prunable(grown, loss)
-        cps, n_splits, rel_errors = whole.subtrees(float(self.cp))
+        full_tree = Prunable(grown, loss)
+        cps, n_splits, rel_errors = full_tree.subtrees(float(self.cp))
 
-        def score_fold(number: int, worker: int) -> Array:
-            train, test = folds[number].train, np.flatnonzero(folds[number].test)
-            penalties = typical_cps(cps) * whole.root_risk * weights[train].sum() / weights.sum()
-            rows = training.features.take(test), targets.values[test], weights[test]
-            return Prunable(by_fold[number], loss).held_out_losses(*rows, penalties)
+        def score_fold(index: int, worker: int) -> Array:
+            train, test = folds[index].train, np.flatnonzero(folds[index].test)
+            penalties = (
+                typical_cps(cps) * full_tree.root_risk * weights[train].sum() / weights.sum()
+            )
+            held_out = training.features.take(test), targets.values[test], weights[test]
+            return Prunable(by_fold[index], loss).held_out_losses(*held_out, penalties)
 
         losses: list[Array] = []
         run_tasks(score_fold, len(folds), context.builder.threads, losses.append)
-        errors, deviations = relative_risks(losses, folds, weights, whole.root_risk)
+        errors, deviations = relative_risks(losses, folds, weights, full_tree.root_risk)
         table = {"cp": cps, "n_splits": n_splits, "rel_error": rel_errors}
         row = chosen_row(errors, deviations, self.rule)
-        by_class = class_factors(self.class_weight, targets, None)
-        model = commonest_on_a_tie(pruned(whole, cps[row], loss), by_class)
+        model = self._break_tie(pruned(full_tree, cps[row], loss), training)
         return model, table | {"xerror": errors, "xstd": deviations}, row
 
 
 def relative_risks(
     losses: list[Array], folds: list[Fold], weights: Array, root_risk: float
 ) -> tuple[Array, Array]:
-    """Turn the folds' sums of losses and of their squares into rpart's `xerror` and `xstd`."""
+    """Compute rpart's `xerror` and `xstd` from each fold's sums of losses and squared losses."""
     total, squares = np.sum(losses, axis=0).T
     tested = sum(weights[fold.test].sum() for fold in folds)
-    # Some splitters hold out only part of the rows, or each more than once.
+    # Some splitters hold out only some of the samples, or each more than once.
     scale = (root_risk or 1.0) * tested / weights.sum()
     return np.maximum(total, 0) / scale, np.sqrt(np.maximum(squares - total**2 / tested, 0)) / scale
 
 
-def tie_breaking(costs: Array | None) -> Array | None:
-    """Add a trifle to each mistake, so that of classes that cost the same the likelier wins.
+def with_tie_margin(costs: Array | None) -> Array | None:
+    """Add a tiny cost to every error, so that the more probable class wins a tie in cost.
 
-    Costs that balance the classes tie at the root, where rounding would decide.
+    Costs that balance the classes tie at the root, where rounding would otherwise decide.
     """
     if costs is None:
         return None
     return np.asarray(costs + TIE_MARGIN * costs[costs > 0].min() * (1 - np.eye(len(costs))))
 
 
-def pruned(whole: Prunable, cp: float, loss: Loss) -> Model:
-    """Cut a tree back. Its probabilities become the observed ones, whatever the costs."""
-    model, tree = whole.model, whole.model.trees[0]
-    nodes, statistics = cut_back(tree.nodes, whole.statistics, whole.kept(cp))
+def pruned(full_tree: Prunable, cp: float, loss: Loss) -> Model:
+    """Prune a tree at `cp`. Its probabilities become the observed ones, whatever the costs."""
+    model, tree = full_tree.model, full_tree.model.trees[0]
+    nodes, statistics = cut_back(tree.nodes, full_tree.statistics, full_tree.kept(cp))
     if loss.costs is not None:
         by_class = loss.class_weights(statistics)
         weights = by_class.sum(axis=1)
         statistics = statistics._replace(weights=weights, values=by_class / weights[:, None])
     of_classes, summarised = model.outputs.classes is not None, len(tree.summaries) > 0
     trees = Trees.of(with_statistics(nodes, tree.levels, statistics, of_classes, summarised))
-    outputs = replace(model.outputs, costs=tie_breaking(loss.costs))
+    outputs = replace(model.outputs, costs=with_tie_margin(loss.costs))
     return replace(model, trees=trees, outputs=outputs)
 
 
-@with_parameters
+@with_shared_docs
 class DecisionTreeClassifierCV(SelfPruningTree, DecisionTreeClassifier):
     """A `DecisionTreeClassifier` that prunes itself by cross-validation.
 
     {parameters}
 
-    Attributes
-    ----------
-    cp_table_ : DataFrame
-        A row for each nested subtree: its `cp`, its `n_splits`, its training risk `rel_error`
-        and cross-validated risk `xerror` as shares of the root's, and the standard error `xstd`.
-    best_index_, cp_
-        The chosen row, and its `cp`.
+    {attributes}
 
     Examples
     --------
@@ -250,19 +249,13 @@ class DecisionTreeClassifierCV(SelfPruningTree, DecisionTreeClassifier):
         self._keep_parameters(locals())
 
 
-@with_parameters
+@with_shared_docs
 class DecisionTreeRegressorCV(SelfPruningTree, DecisionTreeRegressor):
     """A `DecisionTreeRegressor` that prunes itself by cross-validation.
 
     {parameters}
 
-    Attributes
-    ----------
-    cp_table_ : DataFrame
-        A row for each nested subtree: its `cp`, its `n_splits`, its training risk `rel_error`
-        and cross-validated risk `xerror` as shares of the root's, and the standard error `xstd`.
-    best_index_, cp_
-        The chosen row, and its `cp`.
+    {attributes}
 
     Examples
     --------

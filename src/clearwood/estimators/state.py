@@ -1,4 +1,4 @@
-"""A fitted estimator as versioned plain data: what a pickle holds, and a model file."""
+"""The versioned state of a fitted estimator, as stored in pickles and model files."""
 
 import re
 from collections.abc import Iterator
@@ -14,13 +14,13 @@ from clearwood.model.serialization.validation import require
 from clearwood.runtime.arrays import Array
 
 FORMAT = 2
-"""Raised whenever an older clearwood would misread the state. Every older format still loads."""
+"""Incremented whenever an older clearwood would misread the state. Older formats still load."""
 
 FORMAT_KEY = "clearwood_format"
 
-# What `_adopt` works out from the model.
+# Attributes that `_adopt` derives from the model.
 DERIVED = ("n_features_in_", "n_outputs_", "feature_names_in_", "is_categorical_", "n_classes_")
-# The model, and what refers to its trees.
+# The model, and attributes that refer to its trees.
 REBUILT = ("_model", "_members", "_members_in_model", "_kept_for")
 
 PLAIN_TYPE = re.compile(r"bool|(u?int|float)\d+")
@@ -67,23 +67,23 @@ def unpacked_arrays(state: State) -> dict[str, Array]:
     return {name: np.array(array, dtype, order="C") for name, (dtype, array) in state.items()}
 
 
-def estimator_state(estimator: Any, held: State) -> State:
-    """Describe a fitted estimator, given all that it holds."""
-    names, model = estimator._get_param_names(), held["_model"]
+def estimator_state(estimator: Any, attributes: State) -> State:
+    """Build the state of a fitted estimator from its instance attributes."""
+    names, model = estimator._get_param_names(), attributes["_model"]
     left_out = {*names, *DERIVED, *REBUILT, "_kept"}
-    # What a quantile forest kept means nothing once its trees were edited.
-    keeps = "_kept" in held and held.get("_kept_for", model.trees) is model.trees
+    # A quantile forest's stored targets are invalid once its trees were edited.
+    keeps = "_kept" in attributes and attributes.get("_kept_for", model.trees) is model.trees
     return {
         FORMAT_KEY: FORMAT,
-        "parameters": {name: held[name] for name in names if name in held},
-        "attributes": {name: value for name, value in held.items() if name not in left_out},
+        "parameters": {name: attributes[name] for name in names if name in attributes},
+        "attributes": {name: value for name, value in attributes.items() if name not in left_out},
         "model": model_state(model),
-        "kept": packed_arrays(held["_kept"]) if keeps else None,
+        "kept": packed_arrays(attributes["_kept"]) if keeps else None,
     }
 
 
 def check_labels(estimator: Any) -> None:
-    """Check `classes_`, which is stored apart because a forest's trees have indices there."""
+    """Check `classes_`, stored separately because a forest's trees hold class indices in it."""
     classes = estimator._model.outputs.classes
     require(bool(classes) == isinstance(estimator, ClassifierMixin), "the model is of another kind")
     if classes:
@@ -92,7 +92,7 @@ def check_labels(estimator: Any) -> None:
 
 
 def restore(estimator: Any, state: State) -> None:
-    """Make a new estimator the one that the state describes."""
+    """Load a state into a new estimator."""
     vars(estimator).update(state["parameters"])
     estimator._adopt(restored_model(state["model"], state[FORMAT_KEY]))
     vars(estimator).update(state["attributes"])

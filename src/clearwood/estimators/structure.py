@@ -1,4 +1,4 @@
-"""`tree_`: a tree as the arrays that scikit-learn's tutorials walk."""
+"""`tree_`: a tree as the parallel arrays of scikit-learn's `Tree`."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,7 +10,15 @@ from scipy.sparse import csr_matrix
 from clearwood.data.containers import conform, open_table
 from clearwood.estimators.state import FORMAT, FORMAT_KEY, check_format, refusing_damage
 from clearwood.model.model import Model
-from clearwood.model.nodes import BY_LIST, BY_MASK, FLAG_BITS, MISSING_RIGHT
+from clearwood.model.nodes import (
+    BY_LIST,
+    BY_MASK,
+    MISSING_RIGHT,
+    feature_of,
+    is_leaf,
+    left_child,
+    right_child,
+)
 from clearwood.model.prediction.predict import find_leaves
 from clearwood.model.serialization.state import model_state, restored_model
 from clearwood.model.statistics import as_shares, column_gains, parents_and_depths, statistics_of
@@ -24,64 +32,66 @@ TREE_UNDEFINED = -2
 
 @entry
 def fill_paths(parents: Array, leaves: Array, ends: Array, path_nodes: Array) -> None:
-    """Write each row's path backwards from its end, climbing from the leaf to the root."""
-    for row in range(len(leaves)):
-        node, place = leaves[row], ends[row]
+    """Write each sample's path backwards, from its leaf up to the root."""
+    for sample in range(len(leaves)):
+        node, position = leaves[sample], ends[sample]
         while node >= 0:
-            place -= 1
-            path_nodes[place], node = node, parents[node]
+            position -= 1
+            path_nodes[position], node = node, parents[node]
 
 
 def paths_to(nodes: Array, leaves: Array) -> Any:
-    """Mark for each row the nodes from the root to its leaf."""
+    """Build the sparse indicator of the nodes from the root to each of `leaves`."""
     parents, depths = parents_and_depths(nodes)
     ends = np.cumsum(depths[leaves] + 1)
     path_nodes = np.empty(ends[-1], np.intp)
     fill_paths(parents, np.ascontiguousarray(leaves), ends, path_nodes)
-    marks = np.ones(len(path_nodes), np.intp), path_nodes, np.append(0, ends)
-    return csr_matrix(marks, shape=(len(leaves), len(nodes)))
+    csr = np.ones(len(path_nodes), np.intp), path_nodes, np.append(0, ends)
+    return csr_matrix(csr, shape=(len(leaves), len(nodes)))
 
 
 class TreeStructure:
-    """A read-only view of one tree. Arrays are by node, in depth-first order.
+    """A read-only view of one tree, as arrays indexed by node in depth-first order.
 
     Attributes
     ----------
-    node_count, n_leaves, max_depth, n_features, n_outputs, n_classes, max_n_classes
-        Sizes.
-    children_left, children_right
-        -1 at a leaf.
-    feature, threshold
-        -2 at a leaf. Values up to the threshold go left. It is infinite where the split
-        only asks whether the value is missing, and NaN for a category: see `left_levels`.
-    split_kind
-        0 for a threshold, 1 for a set of levels, -1 at a leaf.
-    missing_go_to_left
-        1 or 0.
-    value
-        Of shape (nodes, outputs, classes): class shares, or the predicted number.
-    impurity, n_node_samples, weighted_n_node_samples
-        Of the training rows that reached the node.
+    node_count, n_leaves, max_depth, n_features, n_outputs, max_n_classes : int
+        Sizes of the tree, its input and its output.
+    n_classes : ndarray of shape (n_outputs,)
+        Number of classes per output; 1 for regression.
+    children_left, children_right : ndarray of shape (node_count,)
+        Child indices; -1 at a leaf.
+    feature, threshold : ndarray of shape (node_count,)
+        Samples with ``X[:, feature] <= threshold`` go left; both are -2 at a leaf. The threshold
+        is infinite for a split on missingness, and NaN for a categorical one: see `left_levels`.
+    split_kind : ndarray of shape (node_count,)
+        0 for a threshold split, 1 for a categorical split, -1 at a leaf.
+    missing_go_to_left : ndarray of shape (node_count,)
+        1 if missing values go to the left child, else 0.
+    value : ndarray of shape (node_count, n_outputs, max_n_classes)
+        Class probabilities, or the predicted value.
+    impurity, n_node_samples, weighted_n_node_samples : ndarray of shape (node_count,)
+        Impurity, number and total weight of the training samples in the node.
     """
 
     def __init__(self, model: Model) -> None:
         nodes, statistics = model.trees[0].nodes, statistics_of(model)
-        code, numbers = nodes["code"], np.arange(len(nodes))
-        is_leaf = code < 0
-        sizes = np.array([run.stop - run.start for run in model.outputs.slots])
+        code, indices = nodes["code"], np.arange(len(nodes))
+        leaves = is_leaf(nodes)
+        sizes = np.array([columns.stop - columns.start for columns in model.outputs.slots])
         value = np.zeros((len(nodes), len(sizes), sizes.max()))
-        for output, run in enumerate(model.outputs.slots):
-            value[:, output, : sizes[output]] = statistics.values[:, run]
+        for output, columns in enumerate(model.outputs.slots):
+            value[:, output, : sizes[output]] = statistics.values[:, columns]
         by_levels = code & (BY_MASK | BY_LIST) != 0
         threshold = np.where(by_levels, np.nan, nodes["number"])
         depths = parents_and_depths(nodes)[1]
         arrays = {
-            "children_left": np.where(is_leaf, TREE_LEAF, numbers + 1),
-            "children_right": np.where(is_leaf, TREE_LEAF, numbers + nodes["link"]),
-            "feature": np.where(is_leaf, TREE_UNDEFINED, code >> FLAG_BITS).astype(np.intp),
-            "threshold": np.where(is_leaf, TREE_UNDEFINED, threshold),
-            "missing_go_to_left": (~is_leaf & (code & MISSING_RIGHT == 0)).astype(np.uint8),
-            "split_kind": np.where(is_leaf, TREE_LEAF, by_levels).astype(np.int8),
+            "children_left": np.where(leaves, TREE_LEAF, left_child(indices)),
+            "children_right": np.where(leaves, TREE_LEAF, right_child(nodes, indices)),
+            "feature": np.where(leaves, TREE_UNDEFINED, feature_of(nodes)).astype(np.intp),
+            "threshold": np.where(leaves, TREE_UNDEFINED, threshold),
+            "missing_go_to_left": (~leaves & (code & MISSING_RIGHT == 0)).astype(np.uint8),
+            "split_kind": np.where(leaves, TREE_LEAF, by_levels).astype(np.int8),
             "value": value,
             "impurity": statistics.impurities,
             "n_node_samples": statistics.rows,
@@ -95,7 +105,7 @@ class TreeStructure:
             _model=model,
             node_count=len(nodes),
             capacity=len(nodes),
-            n_leaves=int(is_leaf.sum()),
+            n_leaves=int(leaves.sum()),
             max_depth=int(depths.max()),
             n_features=model.schema.width,
             n_outputs=len(sizes),
@@ -119,7 +129,7 @@ class TreeStructure:
             vars(self).update(vars(TreeStructure(model)))
 
     def left_levels(self, node: int) -> list[Any]:
-        """List the levels that go left at a split on a category."""
+        """Return the categories that go left at a categorical split."""
         schema = self._model.schema
         if self.feature[node] not in schema.levels:
             raise ValueError(f"Node {node} is not a split on a category.")
@@ -128,24 +138,24 @@ class TreeStructure:
         return [level for level, right in sides if not right]
 
     def apply(self, X: Any) -> Array:
-        """Give the number of each row's leaf."""
+        """Return the leaf index of each sample."""
         return find_leaves(self._model, conform(open_table(X), self._model.schema))[:, 0]
 
     def decision_path(self, X: Any) -> Any:
-        """Mark the nodes that each row passes, in a sparse matrix."""
+        """Return the sparse indicator of the nodes that each sample passes through."""
         return paths_to(self._model.trees[0].nodes, self.apply(X))
 
     def predict(self, X: Any) -> Array:
-        """Give the `value` of each row's leaf."""
+        """Return the `value` of each sample's leaf."""
         values = self.value[self.apply(X)]
         return values[:, 0] if self.n_outputs == 1 else values  # type: ignore[no-any-return]
 
     def compute_node_depths(self) -> Array:
-        """Give each node's depth, counting the root's as 1."""
+        """Return the depth of each node, with the root at depth 1."""
         return parents_and_depths(self._model.trees[0].nodes)[1] + 1
 
     def compute_feature_importances(self, normalize: bool = True) -> Array:
-        """Sum the falls in impurity by column."""
+        """Sum the decrease in impurity per feature."""
         gains = column_gains(
             self._model.trees[0].nodes, statistics_of(self._model), self.n_features
         )

@@ -9,16 +9,16 @@ from sklearn.utils import Bunch, check_random_state, metadata_routing
 
 from clearwood.data.encoding.dense import encode
 from clearwood.estimators.base import Classifier, Regressor, Training, TreeEstimator
-from clearwood.estimators.docstrings import with_parameters
+from clearwood.estimators.docstrings import with_shared_docs
 from clearwood.estimators.parameters import (
     TREE_POLICY,
     UNLIMITED,
     check_lookahead,
-    column_count,
+    resolve_max_features,
     tree_params_of,
 )
 from clearwood.estimators.structure import TreeStructure, paths_to, structure_of
-from clearwood.estimators.weights import class_factors, commonest_on_a_tie, with_class_weights
+from clearwood.estimators.weights import break_balanced_tie, class_factors, with_class_weights
 from clearwood.growing.builder import TreeBuilder
 from clearwood.growing.lookahead.search import Lookahead
 from clearwood.growing.pruning.cost_complexity import pruning_path
@@ -35,7 +35,7 @@ NOT_METADATA = {"check_input": metadata_routing.UNUSED}
 
 
 class FitContext(NamedTuple):
-    """All that is needed to grow a tree."""
+    """The builder, sample weights and seed that determine a tree."""
 
     builder: TreeBuilder
     weights: Array
@@ -43,14 +43,14 @@ class FitContext(NamedTuple):
 
 
 def seed_of(random_state: Any) -> int:
-    """A number is used as it is, so that a clone of a forest's tree draws as the tree did."""
+    """Use an int as it is, so that a clone of a forest's tree makes the same random draws."""
     if isinstance(random_state, Integral):
         return int(random_state)
     return int(check_random_state(random_state).randint(UNLIMITED))
 
 
 class DecisionTree(TreeEstimator):
-    """What the classifier and the regressor share."""
+    """Base class of single trees."""
 
     __metadata_request__fit: ClassVar = NOT_METADATA
     __metadata_request__predict: ClassVar = NOT_METADATA
@@ -62,28 +62,34 @@ class DecisionTree(TreeEstimator):
     verbose: int
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
-        """Grow the tree.
+        """Grow the tree on the training set (X, y).
 
         Parameters
         ----------
-        X : array, list of rows, sparse matrix, or pandas, polars or Arrow table
-            Missing values and categories need no preparation.
-        y : array-like of shape (rows,) or (rows, outputs)
-        sample_weight : array-like of shape (rows,), optional
-            A whole-number weight acts as that many copies of the row.
+        X : {array-like, sparse matrix, dataframe} of shape (n_samples, n_features)
+            Training samples. Missing values and categorical features need no preprocessing.
+            Dataframes may be pandas, polars or Arrow.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Class labels or regression targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            An integer weight is equivalent to repeating the sample.
         check_input : bool, default=True
-            If False, column names are not recorded. The values are checked either way.
+            If False, feature names are not recorded. Values are validated either way.
+
+        Returns
+        -------
+        self
         """
         self._adopt(self._grow(self._read_training(X, y, sample_weight, keep_names=check_input)))
         return self
 
     def _prepare(self, training: Training, factors: Array | None = None) -> FitContext:
-        """Weigh the rows, times any further `factors`, and encode the table."""
+        """Compute the sample weights, times any extra `factors`, and encode X."""
         schema, features, targets, weights = training
         weights = with_class_weights(self.class_weight, targets, weights, None)
         weights = np.ones(features.shape[0]) if weights is None else weights
         weights = weights if factors is None else weights * factors
-        # Whole-number weights stand for copies; other weights have no natural unit.
+        # Integer weights stand for repeated samples; other weights have no natural unit.
         unit = 1.0 if (weights == np.floor(weights)).all() else weights[weights > 0].mean()
         policy = TREE_POLICY._replace(level_penalty=TREE_POLICY.level_penalty * unit)
         params = tree_params_of(self, schema, targets, self.splitter == "random", policy)
@@ -118,19 +124,23 @@ class DecisionTree(TreeEstimator):
 
     def _grow(self, training: Training) -> Model:
         context = self._prepare(training)
-        rows = int(np.count_nonzero(context.weights))
-        with progress_bar("Growing the tree", rows, self.verbose > 0) as advance:
+        n_samples = int(np.count_nonzero(context.weights))
+        with progress_bar("Growing the tree", n_samples, self.verbose > 0) as advance:
             tree = self._build(context, advance)
-        model = self._model_of(tree, training, context.builder)
-        return commonest_on_a_tie(model, class_factors(self.class_weight, training.targets, None))
+        return self._break_tie(self._model_of(tree, training, context.builder), training)
+
+    def _break_tie(self, model: Model, training: Training) -> Model:
+        if len(model.trees.joined.nodes) > 1:
+            return model
+        return break_balanced_tie(model, class_factors(self.class_weight, training.targets, None))
 
     def _refit(self, training: Training, groups: Array | None) -> Model:
-        """Do all that `fit` does to checked data, but leave the estimator as it is."""
+        """Return the model that `fit` would store, without changing the estimator."""
         return self._grow(training)
 
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)
-        self.max_features_ = column_count(self.max_features, model.schema.width)
+        self.max_features_ = resolve_max_features(self.max_features, model.schema.width)
 
     @property
     def tree_(self) -> TreeStructure:
@@ -138,7 +148,7 @@ class DecisionTree(TreeEstimator):
         return structure_of(self._fitted_model())
 
     def _html_repr(self) -> str:
-        """In a notebook, a fitted tree shows its top levels. scikit-learn's display calls this."""
+        """Draw a fitted tree's top levels in a notebook. scikit-learn's HTML repr calls this."""
         if not self.__sklearn_is_fitted__():
             return str(super()._html_repr())
         from clearwood.drawing.notebook import tree_html
@@ -146,32 +156,44 @@ class DecisionTree(TreeEstimator):
         return tree_html(self)
 
     def get_depth(self) -> int:
-        """Count the questions on the longest way to a leaf."""
+        """Return the number of splits on the longest path from the root to a leaf."""
         return int(self.tree_.max_depth)
 
     def get_n_leaves(self) -> int:
-        """Count the leaves."""
+        """Return the number of leaves."""
         return len(self._fitted_model().trees.joined.leaf_rows)
 
     def predict(self, X: Any, check_input: bool = True) -> Array:
-        """Give each row's leaf's class or number. `check_input=False` ignores column names."""
+        """Predict the class or regression target of each sample.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, dataframe} of shape (n_samples, n_features)
+        check_input : bool, default=True
+            If False, feature names are not checked.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+        """
         return self._labels(self._predict_values(X, check_input))
 
     def apply(self, X: Any, check_input: bool = True) -> Array:
-        """Give the number of each row's leaf in `tree_`."""
+        """Return the index in `tree_` of each sample's leaf."""
         return find_leaves(self._fitted_model(), self._features(X, check_input), self.n_jobs)[:, 0]
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
-        """Mark the nodes that each row passes, in a sparse matrix of rows by nodes."""
+        """Return the nodes on each sample's path, as a sparse (n_samples, n_nodes) indicator."""
         return paths_to(self._fitted_model().trees[0].nodes, self.apply(X, check_input))
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
-        """Grow an unpruned tree, and list the values of `ccp_alpha` that would cut it back.
+        """Compute the minimal cost-complexity pruning path of a tree grown on (X, y).
 
         Returns
         -------
         Bunch
-            `ccp_alphas`, ascending from 0, and the leaves' total `impurities` at each.
+            `ccp_alphas`, the effective alphas in ascending order from 0, and `impurities`, the
+            total leaf impurity of the subtree at each.
         """
         unpruned = clone(self).set_params(ccp_alpha=0.0)
         model = unpruned._grow(unpruned._read_training(X, y, sample_weight))
@@ -179,17 +201,16 @@ class DecisionTree(TreeEstimator):
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 
 
-@with_parameters
+@with_shared_docs
 class DecisionTreeClassifier(DecisionTree, Classifier):
-    """A tree of questions that predicts a class, with exact splits.
+    """A decision tree classifier.
+
+    Grows a CART tree with exact splits. Missing values and categorical features are
+    supported natively.
 
     {parameters}
 
-    Attributes
-    ----------
-    classes_, n_classes_, n_outputs_, n_features_in_, feature_names_in_, max_features_
-    is_categorical_, feature_importances_, tree_
-        As in scikit-learn.
+    {attributes}
 
     Examples
     --------
@@ -227,21 +248,26 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
         self._keep_parameters(locals())
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
-        """Give the class shares in each row's leaf; for several outputs, a list of them."""
-        return self._shares(self._predict_values(X, check_input))
+        """Predict class probabilities: the weighted class fractions in each sample's leaf.
+
+        Returns
+        -------
+        proba : ndarray of shape (n_samples, n_classes), or a list of one per output
+            Columns are in the order of `classes_`.
+        """
+        return self._split_by_output(self._predict_values(X, check_input))
 
 
-@with_parameters
+@with_shared_docs
 class DecisionTreeRegressor(DecisionTree, Regressor):
-    """A tree of questions that predicts a number, with exact splits.
+    """A decision tree regressor.
+
+    Grows a CART tree with exact splits. Missing values and categorical features are
+    supported natively.
 
     {parameters}
 
-    Attributes
-    ----------
-    n_outputs_, n_features_in_, feature_names_in_, max_features_
-    is_categorical_, feature_importances_, tree_
-        As in scikit-learn.
+    {attributes}
 
     Examples
     --------

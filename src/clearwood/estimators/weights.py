@@ -1,4 +1,4 @@
-"""`class_weight`, as a factor for each class and then for each row."""
+"""`class_weight`, as a factor per class and then per sample."""
 
 from dataclasses import replace
 from typing import Any
@@ -17,48 +17,48 @@ TIE_MARGIN = 1e-9
 
 
 def class_totals(targets: Targets, weights: Array | None) -> Array:
-    """Sum the weights of each class of each output, by slot."""
+    """Sum the sample weights per class, with the classes of all outputs concatenated."""
     totals = np.zeros(targets.outputs.value_width)
-    for slots in targets.values.T:
-        totals += np.bincount(slots, weights, len(totals))
+    for class_indices in targets.values.T:
+        totals += np.bincount(class_indices, weights, len(totals))
     return totals
 
 
 def output_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
-    """Give the factors of one output's classes. Balancing gives 0 to a class without weight."""
+    """Compute one output's class factors. Balancing gives 0 to a class without weight."""
     if class_weight not in ("balanced", "balanced_subsample"):
         factors = compute_class_weight(class_weight, classes=classes, y=classes)
         for label in classes[~(np.isfinite(factors) & (factors >= 0))].tolist():
             raise ValueError(f"class_weight must give {label!r} a finite number, not negative.")
         return np.asarray(factors)
-    shares = np.count_nonzero(totals) * totals
-    return np.divide(totals.sum(), shares, out=np.zeros(len(totals)), where=totals > 0)
+    divisors = np.count_nonzero(totals) * totals
+    return np.divide(totals.sum(), divisors, out=np.zeros(len(totals)), where=totals > 0)
 
 
 def class_weight_factors(class_weight: Any, outputs: Outputs, totals: Array) -> Array:
-    """Give each class's factor, by slot. Only balancing reads the classes' `totals`."""
+    """Compute the class factors of all outputs. Only balancing uses `totals`."""
     if outputs.count == 1 or isinstance(class_weight, str):
         class_weight = [class_weight] * outputs.count
     if not isinstance(class_weight, list) or len(class_weight) != outputs.count:
         raise ValueError(f"class_weight must be a list of {outputs.count} dicts, one an output.")
     by_output = zip(class_weight, outputs.classes or (), outputs.slots, strict=True)
     return np.concatenate(
-        [output_factors(own, classes, totals[run]) for own, classes, run in by_output]
+        [output_factors(own, classes, totals[output]) for own, classes, output in by_output]
     )
 
 
-def row_factors(factors: Array, targets: Targets) -> Array:
-    """Give each row the product of its classes' factors, one for each output."""
+def sample_factors(factors: Array, targets: Targets) -> Array:
+    """Multiply the factors of each sample's classes over the outputs."""
     product = np.ones(len(targets.values))
-    for slots in targets.values.T:
-        product *= factors[slots]
+    for class_indices in targets.values.T:
+        product *= factors[class_indices]
     return product
 
 
 def balancing_weights(targets: Targets, weights: Array | None) -> Array:
-    """Find the factor for each row that gives every class of every output the same weight."""
+    """Compute the per-sample factors that balance the classes of each output."""
     totals = class_totals(targets, weights)
-    return row_factors(class_weight_factors("balanced", targets.outputs, totals), targets)
+    return sample_factors(class_weight_factors("balanced", targets.outputs, totals), targets)
 
 
 def with_class_weights(
@@ -68,7 +68,7 @@ def with_class_weights(
     by_class = class_factors(class_weight, targets, balanced_by)
     if by_class is None:
         return weights
-    factors = row_factors(by_class, targets)
+    factors = sample_factors(by_class, targets)
     product = factors if weights is None else factors * weights
     return checked_weights(product, len(product), "class_weight")
 
@@ -80,7 +80,7 @@ def class_factors(class_weight: Any, targets: Targets, balanced_by: Array | None
     return class_weight_factors(class_weight, targets.outputs, class_totals(targets, balanced_by))
 
 
-def commonest_on_a_tie(model: Model, factors: Array | None) -> Model:
+def break_balanced_tie(model: Model, factors: Array | None) -> Model:
     """Break the tie of balanced classes in a model without splits, in favour of the most frequent.
 
     That is the class with the smallest of the class weight `factors`.

@@ -1,4 +1,4 @@
-"""Dask collections as one graph with a reference to each partition. Rows match by position."""
+"""One task graph over the partitions of X, y and the weights, aligned by position."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
@@ -20,9 +20,9 @@ from clearwood.runtime.arrays import Array
 FRAMES = (dd.DataFrame, dd.Series)
 PLAIN_TASKS = (Task, Alias, DataNode)
 
-# A task with more inputs than this gathers many partitions, which should be made side by side.
+# A task with more inputs than this gathers many partitions, which should be computed in parallel.
 MAX_FUSED_INPUTS = 4
-# Dask knows tasks of this name to be instant, so it never moves their input to an idle worker.
+# Dask treats tasks of this name as instant, so they are never stolen along with their input.
 SPLITTING = "split-stage"
 
 
@@ -59,7 +59,7 @@ def fused(graph: dict[Any, Any], ends: list[Any]) -> dict[Any, Any]:
     return tasks
 
 
-class Graph:
+class TaskGraph:
     """Tasks to submit at once, so that Dask drops each partition as soon as it has been used."""
 
     def __init__(self, tasks: dict[Any, Any] | None = None) -> None:
@@ -76,23 +76,25 @@ class Graph:
         return [TaskRef(part.key) for part in parts]
 
     def submit(self, client: Client, ends: list[TaskRef], n_results: int) -> list[list[Future]]:
-        """Compute some tasks that each give a list. For each place in it, list their results."""
+        """Compute tasks that each return a list. Return their futures by position in that list."""
         keys = [end.key for end in ends]
         tasks = fused(self.tasks, keys)
         name = f"{SPLITTING}-{self.token}"
-        for place in range(n_results):
+        for position in range(n_results):
             for number, end in enumerate(ends):
-                tasks[name, place, number] = Task((name, place, number), getitem, end, place)
-        wanted = [[(name, place, k) for k in range(len(ends))] for place in range(n_results)]
+                tasks[name, position, number] = Task(
+                    (name, position, number), getitem, end, position
+                )
+        wanted = [[(name, position, k) for k in range(len(ends))] for position in range(n_results)]
         return [list(futures) for futures in client.get(tasks, wanted, sync=False)]
 
 
-def is_partitioned(table: Any) -> bool:
-    return bool(dask.is_dask_collection(table))
+def is_partitioned(collection: Any) -> bool:
+    return bool(dask.is_dask_collection(collection))
 
 
 def by_rows(array: da.Array) -> da.Array:
-    """Make each block hold whole rows."""
+    """Rechunk so that each block holds whole rows."""
     return array.rechunk({1: -1}) if array.ndim == 2 and array.numblocks[1] > 1 else array
 
 
@@ -107,7 +109,7 @@ def delayed_partitions(collection: Any, name: str) -> list[Any]:
     )
 
 
-def together(*parts: Any) -> tuple[Any, ...]:
+def as_tuple(*parts: Any) -> tuple[Any, ...]:
     return parts
 
 
@@ -124,24 +126,24 @@ def share_a_source(X: Any, other: Any) -> bool:
 def zip_partitions(X: Any, *others: Any) -> list[Any]:
     """Make a delayed tuple of each partition of some frames; none if they cannot be paired."""
     options = {"meta": make_meta(X), "enforce_metadata": False, "align_dataframes": False}
-    zipped = dd.map_partitions(together, X, *others, **options)
+    zipped = dd.map_partitions(as_tuple, X, *others, **options)
     # The optimizer may merge the small files of one frame, and not those of another.
     counts = {frame.npartitions for frame in zipped.optimize(fuse=False).expr.dependencies()}
     return list(zipped.to_delayed()) if len(counts) == 1 else []
 
 
-def open_partitions(graph: Graph, collections: dict[str, Any]) -> dict[str, list[TaskRef]]:
+def open_partitions(graph: TaskGraph, collections: dict[str, Any]) -> dict[str, list[TaskRef]]:
     """Add X, and any of y and the weights, to a graph.
 
     Columns of one frame are computed together. Apart, each would read the files for itself,
     and after a shuffle or a merge each would have the rows in an order of its own.
     """
     X = collections["X"]
-    kin = {name: one for name, one in collections.items() if one is X or share_a_source(X, one)}
+    related = {name: one for name, one in collections.items() if one is X or share_a_source(X, one)}
     found = {}
-    if len(kin) > 1 and (zipped := zip_partitions(*kin.values())):
+    if len(related) > 1 and (zipped := zip_partitions(*related.values())):
         tuples = graph.include(zipped)
-        for position, name in enumerate(kin):
+        for position, name in enumerate(related):
             found[name] = [graph.add(getitem, parts, position) for parts in tuples]
     for name, collection in collections.items():
         if name not in found:
@@ -154,11 +156,11 @@ def rows_between(part: Any, start: int, stop: int, expected: int) -> Array:
     return np.asarray(part)[start:stop]
 
 
-def end_to_end(*parts: Array) -> Array:
+def concatenate(*parts: Array) -> Array:
     return np.concatenate(parts)
 
 
-def changed_table() -> ValueError:
+def changed_data_error() -> ValueError:
     return ValueError(
         "The table came out differently when it was computed again. Call persist() on it, or "
         "write it to Parquet and read that."
@@ -167,11 +169,13 @@ def changed_table() -> ValueError:
 
 def check_length(part: Any, expected: int) -> None:
     if part.shape[0] != expected:
-        raise changed_table()
+        raise changed_data_error()
 
 
-def realigned(graph: Graph, parts: list[TaskRef], sizes: list[int], starts: Array) -> list[TaskRef]:
-    """Cut a column's partitions anew, as arrays that begin at the given rows."""
+def realigned(
+    graph: TaskGraph, parts: list[TaskRef], sizes: list[int], starts: Array
+) -> list[TaskRef]:
+    """Repartition a column into arrays that begin at the rows `starts`."""
     bounds, cut = np.cumsum([0, *sizes]).tolist(), []
     for start, stop in zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True):
         numbers = range(bisect_right(bounds, start) - 1, bisect_left(bounds, stop))
@@ -180,5 +184,5 @@ def realigned(graph: Graph, parts: list[TaskRef], sizes: list[int], starts: Arra
             for k in numbers
             if sizes[k]
         ]
-        cut.append(slices[0] if len(slices) == 1 else graph.add(end_to_end, *slices))
+        cut.append(slices[0] if len(slices) == 1 else graph.add(concatenate, *slices))
     return cut

@@ -1,4 +1,4 @@
-"""Some rows of the training table, in as few bytes as hold them exactly."""
+"""`Partition`: validated training samples, stored in the narrowest lossless dtypes."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,12 +14,12 @@ NARROW_TYPES = (np.uint8, np.int16, np.float16, np.float32, np.int32)
 # Most types that cannot hold a column fail on its first rows.
 TRIAL_ROWS = 64
 COLUMNS_AT_ONCE = 8
-# A partition's cost is judged from about this many cells, and at least a few rows.
+# A partition's cost is estimated from about this many cells, and at least a few rows.
 MEASURED_CELLS, MIN_MEASURED_ROWS, MAX_MEASURED_ROWS = 200_000, 100, 2000
 
 
 def holds(dtype: Any, values: Array) -> bool:
-    """Say whether a type keeps every value, missing ones too."""
+    """Tell whether a dtype represents every value exactly, NaN included."""
     with np.errstate(invalid="ignore", over="ignore"):
         kept = values.astype(dtype)
     return bool(((kept == values) | np.isnan(kept)).all())
@@ -37,23 +37,23 @@ def compact(features: Features) -> ColumnFeatures | SparseFeatures:
     if isinstance(features, SparseFeatures):
         return features
     starts = range(0, features.shape[1], COLUMNS_AT_ONCE)
-    bands = (features.columns(start, start + COLUMNS_AT_ONCE) for start in starts)
-    return ColumnFeatures([narrowed(column) for band in bands for column in band])
+    blocks = (features.columns(start, start + COLUMNS_AT_ONCE) for start in starts)
+    return ColumnFeatures([narrowed(column) for block in blocks for column in block])
 
 
 @dataclass(frozen=True)
-class Piece:
+class Partition:
     features: Features
     targets: Targets
     weights: Array | None
 
-    def take(self, rows: Any) -> "Piece":
+    def take(self, rows: Any) -> "Partition":
         targets = Targets(self.targets.outputs, self.targets.values[rows])
         weights = None if self.weights is None else self.weights[rows]
-        return Piece(self.features.take(rows), targets, weights)
+        return Partition(self.features.take(rows), targets, weights)
 
-    def compact(self) -> "Piece":
-        return Piece(compact(self.features), self.targets, self.weights)
+    def compact(self) -> "Partition":
+        return Partition(compact(self.features), self.targets, self.weights)
 
 
 def join_targets(parts: list[Targets]) -> Targets:
@@ -64,21 +64,23 @@ def join_weights(parts: list[Any]) -> Array | None:
     return None if parts[0] is None else np.concatenate(parts)
 
 
-def join(pieces: list[Piece]) -> Piece:
-    """Put compact pieces end to end. NumPy widens each column's type as far as it must."""
-    parts: list[Any] = [piece.features for piece in pieces]
+def join(partitions: list[Partition]) -> Partition:
+    """Concatenate compact partitions. NumPy promotes each column's dtype as needed."""
+    parts: list[Any] = [partition.features for partition in partitions]
     features: Features
     if isinstance(parts[0], SparseFeatures):
         features = SparseFeatures(vstack([part.matrix for part in parts], format="csr"))
     else:
         columns = zip(*(part.arrays for part in parts), strict=True)
         features = ColumnFeatures([np.concatenate(column) for column in columns])
-    targets = join_targets([piece.targets for piece in pieces])
-    return Piece(features, targets, join_weights([piece.weights for piece in pieces]))
+    targets = join_targets([partition.targets for partition in partitions])
+    return Partition(
+        features, targets, join_weights([partition.weights for partition in partitions])
+    )
 
 
 class RowBytes(NamedTuple):
-    """What one row of features takes."""
+    """Bytes per row of X."""
 
     compact: float
     encoded: float
@@ -86,13 +88,13 @@ class RowBytes(NamedTuple):
 
 def row_bytes(features: Features) -> RowBytes:
     """Estimate a row's bytes from evenly spaced rows."""
-    n_rows, width = features.shape
+    n_samples, width = features.shape
     if isinstance(features, SparseFeatures):
-        # A cell is a value and an index. Encoded, it is a row, a code, a value and sorting room.
-        cells = features.matrix.nnz / n_rows
+        # A cell is a value and an index. Encoded, it is a row, a code, a value and a sort buffer.
+        cells = features.matrix.nnz / n_samples
         return RowBytes(8 + 12 * cells, 32 * cells)
-    count = min(max(MEASURED_CELLS // width, MIN_MEASURED_ROWS), MAX_MEASURED_ROWS, n_rows)
-    sample: Any = compact(features.take(np.arange(count) * n_rows // count))
+    count = min(max(MEASURED_CELLS // width, MIN_MEASURED_ROWS), MAX_MEASURED_ROWS, n_samples)
+    sample: Any = compact(features.take(np.arange(count) * n_samples // count))
     encoded = 0
     for column in sample.arrays:
         # Codes are held by column and by row. If values seldom repeat, each row adds a value too.
