@@ -17,17 +17,18 @@ from clearwood.table import read_file
 from clearwood.table.remarks import quoted
 
 SUFFIXES = (".parquet", ".parq", ".pq")
-LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
+ICEBERG_LOG = "metadata/*.metadata.json"
+LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", ICEBERG_LOG: "an Iceberg"}
 # Spark and Arrow write this in the name of a folder whose key is missing.
 NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
-class File:
+class ParquetFile:
     path: Path
     n_rows: int
     keys: dict[str, object]
-    """The columns that folder names such as ``year=2020`` stand for."""
+    """Hive partition keys, from folder names such as ``year=2020``."""
 
     def read(self, columns: list[str] | None = None) -> pd.DataFrame:
         """Read the file as `read_table` does. It must have any columns that are named."""
@@ -49,24 +50,32 @@ def count_rows(path: Path) -> int:
 
 
 def keys_of(paths: list[Path]) -> list[dict[str, object]]:
-    """Read the keys in the folders' names, as numbers where all of a column's are."""
+    """Parse Hive partition keys, as numbers where all of a column's values are.
+
+    pyarrow's inference would leave floats and integers beyond int32 as strings.
+    """
     pairs = [[part.split("=", 1) for part in path.parent.parts if "=" in part] for path in paths]
     keys = pd.DataFrame(
         [{unquote(name): unquote(key) for name, key in row if key != NO_KEY} for row in pairs]
     )
-    for name, spelt in list(keys.items()):
-        numbers = pd.to_numeric(spelt, errors="coerce")
-        keys[name] = numbers if numbers.count() == spelt.count() else spelt
+    for name, text in list(keys.items()):
+        numbers = pd.to_numeric(text, errors="coerce")
+        keys[name] = numbers if numbers.count() == text.count() else text
     return [{str(name): keys[name].iloc[row] for name in keys} for row in range(len(paths))]
 
 
 def refuse_logged_tables(folder: Path, paths: list[Path]) -> None:
-    """Such a table keeps the files of deleted and replaced rows, and only its log tells which."""
-    for home in {folder, *folder.parents, *(folder / up for path in paths for up in path.parents)}:
+    """Refuse table formats that keep deleted and replaced rows, which only their log identifies."""
+    inside = {folder, *(folder / parent for path in paths for parent in path.parents)}
+    resolved = {parent for path in paths for parent in (folder / path).resolve().parents}
+    ancestors = {*inside, *folder.parents, *resolved}
+    for root in ancestors:
         for log, kind in LOGS.items():
-            if any(home.glob(log)):
+            # An Iceberg table above the folder owns only the files under its data/.
+            owns_files = log != ICEBERG_LOG or root in inside or root / "data" in ancestors
+            if owns_files and any(root.glob(log)):
                 raise ValueError(
-                    f"{home.name} is {kind} table, whose files include rows that were deleted "
+                    f"{root.name} is {kind} table, whose files include rows that were deleted "
                     "or replaced. Write its present rows to a folder of plain Parquet files."
                 )
 
@@ -92,13 +101,13 @@ def paths_in(folder: Path) -> list[Path]:
     return sorted({(folder / path).resolve(): path for path in by_links}.values())
 
 
-def list_files(folder: Path) -> list[File]:
+def list_files(folder: Path) -> list[ParquetFile]:
     """Find the files that have rows. Names that start with . or _ are not data."""
     folder = folder.expanduser().resolve()
     paths = paths_in(folder)
     refuse_logged_tables(folder, paths)
     files = [
-        File(folder / path, count_rows(folder / path), keys)
+        ParquetFile(folder / path, count_rows(folder / path), keys)
         for path, keys in zip(paths, keys_of(paths), strict=True)
     ]
     if not any(file.n_rows for file in files):

@@ -1,4 +1,4 @@
-"""`class_weight`, as a factor for each class and then for each row."""
+"""`class_weight`, as a factor per class and then per sample."""
 
 from dataclasses import replace
 from typing import Any
@@ -17,82 +17,86 @@ TIE_MARGIN = 1e-9
 
 
 def class_totals(targets: Targets, weights: Array | None) -> Array:
-    """Sum the weights of each class of each output, by slot."""
+    """Sum the sample weights per class, with the classes of all outputs concatenated."""
     totals = np.zeros(targets.outputs.value_width)
-    for slots in targets.values.T:
-        totals += np.bincount(slots, weights, len(totals))
+    for class_indices in targets.values.T:
+        totals += np.bincount(class_indices, weights, len(totals))
     return totals
 
 
 def output_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
-    """Give the factors of one output's classes. Balancing gives 0 to a class without weight."""
+    """Compute one output's class factors. Balancing gives 0 to a class without weight."""
     if class_weight not in ("balanced", "balanced_subsample"):
         factors = compute_class_weight(class_weight, classes=classes, y=classes)
         for label in classes[~(np.isfinite(factors) & (factors >= 0))].tolist():
             raise ValueError(f"class_weight must give {label!r} a finite number, not negative.")
         return np.asarray(factors)
-    shares = np.count_nonzero(totals) * totals
-    return np.divide(totals.sum(), shares, out=np.zeros(len(totals)), where=totals > 0)
+    divisors = np.count_nonzero(totals) * totals
+    return np.divide(totals.sum(), divisors, out=np.zeros(len(totals)), where=totals > 0)
 
 
 def class_weight_factors(class_weight: Any, outputs: Outputs, totals: Array) -> Array:
-    """Give each class's factor, by slot. Only balancing reads the classes' `totals`."""
+    """Compute the class factors of all outputs. Only balancing uses `totals`."""
     if outputs.count == 1 or isinstance(class_weight, str):
         class_weight = [class_weight] * outputs.count
     if not isinstance(class_weight, list) or len(class_weight) != outputs.count:
         raise ValueError(f"class_weight must be a list of {outputs.count} dicts, one an output.")
     by_output = zip(class_weight, outputs.classes or (), outputs.slots, strict=True)
     return np.concatenate(
-        [output_factors(own, classes, totals[run]) for own, classes, run in by_output]
+        [output_factors(own, classes, totals[output]) for own, classes, output in by_output]
     )
 
 
-def row_factors(factors: Array, targets: Targets) -> Array:
-    """Give each row the product of its classes' factors, one for each output."""
+def sample_factors(factors: Array, targets: Targets) -> Array:
+    """Multiply the factors of each sample's classes over the outputs."""
     product = np.ones(len(targets.values))
-    for slots in targets.values.T:
-        product *= factors[slots]
+    for class_indices in targets.values.T:
+        product *= factors[class_indices]
     return product
 
 
 def balancing_weights(targets: Targets, weights: Array | None) -> Array:
-    """Find the factor for each row that gives every class of every output the same weight."""
+    """Compute the per-sample factors that balance the classes of each output."""
     totals = class_totals(targets, weights)
-    return row_factors(class_weight_factors("balanced", targets.outputs, totals), targets)
+    return sample_factors(class_weight_factors("balanced", targets.outputs, totals), targets)
 
 
 def with_class_weights(
     class_weight: Any, targets: Targets, weights: Array | None, balanced_by: Array | None
 ) -> Array | None:
-    """Multiply in `class_weight`. To balance, classes are measured by `balanced_by`, or by rows."""
-    if class_weight is None:
+    """Multiply the sample weights by `class_weight`. See `class_factors` for `balanced_by`."""
+    by_class = class_factors(class_weight, targets, balanced_by)
+    if by_class is None:
         return weights
-    by_class = class_weight_factors(
-        class_weight, targets.outputs, class_totals(targets, balanced_by)
-    )
-    factors = row_factors(by_class, targets)
+    factors = sample_factors(by_class, targets)
     product = factors if weights is None else factors * weights
     return checked_weights(product, len(product), "class_weight")
 
 
-def class_factors(class_weight: Any, targets: Targets) -> Array | None:
-    """Find what a single tree's `class_weight` multiplies each class of one output by."""
-    if class_weight is None or targets.outputs.count > 1:
+def class_factors(class_weight: Any, targets: Targets, balanced_by: Array | None) -> Array | None:
+    """Compute each class's factor, balancing by the weights `balanced_by` or else by counts."""
+    if class_weight is None:
         return None
-    return class_weight_factors(class_weight, targets.outputs, class_totals(targets, None))
+    return class_weight_factors(class_weight, targets.outputs, class_totals(targets, balanced_by))
 
 
-def commonest_on_a_tie(model: Model) -> Model:
-    """Balanced classes tie in a tree of one leaf. Tip its probabilities to the commonest."""
-    tree, factors = model.trees[0], model.class_factors
-    if factors is None or len(tree.nodes) > 1 or model.outputs.costs is not None:
+def break_balanced_tie(model: Model, factors: Array | None) -> Model:
+    """Break the tie of balanced classes in a model without splits, in favour of the most frequent.
+
+    That is the class with the smallest of the class weight `factors`.
+    """
+    has_splits = len(model.trees.joined.nodes) > len(model.trees)
+    if factors is None or has_splits or model.outputs.costs is not None:
         return model
-    statistics = statistics_of(model)
-    shares = statistics.values[0]
-    tied = np.flatnonzero(shares >= (1 - TIE_MARGIN) * shares.max())
-    if np.ptp(factors[tied]) == 0:
-        return model
-    shares[tied] = shares[tied].mean() * (1 - TIE_MARGIN)
-    shares[tied[factors[tied].argmin()]] += 1 - shares.sum()
-    leaf = with_statistics(tree.nodes, tree.levels, statistics, True, len(tree.summaries) > 0)
-    return replace(model, trees=Trees.single(leaf))
+    leaves = []
+    for number, tree in enumerate(model.trees):
+        statistics = statistics_of(model, number)
+        for output in model.outputs.slots:
+            proba, own = statistics.values[0, output], factors[output]
+            tied = np.flatnonzero(proba >= (1 - TIE_MARGIN) * proba.max())
+            if np.ptp(own[tied]) > 0:
+                proba[tied] = proba[tied].mean() * (1 - TIE_MARGIN)
+                proba[tied[own[tied].argmin()]] += 1 - proba.sum()
+        summarised = len(tree.summaries) > 0
+        leaves.append(with_statistics(tree.nodes, tree.levels, statistics, True, summarised))
+    return replace(model, trees=Trees.of(*leaves))
