@@ -48,7 +48,7 @@ def has_japanese(path):
         return False
 
 
-def test_japanese_is_drawn_in_an_installed_font():
+def test_japanese_is_drawn_quietly_in_an_installed_font(caplog):
     if not any(map(has_japanese, findSystemFonts())):
         pytest.skip("needs a Japanese font, such as Debian's fonts-ipafont-gothic")
     with warnings.catch_warnings(record=True) as warned:
@@ -56,6 +56,7 @@ def test_japanese_is_drawn_in_an_installed_font():
         for figure in figures_with("東京のペンギン"):
             figure.savefig(io.BytesIO(), format="png")
     assert not [str(one.message) for one in warned if "Glyph" in str(one.message)]
+    assert not [message for message in caplog.messages if "findfont" in message]
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,12 @@
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from matplotlib import font_manager, rcParams
-from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.font_manager import FontProperties, fontManager, weight_dict
 from matplotlib.text import Text
 
 
@@ -40,15 +41,29 @@ def fallbacks(lacking: set[int]) -> Iterator[str]:
             yield font.name
 
 
+@cache
+def with_both_weights(family: str) -> str:
+    """Register a family's nearest face as regular or bold, if it lacks that weight.
+
+    Matplotlib would pick that face anyway, but with a warning for every font size.
+    """
+    upright = (one for one in fontManager.ttflist if one.name == family and one.style == "normal")
+    faces = {int(weight_dict.get(str(one.weight), one.weight)): one for one in upright}
+    for weight in {400, 700} - faces.keys() if faces else ():
+        _, nearest = min((abs(own - weight), own) for own in faces)
+        fontManager.ttflist.append(replace(faces[nearest], weight=weight))
+    return family
+
+
 def families_for(text: str) -> list[str]:
-    """Give the chosen families and then, if the text needs them, others that have its letters."""
-    families = list(rcParams["font.family"])
+    """Return the configured font families, then any others that the text's characters need."""
+    families = list(map(with_both_weights, rcParams["font.family"]))
     if text.isascii():
         return families
     lacking = {ord(character) for character in text if not character.isascii()}
     for family in families:
         lacking -= characters_of(font_manager.findfont(FontProperties(family=[family])))
-    return [*families, *fallbacks(lacking)] if lacking else families
+    return [*families, *map(with_both_weights, fallbacks(lacking))] if lacking else families
 
 
 def with_fonts(ax: Any) -> Any:
