@@ -26,6 +26,13 @@ def tree_on(**columns):
     return DecisionTreeRegressor().fit(X, np.arange(len(X)))
 
 
+@pytest.mark.parametrize("classes", [[1, 2**70], [-(2**70), 0], [-1, 2**63 + 1]])
+def test_integer_classes_that_no_tensor_can_hold_come_out_as_text(runtime, classes):
+    X = np.array([[0.0], [1.0]])
+    tree = DecisionTreeClassifier().fit(X, np.array(classes, object))
+    assert runtime.predict(tree, X)[0].tolist() == list(map(str, classes))
+
+
 def test_numbers_are_one_matrix_read_by_one_ensemble_of_as_many_trees(runtime):
     X = np.random.default_rng(0).random((50, 3))
     forest = RandomForestClassifier(4, random_state=0).fit(X, X[:, 0] > X[:, 1])

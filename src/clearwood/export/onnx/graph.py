@@ -192,9 +192,12 @@ def class_tensor(classes: tuple[Array, ...]) -> Array:
     """Join the outputs' labels, so that a slot's number finds its label."""
     joined = np.concatenate(classes)
     form, labels = class_labels(joined)
-    if form == Form.TEXT:
-        return np.array(labels, object)
-    return np.array(labels) if joined.dtype == object else joined
+    if form != Form.TEXT:
+        numbers = np.array(labels) if joined.dtype == object else joined
+        # No numeric tensor holds Python integers beyond 64 bits, so those become text too.
+        if numbers.dtype != object and numbers.tolist() == labels:
+            return numbers
+    return np.array([str(label) for label in labels], object)
 
 
 def add_classes(graph: Graph, model: Model, slots: str, classes: tuple[Array, ...]) -> None:
