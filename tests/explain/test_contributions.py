@@ -3,6 +3,7 @@ from math import comb
 
 import numpy as np
 import pytest
+import shap
 from scipy.sparse import csr_array
 from sklearn import ensemble
 from sklearn.datasets import load_diabetes, load_wine
@@ -67,7 +68,6 @@ def test_values_equal_brute_force_with_categories_gaps_and_unseen_levels(mixed, 
     [(ensemble.RandomForestClassifier, load_wine), (ensemble.ExtraTreesRegressor, load_diabetes)],
 )
 def test_values_equal_those_of_shap_on_a_converted_forest(kind, load):
-    shap = pytest.importorskip("shap")
     X, y = load(return_X_y=True)
     theirs = kind(10, random_state=0).fit(X, y)
     expected, found = shap.TreeExplainer(theirs)(X[:40]), shap_values(from_sklearn(theirs), X[:40])
