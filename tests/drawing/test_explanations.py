@@ -40,17 +40,17 @@ def test_importance_bars_are_sorted_and_have_two_standard_errors(penguins, fores
     assert "the first 4 of 7" in drawn_texts(ax)
 
 
-@pytest.mark.parametrize(("towards", "slot"), [(None, 2), ("Adelie", 0)])
-def test_a_waterfall_leads_from_the_average_to_the_prediction(penguins, forest, towards, slot):
+@pytest.mark.parametrize(("towards", "index"), [(None, 2), ("Adelie", 0)])
+def test_a_waterfall_leads_from_the_average_to_the_prediction(penguins, forest, towards, index):
     row = penguins[0][160:161]
     found = cw.shap_values(forest, row)
     ax = cw.plot_contributions(found, towards=towards, max_columns=3)
     starts, widths = np.array([(bar.get_x(), bar.get_width()) for bar in ax.patches]).T
-    ends = 100 * np.array([found.base_values[0, slot], forest.predict_proba(row)[0, slot]])
+    ends = 100 * np.array([found.base_values[0, index], forest.predict_proba(row)[0, index]])
     assert np.allclose([starts[0], starts[-1] + widths[-1]], ends, atol=0.051)
     assert np.allclose(starts[1:], (starts + widths)[:-1])
-    assert row_names(ax)[1].startswith(row.columns[abs(found.values[0, :, slot]).argmax()])
-    assert ax.get_xlabel() == f"probability of {forest.classes_[slot]}"
+    assert row_names(ax)[1].startswith(row.columns[abs(found.values[0, :, index]).argmax()])
+    assert ax.get_xlabel() == f"probability of {forest.classes_[index]}"
 
 
 def test_a_summary_has_a_dot_for_each_row_and_group(penguins, forest):

@@ -18,7 +18,7 @@ def texts(tree, **options):
     return [box.get_text() for box in plot_tree(tree, ax=Figure().subplots(), **options)]
 
 
-def test_a_branch_opens_with_its_question_and_a_leaf_with_its_verdict(rain_tree):
+def test_an_internal_node_opens_with_its_split_and_a_leaf_with_its_prediction(rain_tree):
     assert texts(rain_tree) == [
         "clouds <= 0.5\ngini = 0.375\nsamples = 4\nvalue = [3, 1]",
         "class = 0\ngini = 0.0\nsamples = 3\nvalue = [3, 0]",
@@ -83,13 +83,13 @@ def test_control_characters_are_spelled_out(rain_tree):
     assert texts(rain_tree, feature_names=["a\nb\0", "c"])[0].startswith(r"a\nb\x00 <= 0.5")
 
 
-def test_a_leaf_gives_a_verdict_for_each_output():
+def test_a_leaf_gives_a_prediction_for_each_output():
     classifier = DecisionTreeClassifier().fit([[0], [1]], [["a", "x"], ["b", "y"]])
     assert texts(classifier, filled=True)[1].startswith("class = a, x\n")
     regressor = DecisionTreeRegressor().fit([[0], [1]], [[1, 2], [3, 4]])
     assert texts(regressor, filled=True)[2].startswith("value = [3.0, 4.0]\n")
 
 
-def test_the_verdict_is_the_cheapest_class_when_there_are_costs():
+def test_the_predicted_class_is_the_cheapest_class_when_there_are_costs():
     tree = DecisionTreeClassifierCV(cv=2, costs=[[0, 1], [9, 0]])
     assert texts(tree.fit([[0]] * 8, [0] * 6 + [1] * 2))[0].startswith("class = 1\n")

@@ -107,13 +107,13 @@ def test_a_font_size_is_kept_if_it_fits_and_else_reduced_with_a_warning(penguin_
 
 def test_a_tree_1500_levels_deep_needs_no_recursion():
     tree = DecisionTreeClassifier().fit(np.arange(1501)[:, None], np.arange(1501) % 2)
-    # Rounded shares repeat, which leaves few texts to measure.
+    # Rounded probabilities repeat, which leaves few texts to measure.
     boxes = plot_tree(tree, proportion=True, precision=0)
     assert tree.get_depth() == 1500
     assert len(boxes) == 3001
 
 
-def test_yes_lies_towards_the_rows_that_meet_the_question(rain_tree):
+def test_yes_lies_towards_the_samples_that_meet_the_split(rain_tree):
     root, dry, wet = (box.get_window_extent() for box in plot_tree(rain_tree))
     found = {text.get_text(): text.get_window_extent() for text in plt.gca().texts}
     assert dry.x0 < found["yes"].x0 < found["no"].x0 < wet.x1

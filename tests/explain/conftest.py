@@ -5,7 +5,7 @@ import pytest
 
 @pytest.fixture(scope="session")
 def mixed():
-    """Numbers with gaps, few and many levels, and targets of each kind."""
+    """Numbers with missing values, few and many levels, and targets of each kind."""
     random = np.random.default_rng(0)
     n = 400
     X = pd.DataFrame(

@@ -51,7 +51,9 @@ def brute_force(model, number, row):
 @pytest.mark.parametrize(
     "target", ["number", "numbers", "two classes", "four classes", "two outputs"]
 )
-def test_values_equal_brute_force_with_categories_gaps_and_unseen_levels(mixed, forest_for, target):
+def test_values_equal_brute_force_with_categories_missing_values_and_unseen_levels(
+    mixed, forest_for, target
+):
     forest = forest_for(target, n_estimators=2, max_depth=7)
     rows = mixed[0].iloc[:9].copy()
     rows.loc[0, "town"], rows.loc[1, "colour"], rows.loc[2, "size"] = "new", "pink", np.nan

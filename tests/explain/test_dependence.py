@@ -56,15 +56,15 @@ def test_dependence_is_the_prediction_with_the_columns_set(mixed, forest_for, ta
 
 def test_the_grid_is_neither_truncated_nor_missing():
     days = pd.date_range("2020-01-01", periods=300)
-    X = pd.DataFrame({"whole": np.arange(300), "gaps": [np.nan, *range(299)], "day": days})
+    X = pd.DataFrame({"whole": np.arange(300), "incomplete": [np.nan, *range(299)], "day": days})
     tree = clearwood.DecisionTreeRegressor().fit(X, np.arange(300))
-    whole, gaps, day = (partial_dependence(tree, X, name).grid_values[0] for name in X)
+    whole, incomplete, day = (partial_dependence(tree, X, name).grid_values[0] for name in X)
     assert whole[0] == pytest.approx(14.95)
-    assert np.isfinite(gaps).all()
+    assert np.isfinite(incomplete).all()
     assert day[0] == np.datetime64("2020-01-15T22:48")
 
 
-def test_a_missing_or_unseen_value_can_be_asked_about(mixed, forest_for):
+def test_a_missing_or_unseen_value_can_be_on_the_grid(mixed, forest_for):
     forest, X = forest_for("number"), mixed[0]
     found = partial_dependence(forest, X, "colour", custom_values={"colour": ["pink", None]})
     expected = [forest.predict(X.assign(colour=colour)).mean() for colour in ("pink", None)]
@@ -105,12 +105,12 @@ def test_bad_options_are_refused(mixed, forest_for, options, message):
 
 
 @pytest.mark.parametrize("container", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
-@pytest.mark.parametrize("features", ["count", "gaps", "text", "flag", ["text", "count"]])
+@pytest.mark.parametrize("features", ["count", "incomplete", "text", "flag", ["text", "count"]])
 def test_a_pipeline_gets_the_answer_of_the_model_in_it(container, features):
     random = np.random.default_rng(0)
-    X = pd.DataFrame({"count": random.integers(0, 20, 60), "gaps": random.random(60)})
+    X = pd.DataFrame({"count": random.integers(0, 20, 60), "incomplete": random.random(60)})
     X["text"], X["flag"] = random.choice(["b", "a", None], 60), random.random(60) < 0.5
-    X.loc[:9, "gaps"] = np.nan
+    X.loc[:9, "incomplete"] = np.nan
     pipeline = make_pipeline(clearwood.DecisionTreeRegressor()).fit(X, random.random(60))
     table = container(X)
     found, expected = (
@@ -124,7 +124,7 @@ def test_a_pipeline_gets_the_answer_of_the_model_in_it(container, features):
 
 
 @pytest.mark.parametrize("X", [[[0], [1], [2], [3]], np.array([[0], [1], [2], [3], [np.nan]])])
-def test_a_pipeline_takes_arrays_of_whole_numbers_or_with_gaps(X):
+def test_a_pipeline_takes_arrays_of_whole_numbers_or_with_missing_values(X):
     pipeline = make_pipeline(clearwood.DecisionTreeRegressor()).fit(X, np.arange(len(X)))
     found = partial_dependence(pipeline, X, 0, grid_resolution=2)
     np.testing.assert_allclose(found.grid_values[0], [0.15, 2.85])

@@ -44,7 +44,7 @@ def test_permutation_importance_is_scikit_learns(mixed, forest_for, target, opti
 
 
 def test_several_scores_on_scikit_learns_own_trees_a_few_groups_at_a_time(monkeypatch):
-    monkeypatch.setattr(permuted_scores, "MAX_HELD", 3000)
+    monkeypatch.setattr(permuted_scores, "MAX_BATCH_VALUES", 3000)
     X, y = load_wine(return_X_y=True)
     X, y = X.astype(np.float32), y == 1
     theirs = ensemble.RandomForestClassifier(10, max_depth=3, random_state=0).fit(X[::2], y[::2])
@@ -69,7 +69,7 @@ def test_the_brier_score_of_two_classes_is_scikit_learns_whatever_the_labels(mix
 
 
 @pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, pd.DataFrame.to_numpy])
-def test_any_model_can_be_asked_and_twins_shuffled_together(container):
+def test_any_model_works_and_twins_are_permuted_together(container):
     a, noise = np.random.default_rng(0).normal(size=(2, 2000))
     X = container(pd.DataFrame({"a": a, "noise": noise, "twin": a}))
     line = LinearRegression().fit(X, a)
@@ -78,7 +78,7 @@ def test_any_model_can_be_asked_and_twins_shuffled_together(container):
     np.testing.assert_allclose(found.importances_mean, [2, 0], atol=0.05)
 
 
-def test_groups_give_the_same_by_detours_as_by_copying(mixed, forest_for):
+def test_groups_give_the_same_by_traversal_as_by_copying(mixed, forest_for):
     X, y, forest = mixed[0], mixed[1]["number"], forest_for("number")
     options = {"feature_groups": [["town", "size"]], "random_state": 1}
     quick = permutation_importance(forest, X, y, **options)
@@ -152,9 +152,9 @@ def test_the_curve_has_the_out_of_bag_score_of_each_smaller_forest(mixed):
         small, large = fit(3), fit(40)
     curve = oob_curve(large, X, y).set_index("trees").score
     assert curve[[3, 40]].tolist() == [small.oob_score_, large.oob_score_]
-    shares = large.oob_decision_function_[weights > 0, 1]
+    probabilities = large.oob_decision_function_[weights > 0, 1]
     auc = oob_curve(large, X, y, "roc_auc").score.iloc[-1]
-    assert auc == pytest.approx(roc_auc_score(y[weights > 0], shares))
+    assert auc == pytest.approx(roc_auc_score(y[weights > 0], probabilities))
 
 
 @pytest.mark.parametrize("function", [oob_curve, oob_importance, clearwood.surrogate_importance])

@@ -31,7 +31,7 @@ def random_table(random, rows, levels):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_every_row_matches_exactly_one_rule_whose_verdict_is_the_trees(seed):
+def test_every_row_matches_exactly_one_rule_whose_prediction_is_the_trees(seed):
     random = np.random.default_rng(seed)
     X, y = random_table(random, 200, 6), random.integers(0, 2 + seed % 2, 200)
     kind = DecisionTreeRegressor if seed % 4 == 0 else DecisionTreeClassifier
@@ -40,8 +40,8 @@ def test_every_row_matches_exactly_one_rule_whose_verdict_is_the_trees(seed):
     for table in (X, unmet.assign(whole=unmet.whole * 1.3 - 1)):
         matches = np.array([rule.matches(table) for rule in rules])
         assert (matches.sum(axis=0) == 1).all()
-        verdicts = np.array([rule.prediction for rule in rules])
-        assert (verdicts[matches.argmax(axis=0)] == tree.predict(table)).all()
+        predictions = np.array([rule.prediction for rule in rules])
+        assert (predictions[matches.argmax(axis=0)] == tree.predict(table)).all()
     for rule in rules:
         assert rule.rows == rule.matches(X).sum()
         assert not re.search(r"inf|nan", str(rule))
@@ -97,7 +97,7 @@ def churn(*rates, rows=400):
     ("rates", "count"),
     [((0.04, 0.15), 2), ((0.005, 0.05), 2), ((0.14, 0.15), 1), ((0.49, 0.51), 2)],
 )
-def test_siblings_merge_only_where_verdict_and_rate_are_alike(rates, count):
+def test_siblings_merge_only_where_prediction_and_rate_are_alike(rates, count):
     assert len(extract_rules(DecisionTreeClassifier().fit(*churn(*rates)))) == count
 
 

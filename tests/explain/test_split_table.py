@@ -44,3 +44,18 @@ def test_a_given_threshold_replaces_the_best_one(table):
     ]:
         with pytest.raises(ValueError, match=cause):
             split_table(tree, X, y, thresholds=thresholds)
+
+
+@pytest.mark.parametrize("n_outputs", [1, 2])
+@pytest.mark.parametrize(
+    "criterion", ["gini", "entropy", "squared_error", "poisson", "absolute_error"]
+)
+def test_the_first_split_has_the_impurities_of_the_trees_own_nodes(criterion, n_outputs):
+    random = np.random.default_rng(0)
+    X, y = random.random((60, 3)), random.integers(0, 4, (60, n_outputs))
+    weights = random.random(60) * (np.arange(60) % 7 > 0)
+    kind = DecisionTreeClassifier if criterion in ("gini", "entropy") else DecisionTreeRegressor
+    tree = kind(criterion=criterion, max_depth=1).fit(X, y, weights)
+    best = split_table(tree, X, y, sample_weight=weights).iloc[0]
+    found = [best.impurity + best.gain, best.left_impurity, best.right_impurity]
+    assert found == pytest.approx(tree.tree_.impurity.tolist(), rel=1e-12)

@@ -122,11 +122,11 @@ def test_top_reasons_are_the_largest_values_for_the_predicted_class(penguins):
     X, forest = penguins
     found = shap_values(forest, X[::9])
     classes = forest.predict_proba(X[::9]).argmax(axis=1)
-    for texts, values, slot in zip(top_reasons(forest, found), found.values, classes, strict=True):
-        for text, column in zip(texts, np.argsort(-abs(values[:, slot])), strict=False):
+    for texts, values, index in zip(top_reasons(forest, found), found.values, classes, strict=True):
+        for text, column in zip(texts, np.argsort(-abs(values[:, index])), strict=False):
             name, points = re.fullmatch(r"(\w+) is .+ \((.+) points\)", text).groups()
             assert name == X.columns[column]
-            assert float(points) == pytest.approx(100 * values[column, slot], rel=0.05)
+            assert float(points) == pytest.approx(100 * values[column, index], rel=0.05)
 
 
 def test_top_reasons_do_not_depend_on_the_other_rows_and_pad_with_empty_texts(penguins):

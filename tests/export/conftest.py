@@ -82,8 +82,8 @@ class Database:
         names = [column[0] for column in result.description]
         found = pd.DataFrame(sorted(result.fetchall()), columns=names, dtype=object)
         predictions = found.filter(regex="^prediction").to_numpy()
-        shares = found.filter(regex="^probability").to_numpy(np.float64)
-        return predictions[:, 0] if predictions.shape[1] == 1 else predictions, shares
+        probabilities = found.filter(regex="^probability").to_numpy(np.float64)
+        return predictions[:, 0] if predictions.shape[1] == 1 else predictions, probabilities
 
     def predict(self, model, X):
         self.load(X)
@@ -117,8 +117,8 @@ class Runtime:
             feed = {"X": frame.to_numpy(np.float64, na_value=np.nan)}
         else:
             feed = {one.name: self.tensor(frame[one.name], one.type) for one in inputs}
-        predictions, *shares = session.run(None, feed)
-        return predictions, np.hstack([np.empty((len(frame), 0)), *shares])
+        predictions, *probabilities = session.run(None, feed)
+        return predictions, np.hstack([np.empty((len(frame), 0)), *probabilities])
 
 
 def connect(dialect):
@@ -169,7 +169,9 @@ def assert_agrees():
     def check(found, model, X):
         assert found[0].tolist() == model.predict(X).tolist()
         if hasattr(model, "predict_proba"):
-            shares = model.predict_proba(X)
-            assert np.array_equal(found[1], np.hstack(shares) if model.n_outputs_ > 1 else shares)
+            probabilities = model.predict_proba(X)
+            assert np.array_equal(
+                found[1], np.hstack(probabilities) if model.n_outputs_ > 1 else probabilities
+            )
 
     return check

@@ -66,7 +66,7 @@ def mixed_table(random, rows, unseen=False):
 
 
 def on_thresholds(model, X, random):
-    """Make rows of thresholds, the floats next to them, and gaps."""
+    """Make rows of thresholds, the floats next to them, and missing values."""
     nodes = model._model.trees.joined.nodes
     nodes = nodes[(nodes["code"] >= 0) & np.isfinite(nodes["number"])]
     rows = X[random.integers(len(X), size=400)]
@@ -109,11 +109,11 @@ def mixed_model(kind):
         "two numbers",
     ],
 )
-def test_every_kind_of_column_agrees_with_gaps_and_unseen_labels(agrees, kind):
+def test_every_kind_of_column_agrees_with_missing_values_and_unseen_labels(agrees, kind):
     agrees(*mixed_model(kind))
 
 
-def test_gaps_that_training_never_met_go_the_same_way(agrees):
+def test_missing_values_that_training_never_met_go_the_same_way(agrees):
     random = np.random.default_rng(0)
     X = mixed_table(random, 500).dropna()
     forest = RandomForestRegressor(3, random_state=0).fit(X, random.normal(size=len(X)))

@@ -60,8 +60,8 @@ def test_onnxs_own_evaluator_agrees_too():
     X = np.where(random.random((60, 2)) < 0.1, np.nan, random.random((60, 2)))
     forest = RandomForestClassifier(3, min_samples_leaf=4, random_state=0)
     forest.fit(X, random.integers(3, size=60))
-    shares = ReferenceEvaluator(to_onnx(forest)).run(["probabilities"], {"X": X})[0]
-    assert np.allclose(shares, forest.predict_proba(X), rtol=0, atol=1e-15)
+    probabilities = ReferenceEvaluator(to_onnx(forest)).run(["probabilities"], {"X": X})[0]
+    assert np.allclose(probabilities, forest.predict_proba(X), rtol=0, atol=1e-15)
 
 
 def test_pythons_missing_values_are_missing_and_not_unseen(runtime):

@@ -47,7 +47,7 @@ def assert_alike(converted, source, table):
 
 
 @each_case
-def test_a_model_from_scikit_learn_answers_as_before(name, y, parameters):
+def test_a_model_from_scikit_learn_predicts_as_before(name, y, parameters):
     theirs = their_class(name)(min_samples_leaf=3, random_state=0, **parameters)
     ours = cw.from_sklearn(theirs.fit(X_GAPS, y, WEIGHTS))
     assert_alike(ours, theirs, np.vstack([X, X_GAPS]))
@@ -58,7 +58,7 @@ def test_a_model_from_scikit_learn_answers_as_before(name, y, parameters):
 
 
 @each_case
-def test_a_model_handed_to_scikit_learn_answers_as_before(name, y, parameters):
+def test_a_model_handed_to_scikit_learn_predicts_as_before(name, y, parameters):
     ours = getattr(cw, name)(min_samples_leaf=3, random_state=0, **parameters)
     theirs = pickle.loads(pickle.dumps(cw.to_sklearn(ours.fit(X_GAPS, y, WEIGHTS))))
     assert isinstance(theirs, their_class(name))

@@ -150,7 +150,7 @@ def test_a_missing_column_is_an_error_and_not_a_string(database):
         database.run(tree_on(town=["a", "b"]))
 
 
-def test_only_the_columns_that_are_asked_about_are_needed(database):
+def test_only_the_columns_that_are_split_on_are_needed(database):
     database.load(pd.DataFrame({"x": [2.0]}))
     assert database.run(tree_on(x=[1, 2], constant=[0, 0]))[0].tolist() == [1]
 
@@ -242,7 +242,7 @@ def test_kept_columns_must_be_given_by_name():
 
 
 def test_a_query_over_the_size_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(DIALECTS["sqlite"], "most_bytes", 100)
+    monkeypatch.setattr(DIALECTS["sqlite"], "max_bytes", 100)
     with pytest.raises(ValueError, match="SQLite reads at most 100"):
         to_sql(tree_on(a=[1, 2]), dialect="sqlite")
 

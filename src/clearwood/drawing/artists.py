@@ -30,7 +30,7 @@ PADDING = (0.55, 0.35)
 BAR_HEIGHT = 0.5
 CORNER_RADIUS = 0.5
 BORDER_WIDTH = 0.08
-# Questions and verdicts are bold, and the statistics are smaller by this factor.
+# Splits and predictions are bold, and the statistics are smaller by this factor.
 SMALL_PRINT = 0.9
 # In points. Smaller type is drawn as outlines, which unlike fonts shrink without limit.
 SMALLEST_TYPESET = 6.0
@@ -124,10 +124,10 @@ class BoxArtist(Annotation):
         self.stale = False
 
     def draw_bar(self, renderer: Any, extent: Bbox, em: float) -> None:
-        """Show the classes' shares along the foot of the box."""
+        """Show the class probabilities along the foot of the box."""
         x, y = extent.x0 + PADDING[0] * em, extent.y0 + PADDING[1] * em
-        for colour, share in self.box.bar:
-            width = share * (extent.width - 2 * PADDING[0] * em)
+        for colour, probability in self.box.bar:
+            width = probability * (extent.width - 2 * PADDING[0] * em)
             if width > 0:
                 part = Rectangle((x, y), width, (BAR_HEIGHT - BORDER_WIDTH) * em, linewidth=0)
                 part.set_facecolor(colour)

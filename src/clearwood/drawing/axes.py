@@ -94,10 +94,12 @@ class PlainNumbers(Formatter):
         return [f"{tick:{comma}.{decimals}f}{self.unit}" for tick in ticks]
 
 
-def output_label(names: Sequence[Any] | None, slot: int, is_share: bool) -> str:
+def output_label(names: Sequence[Any] | None, index: int, is_probability: bool) -> str:
     if names is None:
-        return "probability" if is_share else "prediction"
-    return as_typed(f"{'probability of' if is_share else 'prediction of output'} {names[slot]}")
+        return "probability" if is_probability else "prediction"
+    return as_typed(
+        f"{'probability of' if is_probability else 'prediction of output'} {names[index]}"
+    )
 
 
 def evenly_spread(count: int, most: int) -> Array:

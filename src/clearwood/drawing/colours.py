@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.colors import to_hex, to_rgb
 
 from clearwood.model.model import Model
+from clearwood.model.nodes import is_internal
 from clearwood.model.statistics import Statistics
 from clearwood.runtime.arrays import Array
 
@@ -19,9 +20,9 @@ PALETTE = (
 BLACK, GREY, PALE_GREY, WHITE = "#000000", "#555555", "#a0a0a0", "#ffffff"
 
 # How much colour is mixed into white, from the least to the most telling node.
-# Branches stay paler than leaves, so that the eye finds the verdicts.
+# Internal nodes stay paler than leaves, so that the predictions stand out.
 LEAF_TINTS = (0.12, 0.65)
-BRANCH_TINTS = (0.04, 0.3)
+INTERNAL_TINTS = (0.04, 0.3)
 # On a fill of this luminance black and white have the same contrast, 4.58 to 1.
 EVEN_LUMINANCE = 0.179
 
@@ -43,7 +44,7 @@ def ink_on(fill: str) -> str:
 
 
 def palette_of(model: Model, fill_colors: Sequence[Any] | None) -> list[str]:
-    """Give one colour for each class of the first output, or a single one for numbers."""
+    """Give one colour for each class of the first output, or a single one for a regressor."""
     count = len(model.outputs.classes[0]) if model.outputs.classes else 1
     if fill_colors is None:
         return [PALETTE[k % len(PALETTE)] for k in range(count)]
@@ -60,7 +61,7 @@ def spread_out(values: Array) -> Array:
 
 
 def node_fills(model: Model, statistics: Statistics, palette: list[str]) -> list[str]:
-    """The hue is a node's class; the depth is its purity, or its predicted number."""
+    """The hue is a node's class; the shade is its purity, or its predicted number."""
     values, hues = statistics.values, np.zeros(len(statistics.values), np.intp)
     if model.outputs.count > 1:
         strengths = spread_out(-statistics.impurities)
@@ -69,11 +70,11 @@ def node_fills(model: Model, statistics: Statistics, palette: list[str]) -> list
         strengths = (values[np.arange(len(values)), hues] - even) / (1 - even)
     else:
         strengths = spread_out(values[:, 0])
-    # Where the depth stands for a number, one number must look the same in every box.
-    is_pale = (model.trees[0].nodes["code"] >= 0) & (model.outputs.classes is not None)
+    # Where the shade stands for a number, one number must look the same in every box.
+    is_pale = is_internal(model.trees[0].nodes) & (model.outputs.classes is not None)
     return [
         tinted(
-            palette[hue], float(np.interp(strength, (0, 1), BRANCH_TINTS if pale else LEAF_TINTS))
+            palette[hue], float(np.interp(strength, (0, 1), INTERNAL_TINTS if pale else LEAF_TINTS))
         )
         for hue, strength, pale in zip(hues, strengths, is_pale, strict=True)
     ]

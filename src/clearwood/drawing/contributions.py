@@ -1,4 +1,4 @@
-"""SHAP values as a waterfall for one row, and as swarms of dots for many."""
+"""SHAP values as a waterfall plot for one sample, and as a beeswarm plot for many."""
 
 from typing import Any
 
@@ -20,9 +20,10 @@ from clearwood.drawing.axes import (
 )
 from clearwood.drawing.colours import BLACK, BLUE, GREY, ORANGE, PALE_GREY, VERMILION
 from clearwood.drawing.fonts import with_fonts
+from clearwood.explain.arguments import checked_count
 from clearwood.explain.feature_groups import column_groups
 from clearwood.explain.shap.breakdown import Breakdown, breakdown_of
-from clearwood.explain.shap.reasons import by_group, cell_text, checked_count, class_position
+from clearwood.explain.shap.reasons import by_group, cell_text, class_position
 from clearwood.explain.shap.values import Contributions
 from clearwood.runtime.arrays import Array
 
@@ -34,7 +35,7 @@ SWARM_BINS = 80
 SWARM_HALF_HEIGHT = 0.38
 WIDEST_DOT_SPACING = 0.09
 LONGEST_LEVEL = 20
-# Room for the words at either end of the bars or dots, as a share of their extent.
+# Room for the words at either end of the bars or dots, as a fraction of their extent.
 SIDE_ROOM = 0.17
 
 
@@ -45,10 +46,10 @@ def write_beside(ax: Any, text: str, x: float, row: float, side: int, **style: A
 
 
 def draw_waterfall(ax: Any, breakdown: Breakdown) -> Any:
-    entries = breakdown.entries
-    amounts = np.array([entry.amount for entry in entries])
+    reasons = breakdown.reasons
+    amounts = np.array([reason.amount for reason in reasons])
     levels = breakdown.start + np.cumsum([0, *amounts])
-    ax, last = axes_or_new(ax, len(entries) + 2, row_inches=0.36), len(entries) + 1
+    ax, last = axes_or_new(ax, len(reasons) + 2, row_inches=0.36), len(reasons) + 1
     colours = [VERMILION if amount > 0 else BLUE for amount in amounts]
     ax.barh(np.arange(1, last), amounts, BAR_HEIGHT, levels[:-1], color=colours, zorder=2)
     ax.vlines(levels, np.arange(last), np.arange(last) + 1, color=GREY, linewidth=0.7, zorder=1)
@@ -58,15 +59,15 @@ def draw_waterfall(ax: Any, breakdown: Breakdown) -> Any:
     ax.plot(levels[[0, -1]], [0, last], "D", color=BLACK, ms=6)
     for row, level in ((0, levels[0]), (last, levels[-1])):
         write_beside(ax, breakdown.level_text(level), level, row, 1, weight="bold")
-    name_rows(ax, ["on average", *(entry.text for entry in entries), "this row"])
+    name_rows(ax, ["on average", *(reason.text for reason in reasons), "this row"])
     for label in ax.get_yticklabels()[::last]:
         label.set_fontweight("bold")
     ax.use_sticky_edges = False
     ax.margins(x=SIDE_ROOM)
     ax.locator_params("x", nbins=6)
-    if breakdown.is_share:
+    if breakdown.is_probability:
         ax.set_xticks([tick for tick in ax.get_xticks()[1:-1] if -1e-9 < tick < 100 + 1e-9])
-    ax.xaxis.set_major_formatter(PlainNumbers("%" * breakdown.is_share))
+    ax.xaxis.set_major_formatter(PlainNumbers("%" * breakdown.is_probability))
     return ax
 
 
@@ -131,8 +132,8 @@ def draw_swarms(
     return ax
 
 
-def usual_slot(values: Array, bases: Array, is_share: bool) -> int:
-    if not is_share:
+def default_index(values: Array, bases: Array, is_probability: bool) -> int:
+    if not is_probability:
         return 0
     if len(values) == 1:
         return int(np.round(bases[0] + values[0].sum(axis=0), 12).argmax())
@@ -147,25 +148,25 @@ def plot_contributions(
     feature_groups: Any = None,
     max_columns: int = 10,
 ) -> Any:
-    """Draw SHAP values: a waterfall for one row, and a summary for several.
+    """Plot SHAP values: a waterfall for one sample, and a beeswarm for several.
 
-    The waterfall leads from the average prediction to the row's. The summary has a dot for
-    each row and column, for up to 1,000 rows. Grey dots are missing values, groups and
-    categories; a category's swarm names the level that pushes most each way.
+    The waterfall leads from the average prediction to the sample's. The beeswarm has a dot for
+    each sample and feature, for up to 1,000 samples. Grey dots are missing values, groups and
+    categories; for a categorical feature, the category that contributes most each way is named.
 
     Parameters
     ----------
-    contributions
-        As `shap_values` returns them. ``contributions[3]`` is one row of them.
-    ax : matplotlib axes, optional
-        By default a new figure's.
-    towards : one of ``contributions.output_names``, optional
-        The class or output to draw. By default, for one row its predicted class; for several
-        the second of two classes, or else the class that the columns move most.
-    feature_groups : dict, optional
-        Columns that are drawn as one, such as ``{"size": ["height", "weight"]}``.
+    contributions : Contributions
+        The result of `shap_values`. ``contributions[3]`` selects one sample.
+    ax : matplotlib axes, default=None
+        The axes to draw on. If None, a new figure is created.
+    towards : one of ``contributions.output_names``, default=None
+        The class or output to plot. If None: for one sample, its predicted class; for several,
+        the second of two classes, or else the class with the largest contributions.
+    feature_groups : dict, default=None
+        Features that are plotted as one, such as ``{"size": ["height", "weight"]}``.
     max_columns : int, default=10
-        The waterfall adds the lesser ones together, and the summary leaves them out.
+        Maximum number of features. The waterfall sums the rest, and the beeswarm omits them.
 
     Returns
     -------
@@ -190,21 +191,24 @@ def plot_contributions(
         raise ValueError("The contributions have no rows to draw.")
     values = contributions.values.reshape(len(data), schema.width, -1)
     bases = contributions.base_values.reshape(len(data), -1)
-    is_share = contributions.are_shares
+    is_probability = contributions.are_shares
     groups = column_groups(schema, feature_groups)
     most = checked_count(max_columns, "max_columns")
-    slot = (
-        usual_slot(values, bases, is_share) if towards is None else class_position(names, towards)
+    index = (
+        default_index(values, bases, is_probability)
+        if towards is None
+        else class_position(names, towards)
     )
-    label = output_label(names, slot, is_share)
+    label = output_label(names, index, is_probability)
     if len(data) == 1:
-        amounts = values[0, :, slot]
+        amounts = values[0, :, index]
         ax = draw_waterfall(
-            ax, breakdown_of(bases[0, slot], amounts, data[0], schema, groups, is_share, most)
+            ax,
+            breakdown_of(bases[0, index], amounts, data[0], schema, groups, is_probability, most),
         )
     else:
-        amounts = values[:, :, slot] * (100 if is_share else 1)
+        amounts = values[:, :, index] * (100 if is_probability else 1)
         ax = draw_swarms(ax, amounts, data, schema, groups, most)
-        label = f"push on the {label}" + ", in points" * is_share
+        label = f"push on the {label}" + ", in points" * is_probability
     ax.set_xlabel(label)
     return with_fonts(ax)

@@ -23,7 +23,7 @@ BAND_OPACITY = 0.2
 def draw_curves(
     ax: Any, sizes: Array, train: Array, held_out: Array, spread: Array, spread_name: str
 ) -> None:
-    """Draw what training rows and held-out rows say, at each size of tree."""
+    """Draw the training and validation curves against the size of the tree."""
     is_marked, label = len(sizes) <= MAX_MARKED, f"cross-validated ± {spread_name}"
     ax.plot(sizes, train, "s--" if is_marked else "--", color=ORANGE, ms=4, label="training")
     ax.plot(sizes, held_out, "o-" if is_marked else "-", color=BLUE, ms=4, label=label)
@@ -41,15 +41,16 @@ def mark(ax: Any, x: float, y: float, label: str) -> None:
 
 
 def plot_pruning(tree: Any, ax: Any = None) -> Any:
-    """Draw a self-pruning tree's risk by its number of leaves, and mark the size that it chose.
+    """Plot a self-pruning tree's risk by its number of leaves, and mark the size that it chose.
 
     The one-standard-error rule takes the smallest tree beneath the dotted line.
 
     Parameters
     ----------
-    tree : fitted DecisionTreeClassifierCV or DecisionTreeRegressorCV
-    ax : matplotlib axes, optional
-        By default a new figure's.
+    tree : estimator
+        A fitted `DecisionTreeClassifierCV` or `DecisionTreeRegressorCV`.
+    ax : matplotlib axes, default=None
+        The axes to draw on. If None, a new figure is created.
 
     Returns
     -------
@@ -88,14 +89,14 @@ def plot_pruning(tree: Any, ax: Any = None) -> Any:
 
 
 def plot_depth_curve(curve: Any, ax: Any = None) -> Any:
-    """Draw training and validation scores by depth, and mark the best depth.
+    """Plot training and validation scores by depth, and mark the best depth.
 
     Parameters
     ----------
     curve : DataFrame
-        As `depth_curve` returns it.
-    ax : matplotlib axes, optional
-        By default a new figure's.
+        The result of `depth_curve`.
+    ax : matplotlib axes, default=None
+        The axes to draw on. If None, a new figure is created.
 
     Returns
     -------
@@ -127,16 +128,16 @@ def plot_depth_curve(curve: Any, ax: Any = None) -> Any:
 
 
 def plot_oob_curve(curve: Any, ax: Any = None) -> Any:
-    """Draw the out-of-bag score by the number of trees. If it ends level, there were enough.
+    """Plot the out-of-bag score by the number of trees. If it ends level, there were enough.
 
     A score that is a negated loss, such as ``"neg_brier_score"``, is drawn as that loss.
 
     Parameters
     ----------
     curve : DataFrame
-        As `oob_curve` returns it.
-    ax : matplotlib axes, optional
-        By default a new figure's.
+        The result of `oob_curve`.
+    ax : matplotlib axes, default=None
+        The axes to draw on. If None, a new figure is created.
 
     Returns
     -------

@@ -21,7 +21,8 @@ from clearwood.drawing.axes import (
 )
 from clearwood.drawing.colours import PALETTE, tinted
 from clearwood.drawing.fonts import with_fonts
-from clearwood.explain.shap.reasons import checked_count, class_position
+from clearwood.explain.arguments import checked_count
+from clearwood.explain.shap.reasons import class_position
 from clearwood.model.wording import number_text
 from clearwood.runtime.arrays import Array
 
@@ -36,8 +37,8 @@ CALENDAR = np.array(["0001-01-01", "9999-12-31T12"], "M8[s]")
 SECONDS_IN = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
-class Scale(NamedTuple):
-    """One column's grid, as it is laid along an axis."""
+class GridScale(NamedTuple):
+    """One feature's grid, as it is laid along an axis."""
 
     title: str
     order: Array
@@ -73,17 +74,19 @@ def level_text(level: Any) -> str:
     return number_text(level) if isinstance(level, float) else str(level)
 
 
-def level_scale(title: str, grid: Array, heights: Array) -> Scale:
+def level_scale(title: str, grid: Array, heights: Array) -> GridScale:
     """Of too many levels, keep those with the highest and the lowest predictions."""
     order = np.arange(len(grid))
     if len(grid) > MAX_LEVELS:
         ranked = np.argsort(-heights, kind="stable")
         order = np.r_[ranked[: MAX_LEVELS // 2], ranked[-MAX_LEVELS // 2 :]]
         title += f" (the {MAX_LEVELS // 2} highest and lowest of {len(grid):,})"
-    return Scale(title, order, np.arange(len(order)), list(map(level_text, grid[order].tolist())))
+    return GridScale(
+        title, order, np.arange(len(order)), list(map(level_text, grid[order].tolist()))
+    )
 
 
-def scale_of(title: str, grid: Array, is_categorical: bool, heights: Array) -> Scale:
+def scale_of(title: str, grid: Array, is_categorical: bool, heights: Array) -> GridScale:
     import pandas as pd
 
     values = pd.Index(grid.tolist() if grid.dtype == object else grid)
@@ -92,15 +95,15 @@ def scale_of(title: str, grid: Array, is_categorical: bool, heights: Array) -> S
     order = values.argsort()
     values = values[order]
     if values.dtype.kind == "M":
-        return Scale(title, order, dates.date2num(values), is_date=True)
+        return GridScale(title, order, dates.date2num(values), is_date=True)
     if values.dtype.kind == "m":
         counts = {name: values.total_seconds() / unit for name, unit in SECONDS_IN.items()}
         unit = next((name for name in counts if abs(counts[name]).max() >= 3), "seconds")
         title, values = f"{title}, in {unit}", counts[unit]
-    return Scale(title, order, values.to_numpy(float))
+    return GridScale(title, order, values.to_numpy(float))
 
 
-def scales_of(dependence: Any, average: Array) -> list[Scale]:
+def scales_of(dependence: Any, average: Array) -> list[GridScale]:
     scales = []
     for k, name in enumerate(dependence.feature_names):
         grid = np.asarray(dependence.grid_values[k])
@@ -109,7 +112,7 @@ def scales_of(dependence: Any, average: Array) -> list[Scale]:
     return scales
 
 
-def draw_lines(ax: Any, scale: Scale, average: Array, rows: Array, **style: Any) -> None:
+def draw_lines(ax: Any, scale: GridScale, average: Array, rows: Array, **style: Any) -> None:
     lines = np.stack(np.broadcast_arrays(scale.places, rows), axis=-1)
     ax.add_collection(LineCollection(list(lines), colors=style["color"], alpha=ROW_OPACITY, lw=0.7))
     marker = "o" if len(average) <= MAX_MARKED else None
@@ -124,8 +127,8 @@ def draw_bars(
     ax.scatter(rows, heights, s=7, color=color, alpha=0.6, linewidth=0, zorder=3)
 
 
-def draw_one_column(
-    ax: Any, scale: Scale, averages: Array, individual: Array, outputs: list[str]
+def draw_one_feature(
+    ax: Any, scale: GridScale, averages: Array, individual: Array, outputs: list[str]
 ) -> tuple[Any, Any]:
     """Return the axes, and the axis of the predictions."""
     has_bars, count = scale.labels is not None, len(outputs)
@@ -163,7 +166,7 @@ def cell_edges(places: Array) -> Array:
     return np.concatenate([places[:1] - halves[0], places[:-1] + halves, places[-1:] + halves[-1]])
 
 
-def draw_heat_map(ax: Any, across: Scale, up: Scale, average: Array) -> tuple[Any, Any]:
+def draw_heat_map(ax: Any, across: GridScale, up: GridScale, average: Array) -> tuple[Any, Any]:
     """Return the axes, and the colour bar."""
     ax, cells = axes_or_new(ax), average[np.ix_(across.order, up.order)].T
     edges = cell_edges(across.places), cell_edges(up.places)
@@ -177,7 +180,7 @@ def draw_heat_map(ax: Any, across: Scale, up: Scale, average: Array) -> tuple[An
 
 
 def predictions_in(dependence: Any, most_rows: int) -> tuple[Array, Array]:
-    """Give the averages and some single rows' predictions, each by output first."""
+    """Give the averages and some single samples' predictions, each by output first."""
     if "individual" not in dependence:
         return dependence.average, dependence.average[:, None][:, :0]
     rows = dependence.individual
@@ -188,21 +191,21 @@ def predictions_in(dependence: Any, most_rows: int) -> tuple[Array, Array]:
 def plot_dependence(
     dependence: Any, ax: Any = None, *, towards: Any = None, max_rows: int = 50
 ) -> Any:
-    """Draw how predictions change with one column, or with two.
+    """Plot the partial dependence on one or two features.
 
-    A number or a date gets a line, a category gets bars, and two columns get a heat map.
-    With one column, single rows are drawn too if the result has them (``kind="both"``).
+    A numeric or date feature gets a line, a categorical one gets bars, and two features get a
+    heat map. With one feature, ICE curves are drawn too if the result has them (``kind="both"``).
 
     Parameters
     ----------
-    dependence
-        As `partial_dependence` returns it.
-    ax : matplotlib axes, optional
-        By default a new figure's.
-    towards : class or output, optional
-        The class or output to draw. By default all, or in a heat map the one that varies most.
+    dependence : Bunch
+        The result of `partial_dependence`.
+    ax : matplotlib axes, default=None
+        The axes to draw on. If None, a new figure is created.
+    towards : class label or output index, default=None
+        The class or output to plot. If None, all, or in a heat map the one that varies most.
     max_rows : int, default=50
-        The most single rows, taken evenly from all.
+        Maximum number of ICE curves, taken evenly from all samples.
 
     Returns
     -------
@@ -225,25 +228,25 @@ def plot_dependence(
         )
     if len(dependence.grid_values) > 2:
         raise ValueError(f"Only one or two columns can be drawn, not {dependence.feature_names}.")
-    names, is_share = dependence.output_names, dependence.classes is not None
+    names, is_probability = dependence.output_names, dependence.classes is not None
     averages, individual = predictions_in(dependence, checked_count(max_rows, "max_rows"))
-    if towards is not None and is_share and len(dependence.classes) > len(names):
+    if towards is not None and is_probability and len(dependence.classes) > len(names):
         # Of two classes, the result holds only the second.
         averages, individual = (np.concatenate([1 - one, one]) for one in (averages, individual))
         names = dependence.classes
-    slots = list(range(len(averages)))
+    indices = list(range(len(averages)))
     if towards is not None:
-        slots = [class_position(names, towards)]
+        indices = [class_position(names, towards)]
     elif averages.ndim == 3:
-        slots = [int(averages.std(axis=(1, 2)).argmax())]
-    first = averages[slots[0]]
+        indices = [int(averages.std(axis=(1, 2)).argmax())]
+    first = averages[indices[0]]
     scales = scales_of(dependence, first)
     if len(scales) == 2:
         ax, axis = draw_heat_map(ax, scales[0], scales[1], first)
     else:
-        outputs = [str(names[slot] if names else "average") for slot in slots]
-        ax, axis = draw_one_column(ax, scales[0], averages[slots], individual[slots], outputs)
-    label = output_label(names if len(slots) == 1 else None, slots[0], is_share)
+        outputs = [str(names[index] if names else "average") for index in indices]
+        ax, axis = draw_one_feature(ax, scales[0], averages[indices], individual[indices], outputs)
+    label = output_label(names if len(indices) == 1 else None, indices[0], is_probability)
     axis.set_label_text(f"average {label}")
-    axis.set_major_formatter(PlainNumbers("%", 100) if is_share else PlainNumbers())
+    axis.set_major_formatter(PlainNumbers("%", 100) if is_probability else PlainNumbers())
     return with_fonts(ax)

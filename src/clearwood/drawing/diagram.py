@@ -18,12 +18,15 @@ from clearwood.drawing.colours import (
     palette_of,
     tinted,
 )
-from clearwood.drawing.labels import Labeller, Line, Wording, check_count, wrapped
+from clearwood.drawing.labels import Labeller, LabelOptions, Line, wrapped
+from clearwood.explain.arguments import check_limit
+from clearwood.model.model import Model
+from clearwood.model.nodes import is_leaf
 from clearwood.model.statistics import parents_and_depths
 
-# Rows that meet a branch's condition go to its first child.
-ANSWERS = ("yes", "no")
-# In points at ordinary type sizes: the edge that hardly any rows take, and one that all do.
+# Samples that meet a split's condition go to the left child.
+EDGE_LABELS = ("yes", "no")
+# In points at ordinary type sizes: the edge that hardly any samples take, and one that all do.
 EDGE_WIDTHS = (0.8, 5.0)
 
 
@@ -33,7 +36,7 @@ class Box:
     fill: str = WHITE
     border: str = PALE_GREY
     bar: tuple[tuple[str, float], ...] = ()
-    """The colour and the share of each class."""
+    """The colour and the probability of each class."""
 
     @property
     def ink(self) -> str:
@@ -49,21 +52,21 @@ class Diagram(NamedTuple):
     children: dict[int, list[int]]
     """For each box that has any, the positions of the boxes for yes and for no."""
     edge_widths: list[float]
-    """Of the edge into each box, by its share of the rows."""
+    """Of the edge into each box, by its fraction of the samples."""
     key: list[Box]
     """The classes, in the order of the values."""
 
 
 def diagram_of(
-    tree: Any,
-    wording: Wording,
+    model: Model,
+    options: LabelOptions,
     max_depth: int | None,
     filled: bool,
     fill_colors: Sequence[Any] | None,
 ) -> Diagram:
-    check_count("max_depth", max_depth)
-    labeller = Labeller(tree, wording)
-    model, statistics = labeller.model, labeller.statistics
+    check_limit(max_depth, "max_depth")
+    labeller = Labeller(model, options)
+    statistics = labeller.statistics
     parents, depths = parents_and_depths(labeller.tree.nodes)
     deepest = depths.max() if max_depth is None else max_depth
     nodes = np.flatnonzero(depths <= deepest + 1)
@@ -76,9 +79,9 @@ def diagram_of(
 
     def box(node: int) -> Box:
         if depths[node] > deepest:
-            return Box(labeller.lines_of_cut(node))
+            return Box(labeller.truncated_lines(node))
         bar = zip(palette, statistics.values[node], strict=True) if filled and classes else ()
-        border = BLACK if labeller.tree.nodes["code"][node] < 0 else PALE_GREY
+        border = BLACK if is_leaf(labeller.tree.nodes[node]) else PALE_GREY
         return Box(labeller.lines(node), fills[node], border, tuple(bar))
 
     def key_box(name: str, colour: str) -> Box:

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from clearwood.drawing.colours import PALE_GREY
-from clearwood.drawing.diagram import ANSWERS, Box, Diagram, diagram_of
-from clearwood.drawing.labels import Wording
+from clearwood.drawing.diagram import EDGE_LABELS, Box, Diagram, diagram_of
+from clearwood.drawing.labels import LabelOptions
+from clearwood.explain.arguments import tree_model
 from clearwood.runtime.files import replacing
 
 
@@ -19,7 +20,7 @@ def quoted(*lines: str) -> str:
 
 
 def marked_up(box: Box) -> str:
-    """Write an HTML-like label, in which the question or the verdict is bold."""
+    """Write an HTML-like label, in which the split or the prediction is bold."""
     escaped = ((html.escape(text).replace("\\", "\\\\"), strong) for text, strong in box.lines)
     lines = (f"<b>{text}</b>" if strong and text else text for text, strong in escaped)
     return "<" + "<br/>".join(lines).replace("≤", "&le;") + ">"
@@ -31,8 +32,8 @@ def node_and_edge_statements(diagram: Diagram, filled: bool, as_html: bool) -> I
         paint = f', fillcolor="{box.fill}", fontcolor="{box.ink}"' if filled else ""
         yield f'{node} [label={text}, color="{box.border}"{paint}]'
     for parent, pair in diagram.children.items():
-        for child, answer in zip(pair, ANSWERS, strict=True):
-            looks = f'label=" {answer} ", penwidth={diagram.edge_widths[child]:.1f}'
+        for child, text in zip(pair, EDGE_LABELS, strict=True):
+            looks = f'label=" {text} ", penwidth={diagram.edge_widths[child]:.1f}'
             yield f"{diagram.nodes[parent]} -> {diagram.nodes[child]} [{looks}]"
 
 
@@ -56,23 +57,25 @@ def export_graphviz(
     fontname: str = "helvetica",
     fill_colors: Sequence[Any] | None = None,
 ) -> str | None:
-    """Write a tree in the DOT language, for Graphviz to draw: ``dot -Tpng tree.dot -o tree.png``.
+    """Export a decision tree in DOT format. Render it with ``dot -Tpng tree.dot -o tree.png``.
 
     Parameters
     ----------
-    decision_tree : fitted tree
-    out_file : path or open text file, optional
-        By default the text is returned.
+    decision_tree : estimator
+        A fitted decision tree.
+    out_file : path or open text file, default=None
+        Where to write. If None, the text is returned.
     max_depth, feature_names, class_names, label, filled, impurity, node_ids, proportion, \
 rounded, precision, fill_colors
         As for `plot_tree`.
     leaves_parallel : bool, default=False
-        Put all leaves in the last row.
+        Whether to draw all leaves at the bottom of the tree.
     rotate : bool, default=False
-        Grow the tree from left to right.
+        Whether to orient the tree left to right rather than top-down.
     special_characters : bool, default=False
-        Use HTML-like labels, with ``≤`` and with questions and verdicts in bold.
+        Whether to use HTML-like labels, with ``≤`` and with splits and predictions in bold.
     fontname : str, default="helvetica"
+        Name of the font.
 
     Returns
     -------
@@ -87,8 +90,8 @@ rounded, precision, fill_colors
     True
     """
     options = feature_names, class_names, label, impurity, node_ids, proportion, precision
-    wording = Wording(*options, at_most="≤" if special_characters else "<=")
-    diagram = diagram_of(decision_tree, wording, max_depth, filled, fill_colors)
+    labels = LabelOptions(*options, at_most="≤" if special_characters else "<=")
+    diagram = diagram_of(tree_model(decision_tree), labels, max_depth, filled, fill_colors)
     font = f"fontname={quoted(fontname)}"
     style = ", ".join(["filled"] * bool(filled) + ["rounded"] * bool(rounded)) or "solid"
     statements = [

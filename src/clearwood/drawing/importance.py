@@ -1,4 +1,4 @@
-"""Which columns a model leans on, as bars with their uncertainty."""
+"""Feature importances as bars with their uncertainty."""
 
 from typing import Any
 
@@ -7,26 +7,26 @@ import numpy as np
 from clearwood.drawing.axes import PlainNumbers, as_typed, axes_or_new, name_rows, note_part
 from clearwood.drawing.colours import BLACK, BLUE, GREY, PALE_GREY, tinted
 from clearwood.drawing.fonts import with_fonts
-from clearwood.explain.shap.reasons import checked_count
+from clearwood.explain.arguments import checked_count
 
 BAR_TINT = 0.75
 STANDARD_ERRORS = 2
 
 
 def plot_importance(importance: Any, ax: Any = None, *, max_columns: int = 20) -> Any:
-    """Draw the most important columns, each with two standard errors to either side.
+    """Plot the most important features, with error bars of two standard errors.
 
-    They show how much the mean depends on the shuffles or the trees, not on the sample of
-    rows. A bar is grey if they reach zero.
+    The error bars show how much the mean depends on the permutations or the trees, not on the
+    data sample. A bar is grey if they reach zero.
 
     Parameters
     ----------
-    importance
-        As `permutation_importance` or `oob_importance` returns it, for one score.
-    ax : matplotlib axes, optional
-        By default a new figure's.
+    importance : Bunch
+        The result of `permutation_importance` or `oob_importance`, for one score.
+    ax : matplotlib axes, default=None
+        The axes to draw on. If None, a new figure is created.
     max_columns : int, default=20
-        The most bars.
+        Maximum number of features to show.
 
     Returns
     -------

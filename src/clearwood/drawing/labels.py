@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clearwood.explain.rules.export_text import class_labels, feature_labels, tree_model
+from clearwood.explain.arguments import check_limit, class_labels, feature_labels
+from clearwood.model.model import Model
+from clearwood.model.nodes import is_leaf
 from clearwood.model.statistics import statistics_of, subtree_ends
 from clearwood.model.wording import answers, condition_at, number_text
 from clearwood.runtime.arrays import Array
@@ -25,11 +27,11 @@ LINE_WIDTH = 40
 class Line(NamedTuple):
     text: str
     strong: bool = False
-    """Questions and verdicts stand out from the statistics."""
+    """Splits and predictions are bold, to stand out from the statistics."""
 
 
 @dataclass(frozen=True)
-class Wording:
+class LabelOptions:
     """The options that `plot_tree` and `export_graphviz` share."""
 
     feature_names: Sequence[str] | None = None
@@ -42,14 +44,9 @@ class Wording:
     at_most: str = "<="
 
     def __post_init__(self) -> None:
-        check_count("precision", self.precision)
+        check_limit(self.precision, "precision")
         if self.label not in ("all", "root", "none"):
             raise ValueError(f"label must be 'all', 'root' or 'none'. Got {self.label!r} instead.")
-
-
-def check_count(name: str, value: Any) -> None:
-    if value is not None and not (isinstance(value, int | np.integer) and value >= 0):
-        raise ValueError(f"{name} must be None or an int of at least 0. Got {value!r} instead.")
 
 
 def leaves_text(count: int) -> str:
@@ -75,21 +72,21 @@ def wrapped_list(opening: str, text: str) -> list[str]:
 class Labeller:
     """Writes the lines of each node of one tree."""
 
-    def __init__(self, tree: Any, wording: Wording) -> None:
-        self.model = model = tree_model(tree)
-        self.wording, self.tree, self.statistics = wording, model.trees[0], statistics_of(model)
-        self.names = feature_labels(model, wording.feature_names)
-        given = wording.class_names
+    def __init__(self, model: Model, options: LabelOptions) -> None:
+        self.model = model
+        self.options, self.tree, self.statistics = options, model.trees[0], statistics_of(model)
+        self.names = feature_labels(model, options.feature_names)
+        given = options.class_names
         self.classes = class_labels(model, None if isinstance(given, bool) else given)
         if given is True:
             self.classes = [[f"y[{k}]" for k in range(len(labels))] for labels in self.classes]
-        self.class_at_branches = bool(self.classes) and given is not None and given is not False
-        self.verdicts = model.outputs.verdicts(self.statistics.values) if self.classes else []
+        self.class_in_all_nodes = bool(self.classes) and given is not None and given is not False
+        self.predicted = model.outputs.verdicts(self.statistics.values) if self.classes else []
         self.is_weighted = not np.allclose(self.statistics.weights, self.statistics.rows)
         self.ends = subtree_ends(self.tree.nodes)
 
     def number(self, number: float, least_decimals: int = 1) -> str:
-        decimals = self.wording.precision
+        decimals = self.options.precision
         if decimals is None:
             digits = int(np.floor(np.log10(abs(number)))) + 1 if number else 0
             if digits < 0 and not self.classes:
@@ -99,20 +96,20 @@ class Labeller:
                 decimals = int(np.clip(MAX_DIGITS - digits, 0, USUAL_DECIMALS))
         return number_text(round(float(number), decimals) + 0.0, min(least_decimals, decimals))
 
-    def question(self, node: int) -> list[str]:
+    def split_lines(self, node: int) -> list[str]:
         condition = condition_at(self.tree, self.model.schema, node)
-        show = None if self.wording.precision is None else self.number
+        show = None if self.options.precision is None else self.number
         name, yes = self.names[condition.column], answers(condition, 1, MAX_LEVELS, show)[0]
         if not yes.startswith("<= "):
             return wrapped_list(name, yes)
-        yes = self.wording.at_most + yes.removeprefix("<=")
+        yes = self.options.at_most + yes.removeprefix("<=")
         if len(name) + len(yes) < LINE_WIDTH:
             return wrapped(f"{name} {yes}")
         return wrapped(name) + wrapped(yes)
 
     def value(self, node: int) -> str:
-        """Write the predicted numbers, or each class's weight or share."""
-        values, as_counts = self.statistics.values[node], not self.wording.proportion
+        """Write the predicted numbers, or each class's weight or probability."""
+        values, as_counts = self.statistics.values[node], not self.options.proportion
 
         def listed(numbers: Array, least_decimals: int) -> str:
             return "[" + ", ".join(self.number(one, least_decimals) for one in numbers) + "]"
@@ -124,17 +121,17 @@ class Labeller:
             listed(values[run], int(not as_counts)) for run in self.model.outputs.slots
         )
 
-    def verdict(self, node: int) -> str:
-        chosen = zip(self.classes, self.verdicts, strict=True)
-        return ", ".join(labels[verdicts[node]] for labels, verdicts in chosen)
+    def class_text(self, node: int) -> str:
+        chosen = zip(self.classes, self.predicted, strict=True)
+        return ", ".join(labels[predicted[node]] for labels, predicted in chosen)
 
     def facts(self, node: int) -> dict[str, str]:
         """Write a node's statistics, by their labels."""
         rows, weights, _, impurities = self.statistics
         facts = {}
-        if self.wording.impurity:
+        if self.options.impurity:
             facts[str(self.model.impurity)] = self.number(impurities[node])
-        if self.wording.proportion:
+        if self.options.proportion:
             facts["samples"] = f"{rows[node] / rows[0]:.1%}"
         else:
             facts["samples"] = str(rows[node])
@@ -143,12 +140,12 @@ class Labeller:
                 facts["weight"] = self.number(weights[node], 0)
         facts["value"] = self.value(node)
         if self.classes:
-            facts["class"] = self.verdict(node)
+            facts["class"] = self.class_text(node)
         return facts
 
     def lines(self, node: int) -> list[Line]:
-        """A branch opens with its question, and a leaf with its verdict."""
-        labelled = self.wording.label == "all" or (self.wording.label == "root" and node == 0)
+        """An internal node opens with its split, and a leaf with its prediction."""
+        labelled = self.options.label == "all" or (self.options.label == "root" and node == 0)
 
         def stated(label: str, fact: str) -> list[str]:
             if label == "value" and ", " in fact:
@@ -156,20 +153,20 @@ class Labeller:
             return wrapped(f"{label} = {fact}" if labelled else fact)
 
         facts = self.facts(node)
-        if self.tree.nodes["code"][node] < 0:
+        if is_leaf(self.tree.nodes[node]):
             label = "class" if self.classes else "value"
             heading = stated(label, facts.pop(label))
         else:
-            heading = self.question(node)
-            if not self.class_at_branches:
+            heading = self.split_lines(node)
+            if not self.class_in_all_nodes:
                 facts.pop("class", None)
         return [
-            *([Line(f"{'node ' * labelled}#{node}")] if self.wording.node_ids else []),
+            *([Line(f"{'node ' * labelled}#{node}")] if self.options.node_ids else []),
             *(Line(text, strong=True) for text in heading),
             *(Line(text) for label, fact in facts.items() for text in stated(label, fact)),
         ]
 
-    def lines_of_cut(self, node: int) -> list[Line]:
+    def truncated_lines(self, node: int) -> list[Line]:
         """Stand in for a subtree that is too deep to be shown."""
         leaves = (self.ends[node] - node + 1) // 2
         return [Line("(...)"), Line(leaves_text(leaves))]

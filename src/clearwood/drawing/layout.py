@@ -10,7 +10,7 @@ import numpy as np
 from clearwood.runtime.arrays import Array
 
 SIDE_GAP = 0.8
-# Between two rows there is room for an edge's bend and its answer.
+# Between two rows there is room for an edge's bend and its label.
 ROW_GAP = 3.0
 # The room that an edge takes as it passes through a row.
 EDGE_ROOM = 0.6
@@ -18,7 +18,7 @@ EDGE_ROOM = 0.6
 SIBLING_DISTANCE = 5.0
 
 
-class Layout(NamedTuple):
+class TreeLayout(NamedTuple):
     """From the top left corner, with y running downwards."""
 
     centres: Array
@@ -50,7 +50,7 @@ def joined(first: Outline, second: Outline, half_width: float) -> tuple[Outline,
     return Outline(np.append(-half_width, left), np.append(half_width, right)), shift
 
 
-def tidy_layout(children: dict[int, list[int]], sizes: Array, staggered: bool) -> Layout:
+def tidy_layout(children: dict[int, list[int]], sizes: Array, staggered: bool) -> TreeLayout:
     """Lay out boxes, given in preorder with their widths and heights.
 
     If `staggered`, the second of two sibling leaves hangs a row lower, which makes a bushy
@@ -80,7 +80,7 @@ def tidy_layout(children: dict[int, list[int]], sizes: Array, staggered: bool) -
     np.maximum.at(heights, rows, sizes[:, 1])
     tops = np.append(0.0, np.cumsum(heights + ROW_GAP))
     width = float((centres + halves).max())
-    return Layout(centres, tops[rows], tops[depths] - ROW_GAP / 3, width, tops[-1] - ROW_GAP)
+    return TreeLayout(centres, tops[rows], tops[depths] - ROW_GAP / 3, width, tops[-1] - ROW_GAP)
 
 
 def flowed(sizes: Array, width: float) -> Array:

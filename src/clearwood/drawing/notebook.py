@@ -10,34 +10,35 @@ from matplotlib.figure import Figure
 
 from clearwood.drawing.artists import USUAL_SIZE
 from clearwood.drawing.diagram import Diagram, diagram_of
-from clearwood.drawing.labels import Wording, leaves_text
+from clearwood.drawing.labels import LabelOptions, leaves_text
 from clearwood.drawing.tree_plot import draw_tree, fitted_axes
-from clearwood.explain.rules.export_text import tree_model
+from clearwood.explain.arguments import tree_model
+from clearwood.model.model import Model
 from clearwood.model.statistics import parents_and_depths
 
 # As many boxes as a full tree of depth 3 has are still readable at the width of a cell.
 MAX_BOXES = 15
 
 
-def top_diagram(tree: Any) -> Diagram:
+def top_diagram(model: Model) -> Diagram:
     """Take as many whole levels as are readable."""
-    depths = parents_and_depths(tree_model(tree).trees[0].nodes)[1]
+    depths = parents_and_depths(model.trees[0].nodes)[1]
     max_depth = int((np.bincount(depths).cumsum() <= MAX_BOXES).sum()) - 1
-    return diagram_of(tree, Wording(impurity=False), max_depth, filled=True, fill_colors=None)
+    return diagram_of(model, LabelOptions(impurity=False), max_depth, filled=True, fill_colors=None)
 
 
 def svg_of(diagram: Diagram) -> bytes:
     """Draw on a figure of which pyplot knows nothing."""
     figure, file = Figure(), io.BytesIO()
-    ax, plan = fitted_axes(figure, diagram, USUAL_SIZE)
-    draw_tree(ax, diagram, plan, USUAL_SIZE, rounded=True)
+    ax, layout = fitted_axes(figure, diagram, USUAL_SIZE)
+    draw_tree(ax, diagram, layout, USUAL_SIZE, rounded=True)
     figure.savefig(file, format="svg", metadata={"Date": None})
     return file.getvalue()
 
 
 def tree_html(tree: Any) -> str:
     """Show a fitted tree's top levels beneath its parameters and its size."""
-    diagram = top_diagram(tree)
+    diagram = top_diagram(tree_model(tree))
     size = f"{leaves_text(tree.get_n_leaves())}, depth {tree.get_depth()}"
     headings = (" ".join(text for text, strong in box.lines if strong) for box in diagram.boxes)
     description = html.escape("; ".join(filter(None, headings)))

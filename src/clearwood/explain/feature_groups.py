@@ -1,4 +1,4 @@
-"""Columns by name or position, and groups of columns that are explained as one."""
+"""Features by name or position, and groups of features that are explained as one."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -18,12 +18,12 @@ def names_of(schema: Schema) -> list[str]:
 
 @lru_cache(maxsize=1)
 def positions_by_name(schema: Schema) -> dict[str, int]:
-    """Kept between look-ups, or naming every column of a wide table would take quadratic time."""
+    """Kept between look-ups, or naming every feature of a wide table would take quadratic time."""
     return {name: column for column, name in enumerate(names_of(schema))}
 
 
 def position_of(schema: Schema, key: Any) -> int:
-    """Find a column by its name or position, or suggest what was meant."""
+    """Find a feature by its name or position, or suggest what was meant."""
     if isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < schema.width:
         return int(key)
     positions = positions_by_name(schema)
@@ -37,7 +37,7 @@ def position_of(schema: Schema, key: Any) -> int:
 
 
 def positions_of(schema: Schema, keys: Any) -> list[int]:
-    """Find one column, or several: listed, sliced by position, or marked in a mask."""
+    """Find one feature, or several: listed, sliced by position, or marked in a mask."""
     if isinstance(keys, slice):
         return list(range(schema.width)[keys])
     keys = [keys] if isinstance(keys, str) or not isinstance(keys, Iterable) else list(keys)
@@ -47,10 +47,10 @@ def positions_of(schema: Schema, keys: Any) -> list[int]:
 
 
 def column_groups(schema: Schema, feature_groups: Any) -> dict[str, list[int]]:
-    """Put every column in one named group, in the order of the groups' first columns.
+    """Put every feature in one named group, in the order of the groups' first features.
 
-    `feature_groups` maps names to lists of columns, or is a list of such lists.
-    A column that it leaves out is a group of its own.
+    `feature_groups` maps names to lists of features, or is a list of such lists.
+    A feature that it leaves out is a group of its own.
     """
     feature_groups = () if feature_groups is None else feature_groups
     if isinstance(feature_groups, Mapping):

@@ -1,4 +1,4 @@
-"""A fitted model together with the table that it was fitted on."""
+"""A fitted tree together with its training set."""
 
 from functools import cache
 from typing import Any
@@ -6,23 +6,24 @@ from typing import Any
 import numpy as np
 
 from clearwood.estimators.base import Training, model_of
-from clearwood.explain.rules.export_text import tree_model
+from clearwood.model.model import Model
+from clearwood.model.nodes import is_internal
 from clearwood.model.prediction.predict import find_leaves
 from clearwood.model.statistics import subtree_ends
 from clearwood.model.wording import Condition, answers, condition_at
 from clearwood.runtime.arrays import Array
 
-# A question names at most this many levels.
+# A split's text names at most this many categories.
 MAX_LEVELS_NAMED = 6
 
 
-def question_text(condition: Condition) -> str:
+def split_text(condition: Condition) -> str:
     name = condition.schema.name(condition.column)
     return f"{name} {answers(condition, most_levels=MAX_LEVELS_NAMED)[0]}"
 
 
-def training_again(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> Training:
-    """Read the training table, and refuse any other where the model can tell."""
+def checked_training_set(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> Training:
+    """Read the training set again, and refuse any other where the model can tell."""
     model = model_of(estimator)
     training = estimator._read_training(X, y, sample_weight, model)
     fitted, given = model.fingerprint, training.fingerprint(estimator.n_jobs)
@@ -41,19 +42,18 @@ def training_again(estimator: Any, X: Any, y: Any, sample_weight: Any = None) ->
 
 
 class TrainingView:
-    """Knows which of the table's rows reach each node."""
+    """Finds the training samples that reach each node."""
 
-    def __init__(self, tree: Any, X: Any, y: Any, sample_weight: Any = None) -> None:
-        self.model = tree_model(tree)
-        self.tree, self.schema = self.model.trees[0], self.model.schema
-        self.training = training_again(tree, X, y, sample_weight)
-        self.branches = np.flatnonzero(self.tree.nodes["code"] >= 0).tolist()
-        features = self.training.features
+    def __init__(self, model: Model, training: Training, n_jobs: int | None) -> None:
+        self.model, self.training = model, training
+        self.tree, self.schema = model.trees[0], model.schema
+        self.internal_nodes = np.flatnonzero(is_internal(self.tree.nodes)).tolist()
+        features = training.features
         self.column = cache(lambda column: features.columns(column, column + 1)[0])
-        leaves = find_leaves(self.model, features, tree.n_jobs)[:, 0]
+        leaves = find_leaves(model, features, n_jobs)[:, 0]
         self.by_leaf = np.argsort(leaves, kind="stable")
         self.firsts = np.searchsorted(leaves[self.by_leaf], np.arange(len(self.tree.nodes) + 1))
-        """By node: where its rows start in `by_leaf`, of which a subtree has a run."""
+        """By node: where its samples start in `by_leaf`. Those of a subtree are contiguous."""
         self.ends = subtree_ends(self.tree.nodes)
 
     def rows_in(self, node: int) -> Array:

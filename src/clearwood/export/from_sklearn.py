@@ -1,4 +1,4 @@
-"""Taking over a tree or forest that scikit-learn fitted."""
+"""Conversion of a tree or forest that scikit-learn fitted."""
 
 from typing import Any
 
@@ -21,6 +21,7 @@ from clearwood.model.nodes import (
     MISSING_RIGHT,
     NODE,
     UNSEEN_RIGHT,
+    feature_of,
 )
 from clearwood.model.statistics import Statistics, with_statistics
 from clearwood.model.trees import Joiner, Tree
@@ -44,7 +45,7 @@ def with_parameters_of(source: Any, target_class: type, **overrides: Any) -> Any
     return target.set_params(**{name: given[name] for name in target.get_params() if name in given})
 
 
-def widened(thresholds: Array) -> Array:
+def float64_thresholds(thresholds: Array) -> Array:
     """Find the largest float64 whose rounding to float32 does not exceed each threshold."""
     with np.errstate(over="ignore"):
         nearest = thresholds.astype(np.float32)
@@ -70,20 +71,22 @@ def list_in_preorder(left: Array, right: Array, order: Array) -> int:
 
 
 def levels_going_right(theirs: Any, node: int, n_levels: int) -> Array:
-    """Ask a one-question copy of the node, so that any encoding of its levels is understood."""
+    """Apply a stump made of the node, so that any encoding of its categories is understood."""
     make, arguments, state = theirs.__reduce__()
-    question = state["nodes"][[node, node, node]]
-    question["left_child"], question["right_child"] = (1, -1, -1), (2, -1, -1)
-    question["feature"] = 0
+    stump_nodes = state["nodes"][[node, node, node]]
+    stump_nodes["left_child"], stump_nodes["right_child"] = (1, -1, -1), (2, -1, -1)
+    stump_nodes["feature"] = 0
     stump = make(*arguments)
-    stump.__setstate__(state | {"nodes": question, "values": state["values"][:3], "node_count": 3})
+    stump.__setstate__(
+        state | {"nodes": stump_nodes, "values": state["values"][:3], "node_count": 3}
+    )
     return np.asarray(stump.apply(np.arange(n_levels, dtype=np.float32)[:, None]) == 2)
 
 
 def set_levels(theirs: Any, order: Array, nodes: Array, schema: Schema) -> Array:
     """Fill in the splits on categories, and return the tree's lists of levels."""
     lists: list[int] = []
-    columns = nodes["code"] >> FLAG_BITS
+    columns = feature_of(nodes)
     for index in np.flatnonzero(np.isin(columns, list(schema.levels))):
         right = levels_going_right(theirs, order[index], len(schema.levels[columns[index]]))
         node = nodes[index]
@@ -108,8 +111,8 @@ def converted_tree(theirs: Any, schema: Schema, outputs: Outputs, summarised: bo
     order = order[
         : list_in_preorder(theirs.children_left.copy(), theirs.children_right.copy(), order)
     ]
-    is_branch, columns = theirs.children_left[order] >= 0, theirs.feature[order]
-    if not len(order) or not ((columns >= 0) & (columns < schema.width))[is_branch].all():
+    is_split, columns = theirs.children_left[order] >= 0, theirs.feature[order]
+    if not len(order) or not ((columns >= 0) & (columns < schema.width))[is_split].all():
         raise ValueError("The estimator's tree_ has a child or a column out of range.")
     numbers = np.zeros(theirs.node_count, np.intp)
     numbers[order] = np.arange(len(order))
@@ -120,13 +123,17 @@ def converted_tree(theirs: Any, schema: Schema, outputs: Outputs, summarised: bo
     learned = (missing_right != (rows[right] >= rows[left])) | (thresholds == np.inf)
     flags = missing_right * (MISSING_RIGHT | UNSEEN_RIGHT) | learned * MISSING_MET
     nodes = np.empty(len(order), NODE)
-    nodes["code"] = np.where(is_branch, columns << FLAG_BITS | flags, -1)
-    nodes["number"], nodes["link"] = widened(thresholds), numbers[right] - numbers[order]
+    nodes["code"] = np.where(is_split, columns << FLAG_BITS | flags, -1)
+    nodes["number"], nodes["link"] = float64_thresholds(thresholds), numbers[right] - numbers[order]
     levels = set_levels(theirs, order, nodes, schema)
     values = theirs.value[order]
-    slots = [values[:, output, : run.stop - run.start] for output, run in enumerate(outputs.slots)]
+    by_output = [
+        values[:, output, : run.stop - run.start] for output, run in enumerate(outputs.slots)
+    ]
     weights = theirs.weighted_n_node_samples[order]
-    statistics = Statistics(rows[order], weights, np.hstack(slots), impurities_of(theirs)[order])
+    statistics = Statistics(
+        rows[order], weights, np.hstack(by_output), impurities_of(theirs)[order]
+    )
     return with_statistics(nodes, levels, statistics, outputs.classes is not None, summarised)
 
 
@@ -156,8 +163,17 @@ def outputs_of(estimator: Any) -> Outputs:
 def from_sklearn(estimator: Any) -> Any:
     """Convert a fitted scikit-learn tree or forest to the clearwood estimator of the same name.
 
-    Every row reaches the leaf that it reached before: thresholds are moved to where
-    scikit-learn's rounding of X to float32 put them. Nodes are numbered depth first.
+    Every sample reaches the same leaf as before: thresholds are adjusted for scikit-learn's
+    rounding of X to float32. Nodes are numbered depth first.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted scikit-learn decision tree, random forest or extra-trees ensemble.
+
+    Returns
+    -------
+    estimator
 
     Examples
     --------

@@ -1,7 +1,7 @@
 """A model's leaves, for formats in which a leaf holds a single value.
 
 Such a format needs a copy of a tree for each value. Most of a copy is redundant, since
-whole subtrees agree on that one value, so each copy keeps only the branches that matter.
+whole subtrees agree on that one value, so each copy keeps only the splits that matter.
 """
 
 from collections.abc import Iterator
@@ -12,16 +12,16 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from clearwood.model.model import Model
-from clearwood.model.nodes import NO_TERM
+from clearwood.model.nodes import NO_TERM, is_leaf
 from clearwood.model.statistics import subtree_ends
 from clearwood.runtime.arrays import Array
 
 
-class Terms(NamedTuple):
-    """At most one slot of each leaf."""
+class LeafLayer(NamedTuple):
+    """At most one of the sparse values of each leaf, with its value index."""
 
     leaves: Array
-    slots: Array
+    indices: Array
     values: Array
 
 
@@ -31,34 +31,34 @@ class Leaves:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.nodes = model.trees.joined.nodes
-        is_leaf = self.nodes["code"] < 0
-        self.records = self.nodes[is_leaf]
-        self.first: Array = np.cumsum(is_leaf) - is_leaf
+        leaves = is_leaf(self.nodes)
+        self.records = self.nodes[leaves]
+        self.first: Array = np.cumsum(leaves) - leaves
         self.last: Array = self.first[subtree_ends(self.nodes) - 1]
         """By node: its subtree holds the leaves from `first` to `last`."""
 
     def __len__(self) -> int:
         return len(self.records)
 
-    def terms(self) -> Iterator[Terms]:
-        """Yield every leaf's first slot, then the second of those that have one, and so on."""
+    def layers(self) -> Iterator[LeafLayer]:
+        """Yield every leaf's first stored value, then the second of those with one, and so on."""
         leaves, records = np.arange(len(self)), self.records
         while len(leaves):
-            yield Terms(leaves, ~records["code"], records["number"])
+            yield LeafLayer(leaves, ~records["code"], records["number"])
             goes_on = records["link"] != NO_TERM
             leaves = leaves[goes_on]
             records = self.model.trees.joined.terms[records["link"][goes_on]]
 
     @cached_property
     def values(self) -> csc_array:
-        """A row for each leaf and a column for each slot."""
-        leaves, slots, values = map(np.concatenate, zip(*self.terms(), strict=True))
-        return csc_array((values, (leaves, slots)), (len(self), self.model.outputs.value_width))
+        """(n_leaves, value_width)"""
+        leaves, indices, values = map(np.concatenate, zip(*self.layers(), strict=True))
+        return csc_array((values, (leaves, indices)), (len(self), self.model.outputs.value_width))
 
-    def slot(self, slot: int) -> Array:
-        return np.asarray(self.values[:, [slot]].toarray()[:, 0])
+    def values_at(self, index: int) -> Array:
+        return np.asarray(self.values[:, [index]].toarray()[:, 0])
 
-    def verdicts(self) -> list[Array]:
+    def predicted_classes(self) -> list[Array]:
         """For each output of a single tree, the class that each leaf predicts."""
         return self.model.outputs.verdicts(self.values.toarray(order="C"))
 

@@ -19,7 +19,7 @@ EXACT_WHOLE = 2**53
 INFINITE = (np.inf, -np.inf)
 
 
-class Form(Enum):
+class LabelType(Enum):
     TEXT = auto()
     BOOLEAN = auto()
     NUMBER = auto()
@@ -27,8 +27,8 @@ class Form(Enum):
     """Whole numbers that float64 would blur."""
 
 
-class Labels(NamedTuple):
-    form: Form
+class TypedLabels(NamedTuple):
+    form: LabelType
     values: list[Any]
 
 
@@ -42,25 +42,25 @@ def check_text(text: str) -> str:
     return text
 
 
-def plain_labels(labels: Sequence[Any] | Array) -> Labels | None:
-    """Say what labels are, if that is simple."""
+def plain_labels(labels: Sequence[Any] | Array) -> TypedLabels | None:
+    """Classify labels as all text, all booleans or all numbers; None for anything else."""
 
     def all_are(*kinds: type) -> bool:
         return all(isinstance(label, kinds) for label in labels)
 
     if all_are(str):
-        return Labels(Form.TEXT, [check_text(str(label)) for label in labels])
+        return TypedLabels(LabelType.TEXT, [check_text(str(label)) for label in labels])
     if all_are(bool, np.bool_):
-        return Labels(Form.BOOLEAN, [bool(label) for label in labels])
+        return TypedLabels(LabelType.BOOLEAN, [bool(label) for label in labels])
     # NumPy's durations pass for integers.
     if all_are(Real) and not any(isinstance(x, np.timedelta64) or x in INFINITE for x in labels):
         numbers = [int(label) if isinstance(label, Integral) else float(label) for label in labels]
         is_long = all_are(Integral) and max(map(abs, numbers)) >= EXACT_WHOLE
-        return Labels(Form.LONG_INTEGER if is_long else Form.NUMBER, numbers)
+        return TypedLabels(LabelType.LONG_INTEGER if is_long else LabelType.NUMBER, numbers)
     return None
 
 
-def column_labels(schema: Schema, column: int) -> Labels:
+def typed_levels(schema: Schema, column: int) -> TypedLabels:
     levels = schema.levels[column]
     if labels := plain_labels(levels):
         return labels
@@ -71,10 +71,10 @@ def column_labels(schema: Schema, column: int) -> Labels:
     )
 
 
-def class_labels(classes: Array) -> Labels:
+def typed_classes(classes: Array) -> TypedLabels:
     """Classes of any other type, such as dates, come out as text."""
-    return plain_labels(classes) or Labels(
-        Form.TEXT,
+    return plain_labels(classes) or TypedLabels(
+        LabelType.TEXT,
         [x.decode(errors="backslashreplace") if isinstance(x, bytes) else str(x) for x in classes],
     )
 
@@ -83,11 +83,11 @@ def answer_names(outputs: Outputs, classes: Sequence[Iterable[Any]]) -> list[str
     """Name the predictions, then the probabilities, given what to call each output's classes."""
     tags = [""] if outputs.count == 1 else [f"_{output}" for output in range(outputs.count)]
     named = zip(tags, classes, strict=False)
-    shares = [f"probability{tag}_{label}" for tag, labels in named for label in labels]
-    return [f"prediction{tag}" for tag in tags] + shares
+    probabilities = [f"probability{tag}_{label}" for tag, labels in named for label in labels]
+    return [f"prediction{tag}" for tag in tags] + probabilities
 
 
 def listed_levels(model: Model) -> Callable[[int, float], list[int]]:
-    """Make a function of a branch's code and number that gives `Condition.listed`."""
+    """Make a function of a node's code and number that gives `Condition.listed`."""
     lists = model.trees.joined.levels
     return cache(lambda code, number: Condition(model.schema, code, number, lists).listed)

@@ -109,7 +109,7 @@ def check_settings(estimator: Any) -> None:
 
 def check_results(estimator: Any) -> None:
     """Check what a pickle, which is trusted as code is, may hold in any form."""
-    model, results = estimator._model, vars(estimator)
+    model, results = model_of(estimator), vars(estimator)
     is_tree = isinstance(estimator, trees.DecisionTree)
     require(not is_tree or len(model.trees) == 1, "a single tree holds several")
     if model.outputs.classes:
@@ -128,7 +128,7 @@ def estimator_of(tensors: Tensors) -> Any:
     state: State = json.loads(text, object_hook=partial(decoded, tensors=unused))
     require(state["estimator"] in ESTIMATORS, "it names no estimator of clearwood")
     kind = ESTIMATORS[state["estimator"]]
-    require(state["parameters"].keys() <= set(kind._get_param_names()), "a parameter is unknown")
+    require(state["parameters"].keys() <= set(kind().get_params()), "a parameter is unknown")
     is_known = partial(is_saved_attribute, kind)
     require(all(map(is_known, state["attributes"].keys())), "an attribute is unknown")
     estimator = kind(**state["parameters"])
@@ -146,7 +146,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    model : fitted clearwood estimator
+    model : estimator
+        A fitted clearwood tree or forest.
     path : str or path
         By convention it ends in ``.clearwood``.
 

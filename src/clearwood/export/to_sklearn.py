@@ -35,7 +35,7 @@ LARGEST_WHOLE = 2.0**24
 NEARLY_HALF = 0.49
 
 
-def refuse_what_is_lost(model: Model) -> None:
+def check_convertible(model: Model) -> None:
     schema, ranges = model.schema, model.ranges
     if not schema.is_all_numbers:
         column = int(np.isin(schema.kinds, (Kind.NUMBER, Kind.BOOLEAN)).argmin())
@@ -64,7 +64,7 @@ def refuse_what_is_lost(model: Model) -> None:
         )
 
 
-def narrowed(thresholds: Array) -> Array:
+def float32_thresholds(thresholds: Array) -> Array:
     """Round thresholds as X will be, so that a value that lies on one still goes left.
 
     One that lies midway between two float32 values is there to part them, and stays.
@@ -76,10 +76,10 @@ def narrowed(thresholds: Array) -> Array:
     return np.where(midway, thresholds, nearest)
 
 
-def their_tree(ours: TreeStructure) -> Any:
+def sklearn_tree(ours: TreeStructure) -> Any:
     nodes = np.zeros(ours.node_count, NODE_DTYPE)
     nodes["left_child"], nodes["right_child"] = ours.children_left, ours.children_right
-    nodes["threshold"] = narrowed(ours.threshold)
+    nodes["threshold"] = float32_thresholds(ours.threshold)
     for name in (
         "feature",
         "impurity",
@@ -98,7 +98,7 @@ def their_tree(ours: TreeStructure) -> Any:
     return theirs
 
 
-def their_estimator(ours: Any, their_class: type) -> Any:
+def sklearn_estimator(ours: Any, their_class: type) -> Any:
     criterion = {"gain_ratio": "entropy", "friedman_mse": "squared_error"}.get(ours.criterion)
     theirs = with_parameters_of(
         ours, their_class, criterion=criterion or ours.criterion, categorical_features=None
@@ -106,16 +106,30 @@ def their_estimator(ours: Any, their_class: type) -> Any:
     vars(theirs).update({name: getattr(ours, name) for name in FITTED if hasattr(ours, name)})
     theirs.is_categorical_ = None
     if not isinstance(ours, Forest):
-        theirs.tree_ = their_tree(TreeStructure(model_of(ours)))
+        theirs.tree_ = sklearn_tree(TreeStructure(model_of(ours)))
     return theirs
 
 
 def to_sklearn(model: Any) -> Any:
     """Convert a fitted tree or forest to scikit-learn's class of the same name.
 
-    Category, date and duration columns, and numbers that float32 would blur, are
-    refused by name. The result does not know which rows its trees drew. A self-pruning
-    tree becomes a plain one, and a quantile forest a random forest that predicts its mean.
+    The result does not record its bootstrap samples. A self-pruning tree becomes a plain one,
+    and a quantile forest a random forest that predicts its mean.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree or forest.
+
+    Returns
+    -------
+    estimator
+
+    Raises
+    ------
+    ValueError
+        If a feature is categorical, a date or a duration, or has values that float32 would
+        merge; or if the model has misclassification costs.
 
     Examples
     --------
@@ -124,15 +138,15 @@ def to_sklearn(model: Any) -> Any:
     >>> type(theirs).__module__, theirs.predict([[0.9]]).tolist()
     ('sklearn.tree._classes', [5.0])
     """
-    refuse_what_is_lost(model_of(model))
+    check_convertible(model_of(model))
     tree_class = DecisionTreeClassifier if hasattr(model, "classes_") else DecisionTreeRegressor
     if not isinstance(model, Forest):
-        return their_estimator(model, tree_class)
+        return sklearn_estimator(model, tree_class)
     namesakes = (theirs for theirs, ours in COUNTERPARTS.items() if isinstance(model, ours))
     # Only the quantile forest has none.
-    forest = their_estimator(model, next(namesakes, RandomForestRegressor))
+    forest = sklearn_estimator(model, next(namesakes, RandomForestRegressor))
     forest.estimator_ = forest.estimator
-    forest.estimators_ = [their_estimator(member, tree_class) for member in model.estimators_]
+    forest.estimators_ = [sklearn_estimator(member, tree_class) for member in model.estimators_]
     for member in forest.estimators_:
         vars(member).pop("feature_names_in_", None)
     return forest

@@ -1,4 +1,4 @@
-"""The values at which partial dependence is worked out."""
+"""The grid of feature values on which partial dependence is computed."""
 
 from dataclasses import replace
 from numbers import Integral
@@ -12,11 +12,11 @@ from clearwood.data.schema import TIMES, Kind, Schema
 from clearwood.runtime.arrays import Array
 
 
-class Axis(NamedTuple):
+class GridAxis(NamedTuple):
     points: Array
-    """As the model's numbers."""
+    """Encoded as the model reads them."""
     values: Array
-    """As the table would hold them."""
+    """In the feature's own type."""
 
 
 def check_spacing(percentiles: Any, resolution: Any) -> None:
@@ -27,7 +27,7 @@ def check_spacing(percentiles: Any, resolution: Any) -> None:
 
 
 def table_values(points: Array, schema: Schema, column: int) -> Array:
-    """Turn the model's numbers back into a column's values. Dates with a zone come in UTC."""
+    """Decode the model's numbers to a feature's values. Dates with a time zone come in UTC."""
     kind = schema.kinds[column]
     if column in schema.levels:
         levels = schema.levels[column]
@@ -42,8 +42,8 @@ def table_values(points: Array, schema: Schema, column: int) -> Array:
 
 def spaced_axis(
     cells: Array, schema: Schema, column: int, percentiles: Any, resolution: int | None
-) -> Axis:
-    """Take every value if there are few or `resolution` is None, and else space some evenly."""
+) -> GridAxis:
+    """Use the distinct values if they are few or `resolution` is None, or else an even grid."""
     present = cells[np.isfinite(cells)]
     if not len(present):
         raise ValueError(f"X has no known value in {schema.mention(column)}. Give custom_values.")
@@ -54,11 +54,11 @@ def spaced_axis(
         if low == high:
             low, high = points[0] / 2, points[-1] / 2
         points = 2 * np.linspace(low, high, resolution)
-    return Axis(points, table_values(points, schema, column))
+    return GridAxis(points, table_values(points, schema, column))
 
 
-def given_axis(values: Any, schema: Schema, column: int) -> Axis:
-    """Read a column's `custom_values` as its cells would be read."""
+def given_axis(values: Any, schema: Schema, column: int) -> GridAxis:
+    """Encode a feature's `custom_values` as its values in X would be encoded."""
     cells = np.fromiter(values, object) if np.ndim(values) == 1 else np.empty(0)
     if not len(cells):
         raise ValueError(f"custom_values needs a flat list of values for {schema.mention(column)}.")
@@ -68,4 +68,4 @@ def given_axis(values: Any, schema: Schema, column: int) -> Axis:
     with blaming(schema, column):
         points = values_of(as_in_training(object_column(cells), schema, column), schema, column)
     is_text = any(isinstance(cell, str) for cell in cells)
-    return Axis(np.array(points, np.float64), cells if is_text else np.asarray(values))
+    return GridAxis(np.array(points, np.float64), cells if is_text else np.asarray(values))

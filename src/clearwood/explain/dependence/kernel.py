@@ -1,15 +1,18 @@
-"""Predictions at every point of a grid, for the price of a few walks.
+"""Predictions at every point of a partial dependence grid, in a few traversals per sample.
 
-A walk carries a set of points on each of two axes, as bits. At a question on a column of the
-grid it *forks*, and each side takes the points that go its way. A leaf's value is added to
-its points as differences: where each run of points starts, and negated after it ends.
+A walk carries a set of grid points on each of two axes, as bitmasks. At a *grid split*, a split
+on a feature of the grid, it visits both children, each with the points that go its way. A leaf's
+value is added to a difference array: where each run of points starts, and negated after it ends.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from clearwood.model.nodes import FLAG_BITS
+from clearwood.model.nodes import (
+    feature_of,
+    left_child,
+)
 from clearwood.model.prediction.routing import (
     WALKS,
     Block,
@@ -27,32 +30,32 @@ from clearwood.runtime.instructions import select, smaller, trailing_zeros
 # The points of an axis are taken a tile at a time. The bit after the last marks a run's end.
 TILE = 62
 
-# The codes of forks on the two axes. To `descend` they are leaves, so it stops there.
-FIRST_FORK, SECOND_FORK = -(2**31), 1 - 2**31
+# The codes of grid splits on the two axes. To `descend` they are leaves, so it stops there.
+FIRST_AXIS, SECOND_AXIS = -(2**31), 1 - 2**31
 
 # `firsts` and `seconds` are the walk's points on the two axes.
 WALK = np.dtype([(name, np.int64) for name in ("node", "row", "firsts", "seconds")])
-# A walk's points can be parted only this often, and each time adds one walk to the stack.
+# A walk's points can be divided only this often, and each time adds one walk to the stack.
 STACK_HEIGHT = WALKS * (2 * TILE + 2)
 
 
-class Grid(NamedTuple):
+class GridTile(NamedTuple):
     sizes: tuple[int, int]
-    sides: Array
-    """By fork and tile, the points that go right. A fork's `number` is its place here."""
+    right_masks: Array
+    """(n_grid_splits, n_tiles) the points that go right. A split's `number` is its sample here."""
     tiles: tuple[int, int]
     """The tile of each axis that is being predicted."""
     weights: Array
-    """By row if the rows are summed; empty if each has its own differences."""
+    """(n_samples,) if the samples are summed; empty if each has its own differences."""
     differences: Array
-    """By row, first axis and second axis in turn, and then by slot."""
+    """(n_samples * sizes[0] * sizes[1], value_width), with n_samples = 1 if they are summed."""
 
 
-class Stack(NamedTuple):
-    waiting: Array
-    """Walks that have yet to reach their next fork or leaf."""
-    taken: Array
-    """The batch of those that `walks` is taking there."""
+class WalkStack(NamedTuple):
+    pending: Array
+    """Walks that have yet to reach their next grid split or leaf."""
+    active: Array
+    """The batch of them that `walks` is advancing."""
     walks: Walks
 
 
@@ -67,31 +70,40 @@ def points_going_right(routes: Routes, node: int, points: Array, tile: int) -> i
 
 
 @entry
-def mark_forks(
-    routes: Routes, forks: Array, first: int, points: Array, code: int, sides: Array
+def mark_grid_splits(
+    routes: Routes, splits: Array, first: int, points: Array, code: int, right_masks: Array
 ) -> None:
-    """Turn the questions on one column into forks, numbered from `first`."""
-    for fork in range(first, first + len(forks)):
-        node = forks[fork - first]
+    """Mark the splits on one feature as grid splits, numbered from `first`."""
+    for split in range(first, first + len(splits)):
+        node = splits[split - first]
         for tile in range(-(-len(points) // TILE)):
-            sides[fork, tile] = points_going_right(routes, node, points, tile)
-        routes.nodes[node].code, routes.nodes[node].number = code, fork
+            right_masks[split, tile] = points_going_right(routes, node, points, tile)
+        routes.nodes[node].code, routes.nodes[node].number = code, split
 
 
-def with_forks(routes: Routes, columns: list[int], points: list[Array]) -> tuple[Routes, Array]:
-    """Copy the routes with forks, and find their `sides`. The first column is the first axis."""
-    asked = routes.nodes["code"] >> FLAG_BITS
-    forks = [np.flatnonzero(asked == column) for column in columns]
-    sides = np.zeros((sum(map(len, forks)), -(-max(map(len, points)) // TILE)), np.int64)
+def with_grid_splits(
+    routes: Routes, columns: list[int], points: list[Array]
+) -> tuple[Routes, Array]:
+    """Copy the routes with the grid splits marked, and compute `GridTile.right_masks`.
+
+    The first feature is the first axis, and the others share the second.
+    """
+    split_features = feature_of(routes.nodes)
+    splits = [np.flatnonzero(split_features == column) for column in columns]
+    right_masks = np.zeros((sum(map(len, splits)), -(-max(map(len, points)) // TILE)), np.int64)
     routes = routes._replace(nodes=routes.nodes.view(np.uint8).copy().view(routes.nodes.dtype))
-    for place, (nodes, values) in enumerate(zip(forks, points, strict=True)):
-        first = sum(map(len, forks[:place]))
-        mark_forks(routes, nodes, first, values, SECOND_FORK if place else FIRST_FORK, sides)
-    return routes, sides
+    for axis, (nodes, values) in enumerate(zip(splits, points, strict=True)):
+        first = sum(map(len, splits[:axis]))
+        mark_grid_splits(
+            routes, nodes, first, values, SECOND_AXIS if axis else FIRST_AXIS, right_masks
+        )
+    return routes, right_masks
 
 
 @kernel
-def add_runs(routes: Routes, leaf: int, row: int, firsts: int, seconds: int, grid: Grid) -> None:
+def add_runs(
+    routes: Routes, leaf: int, row: int, firsts: int, seconds: int, grid: GridTile
+) -> None:
     """Add a leaf at the corners of each rectangle of points, with alternating signs.
 
     ``bits ^ bits << 1`` marks where runs start and end, and ``edges & edges - 1`` drops a mark.
@@ -112,34 +124,36 @@ def add_runs(routes: Routes, leaf: int, row: int, firsts: int, seconds: int, gri
 
 
 @kernel
-def push(stack: Stack, top: int, node: int, row: int, firsts: int, seconds: int) -> int:
+def push(stack: WalkStack, top: int, node: int, row: int, firsts: int, seconds: int) -> int:
     """Put a walk on the stack if it has any points, and return the new top."""
-    walk = stack.waiting[at(top)]
+    walk = stack.pending[at(top)]
     walk.node, walk.row, walk.firsts, walk.seconds = node, row, firsts, seconds
     return top + ((firsts != 0) & (seconds != 0))
 
 
 @kernel
 def advance_walks(
-    routes: Routes, block: Block, width: int, grid: Grid, stack: Stack, top: int
+    routes: Routes, block: Block, width: int, grid: GridTile, stack: WalkStack, top: int
 ) -> int:
-    """Take the topmost walks to their next fork or leaf, and return the new top."""
+    """Advance the topmost walks to their next grid split or leaf, and return the new top."""
     count, walks = smaller(top, WALKS), stack.walks
     top -= count
     for number in range(count):
-        walk = stack.taken[number] = stack.waiting[at(top + number)]
+        walk = stack.active[number] = stack.pending[at(top + number)]
         walks.nodes[number], walks.rows[number] = walk.node, walk.row * width
         walks.numbers[number] = number
     descend(routes, block, walks, count)
     for number in range(count):
-        place, walk = walks.leaves[number], stack.taken[number]
-        node = routes.nodes[at(place)]
-        if node.code > SECOND_FORK:
-            add_runs(routes, place, walk.row, walk.firsts, walk.seconds, grid)
+        index, walk = walks.leaves[number], stack.active[number]
+        node = routes.nodes[at(index)]
+        if node.code > SECOND_AXIS:
+            add_runs(routes, index, walk.row, walk.firsts, walk.seconds, grid)
             continue
-        on_first = node.code == FIRST_FORK
-        right = grid.sides[at(int(node.number)), at(select(on_first, grid.tiles[0], grid.tiles[1]))]
-        for child, points in ((place + 1, ~right), (place + node.link, right)):
+        on_first = node.code == FIRST_AXIS
+        right = grid.right_masks[
+            at(int(node.number)), at(select(on_first, grid.tiles[0], grid.tiles[1]))
+        ]
+        for child, points in ((left_child(index), ~right), (index + node.link, right)):
             firsts = select(on_first, walk.firsts & points, walk.firsts)
             seconds = select(on_first, walk.seconds, walk.seconds & points)
             top = push(stack, top, child, walk.row, firsts, seconds)
@@ -147,8 +161,8 @@ def advance_walks(
 
 
 @kernel
-def walk_tile(routes: Routes, block: Block, width: int, grid: Grid, stack: Stack) -> None:
-    """Start each row at each root with all of the tile's points, whenever a batch has room."""
+def walk_tile(routes: Routes, block: Block, width: int, grid: GridTile, stack: WalkStack) -> None:
+    """Start each sample at each root with all of the tile's points, whenever a batch has room."""
     firsts = (1 << smaller(TILE, grid.sizes[0] - grid.tiles[0] * TILE)) - 1
     seconds = (1 << smaller(TILE, grid.sizes[1] - grid.tiles[1] * TILE)) - 1
     n_rows, tree, row, top = len(block.cells) // width, 0, 0, 0
@@ -160,11 +174,11 @@ def walk_tile(routes: Routes, block: Block, width: int, grid: Grid, stack: Stack
 
 
 @entry
-def add_tile(routes: Routes, block: Array, grid: Grid) -> None:
-    """Add every tree's differences for a block of rows and one tile of each axis."""
-    room = np.empty((4, WALKS), np.int64)
-    walks = Walks(room[0], room[1], room[2], room[3])
-    stack = Stack(np.empty(STACK_HEIGHT, WALK), np.empty(WALKS, WALK), walks)
+def add_tile(routes: Routes, block: Array, grid: GridTile) -> None:
+    """Add every tree's differences for a block of samples and one tile of each axis."""
+    buffers = np.empty((4, WALKS), np.int64)
+    walks = Walks(buffers[0], buffers[1], buffers[2], buffers[3])
+    stack = WalkStack(np.empty(STACK_HEIGHT, WALK), np.empty(WALKS, WALK), walks)
     cells = block.reshape(block.size)
     routes = for_cells(routes, cells, len(block) * len(routes.roots))
     walk_tile(routes, Block(cells), block.shape[1], grid, stack)

@@ -1,4 +1,4 @@
-"""Partial dependence: the predictions if every row had one value in a column."""
+"""Partial dependence: the predictions if every sample had the same value of a feature."""
 
 from itertools import product
 from typing import Any
@@ -12,10 +12,10 @@ from clearwood.data.schema import Kind, Schema
 from clearwood.data.targets import checked_weights
 from clearwood.estimators.base import TreeEstimator, model_of
 from clearwood.explain.dependence.grids import check_spacing, given_axis, spaced_axis
-from clearwood.explain.dependence.kernel import TILE, Grid, add_tile, with_forks
+from clearwood.explain.dependence.kernel import TILE, GridTile, add_tile, with_grid_splits
 from clearwood.explain.dependence.sklearn_fallback import by_scikit_learn
 from clearwood.explain.feature_groups import position_of, positions_of
-from clearwood.explain.shap.values import slot_names
+from clearwood.explain.shap.values import value_names
 from clearwood.model.model import Model
 from clearwood.model.prediction.predict import WALKS_PER_THREAD
 from clearwood.runtime.arrays import Array
@@ -23,7 +23,7 @@ from clearwood.runtime.progress import progress_if_slow
 from clearwood.runtime.threads import run_tasks, thread_count
 
 KINDS = ("average", "individual", "both")
-# The rows are shared out in the same way for any number of threads, so sums keep their order.
+# The samples are divided in the same way for any number of threads, so sums keep their order.
 MIN_TASKS, MAX_TASK_ROWS = 16, 2048
 NO_WEIGHTS = np.empty(0)
 
@@ -36,31 +36,33 @@ def predict_on_grid(
     n_jobs: int | None,
     verbose: bool | None,
 ) -> Array:
-    """Predict by row, each column's point and slot. With `weights`, one row is their sum."""
+    """Predict in shape (n_samples, *grid, value_width). With `weights`, sum over the samples."""
     first, *others = axes.values()
-    # All columns after the first make up the second axis together.
+    # All features after the first make up the second axis together.
     points = [first, *(mesh.ravel() for mesh in np.meshgrid(*others, indexing="ij"))]
     sizes, value_width = (len(first), len(points[1]) if others else 1), model.outputs.value_width
-    routes, sides = with_forks(model.routes, list(axes), points)
+    routes, right_masks = with_grid_splits(model.routes, list(axes), points)
     n_rows, n_trees = features.shape[0], len(model.trees)
     found = np.zeros((n_rows if weights is None else 1, *sizes, value_width))
     size = min(max(n_rows // MIN_TASKS, WALKS_PER_THREAD // n_trees, 1), MAX_TASK_ROWS)
 
-    def predict_share(task: int, worker: int) -> Array | float:
-        """Fill in some rows of `found` or, with weights, return those rows' sum."""
+    def predict_part(task: int, worker: int) -> Array | float:
+        """Fill in some samples of `found` or, with weights, return those samples' sum."""
         total = np.zeros_like(found) if weights is not None else None
         for start, block in features.blocks(task * size, min(n_rows, (task + 1) * size)):
             rows = slice(start, start + len(block))
             differences = (found[rows] if total is None else total).reshape(-1, value_width)
             factors = NO_WEIGHTS if weights is None else weights[rows]
             for tile, other in product(*(range(-(-length // TILE)) for length in sizes)):
-                add_tile(routes, block, Grid(sizes, sides, (tile, other), factors, differences))
+                add_tile(
+                    routes, block, GridTile(sizes, right_masks, (tile, other), factors, differences)
+                )
             advance(len(block))
         return 0.0 if total is None else total
 
     with progress_if_slow("Varying the column", n_rows, verbose) as advance:
         collect = None if weights is None else found.__iadd__
-        run_tasks(predict_share, -(-n_rows // size), thread_count(n_jobs), collect)
+        run_tasks(predict_part, -(-n_rows // size), thread_count(n_jobs), collect)
     # The walks leave differences between neighbouring points.
     for axis in (1, 2):
         np.cumsum(found, axis, out=found)
@@ -108,32 +110,37 @@ def partial_dependence(
     kind: str = "average",
     verbose: bool | None = None,
 ) -> Any:
-    """Predict the rows of `X` again and again, with one or two columns set to each of some values.
+    """Compute the partial dependence of the predictions on one or two features.
 
-    The answers are those of scikit-learn's ``method="brute"``, for regressors too. Whole numbers,
-    missing values, categories and dates need no preparation. A model that is not one of
-    clearwood's trees or forests is handed to scikit-learn.
+    The results equal those of scikit-learn's ``method="brute"``, for regressors too. Integers,
+    missing values, categories and dates need no preprocessing. An estimator that is not one of
+    clearwood's trees or forests is passed to scikit-learn.
 
     Parameters
     ----------
-    estimator : fitted estimator
-    X : the rows to average over
-    features : name or position, or a list, slice or mask of them
+    estimator : estimator
+        A fitted estimator or pipeline.
+    X : array-like or dataframe of shape (n_samples, n_features)
+        The samples to average over.
+    features : str or int, or a list, slice or boolean mask of them
+        The features to vary.
     sample_weight, feature_names, response_method, percentiles, grid_resolution, custom_values
-        As in scikit-learn. For dates with a time zone, NumPy's `datetime64` are in UTC.
-    categorical_features : names, positions or a mask, optional
-        Columns of numbers to take at every one of their values, as categories always are.
-    method : "auto" or "brute"
-    kind : "average", "individual" or "both"
-    verbose : bool, optional
-        Whether to show a progress bar. By default, on a terminal once the work is slow.
+        As in `sklearn.inspection.partial_dependence`. For dates with a time zone,
+        `datetime64` values are in UTC.
+    categorical_features : array-like of str, int or bool, default=None
+        Numeric features whose grid is all their distinct values, as for categorical ones.
+    method : {"auto", "brute"}, default="auto"
+    kind : {"average", "individual", "both"}, default="average"
+        Whether to return the average over samples, each sample's curve (ICE), or both.
+    verbose : bool, default=None
+        Whether to show a progress bar. If None, show one on a terminal once the work is slow.
 
     Returns
     -------
     Bunch
-        `grid_values` for each column; `average` by output and grid point; `individual` by output,
-        row and grid point; `feature_names`, `is_categorical`, `output_names` and `classes`.
-        Of two classes only the second is given.
+        `grid_values` for each feature; `average` of shape (n_outputs, *grid); `individual` of
+        shape (n_outputs, n_samples, *grid); `feature_names`, `is_categorical`, `output_names`
+        and `classes`. For binary classification only the second class is returned.
 
     Examples
     --------
@@ -167,10 +174,10 @@ def partial_dependence(
             axes[column] = spaced_axis(cells, schema, column, percentiles, resolution)
     weights = checked_weights(1.0 if sample_weight is None else sample_weight, table.shape[0])
     assert weights is not None
-    shares = weights / weights.sum() if kind == "average" else None
+    fractions = weights / weights.sum() if kind == "average" else None
     points = {column: axis.points for column, axis in axes.items()}
-    found = predict_on_grid(model, table, points, shares, estimator.n_jobs, verbose)
-    outputs, shown = slot_names(model), slice(None)
+    found = predict_on_grid(model, table, points, fractions, estimator.n_jobs, verbose)
+    outputs, shown = value_names(model), slice(None)
     if model.outputs.classes and model.outputs.value_width == 2:
         shown = slice(1, 2)
     found = np.moveaxis(found[..., shown], -1, 0)

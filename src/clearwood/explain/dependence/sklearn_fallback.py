@@ -1,7 +1,7 @@
-"""Partial dependence of pipelines and other libraries' models, worked out by scikit-learn.
+"""Partial dependence of pipelines and other libraries' models, computed by scikit-learn.
 
-It takes neither whole numbers nor polars and Arrow tables, and gaps can spoil its grids.
-So it is given floats, pandas, and the grids that our own models would get.
+It accepts neither integer features nor polars and Arrow tables, and missing values can spoil its
+grids. So it is given floats, pandas, and the grids that our own models would get.
 """
 
 from typing import Any
@@ -16,7 +16,7 @@ from clearwood.explain.feature_groups import position_of, positions_of
 
 
 def with_floats(X: Any, column: int) -> Any:
-    """Let a column of whole numbers take the values between them."""
+    """Cast an integer feature to float, so that it can take the grid's values."""
     if isinstance(X, np.ndarray):
         return X.astype(np.float64)
     X = X.copy(deep=False)
@@ -25,7 +25,7 @@ def with_floats(X: Any, column: int) -> Any:
 
 
 def by_scikit_learn(options: dict[str, Any]) -> Any:
-    """Answer `partial_dependence` for its arguments, with the fields that it adds."""
+    """Compute `partial_dependence` from its arguments, with the extra fields of our result."""
     import pandas as pd
     from sklearn import inspection
 

@@ -1,4 +1,4 @@
-"""The values of a table that lie beyond what a model was trained on."""
+"""Feature values outside the range of the training set."""
 
 from typing import Any
 
@@ -24,23 +24,25 @@ def out_of_range(model: Any, X: Any) -> Any:
     Trees predict the same for a value beyond the training range as for one at its edge.
     These are marked:
 
-    - a number, date or ordered level below the lowest or above the highest in training;
-    - a label that training never met;
-    - a missing value in a column that had none.
+    - a number, date or ordered category below the minimum or above the maximum in training;
+    - a category not seen in training;
+    - a missing value in a feature that had none.
 
-    Each column is checked alone: a new combination of familiar values is not marked.
+    Each feature is checked alone: a new combination of familiar values is not marked.
 
     Parameters
     ----------
-    model : fitted tree or forest
-        Not one converted from scikit-learn, which does not keep the training ranges.
-    X : table with the model's columns
+    model : estimator
+        A fitted tree or forest, but not one converted from scikit-learn, which does not keep
+        the training ranges.
+    X : array-like or dataframe of shape (n_samples, n_features)
+        The samples to check.
 
     Returns
     -------
-    DataFrame of booleans
+    DataFrame of bool, of shape (n_samples, n_features)
         With X's index if it has one, and with sparse columns if X is sparse.
-        ``.any(axis=1)`` marks the rows.
+        ``.any(axis=1)`` marks the samples.
 
     Examples
     --------

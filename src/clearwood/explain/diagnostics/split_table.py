@@ -1,26 +1,30 @@
-"""The working behind one split: what each column had to offer."""
+"""The best split of every feature at one node."""
 
 from collections.abc import Mapping
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import kl_div
 from sklearn.base import clone
 
 from clearwood.data.columns import object_column
 from clearwood.data.containers import as_in_training, blaming
 from clearwood.data.schema import Kind, Schema
+from clearwood.explain.arguments import tree_model
 from clearwood.explain.feature_groups import position_of
-from clearwood.explain.training_view import TrainingView, question_text
+from clearwood.explain.training_view import TrainingView, checked_training_set, split_text
 from clearwood.growing.builder import TreeBuilder
-from clearwood.growing.finalize.leaves import with_leaves
-from clearwood.growing.finalize.preorder import make_layout
 from clearwood.growing.lookahead.candidates import best_of_each_column, make_candidate
-from clearwood.growing.sample import alone, root_of
-from clearwood.model.nodes import FLAG_BITS, MISSING_MET, MISSING_RIGHT
-from clearwood.model.statistics import Statistics, node_statistics
+from clearwood.growing.sample import root_of
+from clearwood.model.model import Impurity
+from clearwood.model.nodes import (
+    FLAG_BITS,
+    MISSING_MET,
+    MISSING_RIGHT,
+    feature_of,
+)
 from clearwood.model.thresholds import is_in_range, printed, widened
-from clearwood.model.trees import NODES
 from clearwood.model.wording import Condition, condition_at
 from clearwood.runtime.arrays import Array
 
@@ -40,37 +44,47 @@ CATEGORY_COLUMNS = ["level_impurities", "multiway_impurity"]
 TIE_DECIMALS = 9
 
 
-def group_statistics(
-    builder: TreeBuilder, rows: Array, weights: Array, groups: Array
-) -> Statistics:
-    """Describe all the rows, then each group in order, by the tree's own criterion.
+def sample_losses(impurity: Impurity, y: Array, fractions: Array, groups: Array) -> Array:
+    """Compute each sample's loss under its group's prediction. Their mean is the impurity.
 
-    The groups are made the leaves of a comb: branch 2k parts group k from the later ones.
+    `fractions` are the samples' weights, scaled to sum to 1 in each group.
     """
-    order = np.argsort(groups, kind="stable")
-    starts = np.unique(groups[order], return_index=True)[1]
-    comb = make_layout(1, len(starts) - 1)
-    nodes, spans, comb.starts[1, NODES] = comb.nodes, comb.spans, len(comb.nodes)
-    nodes[:] = 0.0, 0, 2
-    nodes["code"][1::2] = nodes["code"][-1] = -1
-    spans[:, 0] = np.repeat(starts, 2)[:-1]
-    spans[::2, 1], spans[1::2, 1] = len(rows), starts[1:]
-    samples = alone(builder.sample(weights, rows[order]))
-    targets, impurity = builder.targets, builder.params.impurity
-    tree = with_leaves(comb, np.empty(0, np.int32), samples, targets, impurity).joined
-    found = node_statistics(tree, impurity, targets.outputs.value_width, targets.outputs.count)
-    return Statistics(*(field[np.append(0, np.flatnonzero(nodes["code"] < 0))] for field in found))
+    if impurity in (Impurity.GINI, Impurity.ENTROPY):
+        pairs = groups * (int(y.max()) + 1) + y
+        own_class = np.bincount(pairs, fractions)[pairs] / np.bincount(groups, fractions)[groups]
+        return 1 - own_class if impurity == Impurity.GINI else -np.log2(own_class)
+    if impurity == Impurity.ABSOLUTE_ERROR:
+        order = np.lexsort((y, groups))
+        middles = np.searchsorted(np.cumsum(fractions[order]), np.arange(groups.max() + 1) + 0.5)
+        return np.abs(y - y[order[middles]][groups])
+    # Measured from one of its own values, a constant group's mean is exact.
+    origins = np.empty(groups.max() + 1)
+    origins[groups] = y
+    means = (origins + np.bincount(groups, fractions * (y - origins[groups])))[groups]
+    return kl_div(y, means) if impurity == Impurity.POISSON else (y - means) ** 2
 
 
-def mean_impurity(groups: Statistics) -> float:
-    """Weigh the groups' impurities. Entry 0 describes all the rows."""
-    return float(groups.weights[1:] @ groups.impurities[1:] / groups.weights[0])
+class NodeSamples(NamedTuple):
+    """The training samples that reach one node."""
+
+    rows: Array
+    y: Array
+    weights: Array
+    impurity: Impurity
+
+    def impurities(self, groups: Array) -> tuple[Array, float]:
+        """Compute the impurity of each group, numbered from 0, and their weighted mean."""
+        totals = np.bincount(groups, self.weights)
+        fractions = self.weights / totals[groups]
+        losses = sum(sample_losses(self.impurity, y, fractions, groups) for y in self.y.T)
+        by_group = np.bincount(groups, fractions * losses) / self.y.shape[1]
+        return by_group, float(totals @ by_group / totals.sum())
 
 
 def best_conditions(
     builder: TreeBuilder, schema: Schema, rows: Array, weights: Array
 ) -> dict[int, Condition]:
-    """Make each column's best split as a stump, to read its question off the finished node."""
+    """Apply each feature's best split as a stump, and read the condition off its root."""
     grower, found = builder.grower(0), {}
     sample = builder.sample(weights, rows)
     for candidate in best_of_each_column(grower, sample, root_of(sample)):
@@ -80,16 +94,16 @@ def best_conditions(
     return found
 
 
-def given_condition(visit: TrainingView, rows: Array, key: Any, threshold: Any) -> Condition:
-    """Make a question of a user's threshold. Missing values go with the larger side."""
-    schema, column = visit.schema, position_of(visit.schema, key)
+def given_condition(view: TrainingView, rows: Array, key: Any, threshold: Any) -> Condition:
+    """Make a split at a user's threshold. Missing values go to the larger child."""
+    schema, column = view.schema, position_of(view.schema, key)
     with blaming(schema, column):
         if column in schema.levels:
             raise ValueError("a category has no threshold")
         cut = float(as_in_training(object_column([threshold]), schema, column).values[0])
         if np.isnan(cut):
             raise ValueError("a threshold cannot be missing")
-    values = visit.column(column)[rows]
+    values = view.column(column)[rows]
     if (
         schema.kinds[column] == Kind.NUMBER
         and is_in_range(cut)
@@ -99,30 +113,29 @@ def given_condition(visit: TrainingView, rows: Array, key: Any, threshold: Any) 
         cut = float(widened(cut))
     larger_right = (values > cut).sum() >= (values <= cut).sum()
     flags = MISSING_RIGHT * int(larger_right) | MISSING_MET * int(np.isnan(values).any())
-    return Condition(schema, column << FLAG_BITS | flags, cut, visit.tree.levels)
+    return Condition(schema, column << FLAG_BITS | flags, cut, view.tree.levels)
 
 
 def table_row(
-    visit: TrainingView, builder: TreeBuilder, rows: Array, weights: Array, condition: Condition
+    view: TrainingView, samples: NodeSamples, parent_impurity: float, condition: Condition
 ) -> dict[str, Any]:
-    values = visit.column(condition.column)[rows]
-    sides = group_statistics(builder, rows, weights, condition.sends_right(values))
-    question = question_text(condition)
-    if len(sides.rows) < 3:
+    values, text = view.column(condition.column)[samples.rows], split_text(condition)
+    sides = condition.sends_right(values).astype(np.intp)
+    counts = np.bincount(sides, minlength=2)
+    if not counts.all():
         raise ValueError(
-            f'"{question}" sends all of the node\'s rows one way. Pick a value among them.'
+            f'"{text}" sends all of the node\'s rows one way. Pick a value among them.'
         )
-    figures = *sides.rows[1:], *sides.impurities[1:], mean_impurity(sides)
-    gain = sides.impurities[0] - mean_impurity(sides)
-    name = visit.schema.name(condition.column)
-    row = dict(zip(COLUMNS, (name, question, *figures, gain), strict=True))
-    if condition.column in visit.schema.levels:
-        labels = (*visit.schema.levels[condition.column], None)
+    by_side, mean = samples.impurities(sides)
+    figures = *counts, *by_side, mean, parent_impurity - mean
+    row = dict(zip(COLUMNS, (view.schema.name(condition.column), text, *figures), strict=True))
+    if condition.column in view.schema.levels:
+        labels = (*view.schema.levels[condition.column], None)
         codes = np.where(np.isfinite(values), values, len(labels) - 1).astype(np.intp)
-        levels = group_statistics(builder, rows, weights, codes)
-        present = (labels[code] for code in np.unique(codes))
-        row["level_impurities"] = dict(zip(present, levels.impurities[1:].tolist(), strict=True))
-        row["multiway_impurity"] = mean_impurity(levels)
+        present, groups = np.unique(codes, return_inverse=True)
+        by_level, row["multiway_impurity"] = samples.impurities(groups)
+        names = (labels[code] for code in present)
+        row["level_impurities"] = dict(zip(names, by_level.tolist(), strict=True))
     return row
 
 
@@ -135,26 +148,27 @@ def split_table(
     *,
     sample_weight: Any = None,
 ) -> Any:
-    """Show each column's best question at one node, best first.
+    """Tabulate the best split of each feature at one node, in decreasing order of gain.
 
     Parameters
     ----------
-    tree : fitted tree
-    X, y, sample_weight
-        The training data.
+    tree : estimator
+        A fitted decision tree.
+    X, y, sample_weight : array-like
+        The data that was passed to `fit`.
     node : int, default=0
-        As numbered in ``tree.tree_``. At a leaf, the table shows what could come next.
-    thresholds : dict, optional
-        For some columns, by name or position, the threshold to show instead of the best.
+        The node's index in ``tree.tree_``. At a leaf, the table shows how it could be split.
+    thresholds : dict, default=None
+        Maps features, by name or index, to a threshold to show instead of the best one.
 
     Returns
     -------
     DataFrame
-        `feature` and `question`; `left_rows` and `left_impurity` for the rows that answer yes,
-        `right_rows` and `right_impurity` for the others; `impurity`, the weighted mean of the
-        two, and `gain`, the node's impurity less that. A category also has each level's impurity
-        in `level_impurities`, and their weighted mean in `multiway_impurity`. A column that
-        cannot be split is left out.
+        `feature` and `question`, the split as text; `left_rows` and `left_impurity` for the
+        samples that meet it, `right_rows` and `right_impurity` for the others; `impurity`, the
+        weighted mean of the two; and `gain`, the node's impurity minus that. A categorical
+        feature also has each category's impurity in `level_impurities`, and their weighted
+        mean in `multiway_impurity`. A feature that cannot be split is left out.
 
     Examples
     --------
@@ -166,30 +180,32 @@ def split_table(
     """
     import pandas as pd
 
-    visit = TrainingView(tree, X, y, sample_weight)
-    if not isinstance(node, Integral) or not 0 <= node < len(visit.tree.nodes):
-        raise ValueError(f"node must be from 0 to {len(visit.tree.nodes) - 1}. Got {node!r}.")
+    model = tree_model(tree)
+    view = TrainingView(model, checked_training_set(tree, X, y, sample_weight), tree.n_jobs)
+    if not isinstance(node, Integral) or not 0 <= node < len(view.tree.nodes):
+        raise ValueError(f"node must be from 0 to {len(view.tree.nodes) - 1}. Got {node!r}.")
     searcher = clone(tree).set_params(splitter="best", ccp_alpha=0.0)
-    builder, weights, _ = searcher._prepare(visit.training)
-    rows = visit.rows_in(node).astype(np.uint32)
+    builder, weights, _ = searcher._prepare(view.training)
+    rows = view.rows_in(node).astype(np.uint32)
     rows = rows[weights[rows] > 0]
     if not len(rows):
         raise ValueError(
             f"No row of X reaches node {node}. Pass the table that the tree was fitted on."
         )
-    conditions = best_conditions(builder, visit.schema, rows, weights)
+    conditions = best_conditions(builder, view.schema, rows, weights)
     for key, threshold in (thresholds or {}).items():
-        condition = given_condition(visit, rows, key, threshold)
+        condition = given_condition(view, rows, key, threshold)
         conditions[condition.column] = condition
-    found = {
-        column: table_row(visit, builder, rows, weights, one) for column, one in conditions.items()
-    }
-    asked = visit.tree.nodes["code"][node] >> FLAG_BITS
+    targets = view.training.targets.values[rows]
+    samples = NodeSamples(rows, targets, weights[rows], builder.params.impurity)
+    _, parent = samples.impurities(np.zeros(len(rows), np.intp))
+    found = {column: table_row(view, samples, parent, one) for column, one in conditions.items()}
+    chosen = feature_of(view.tree.nodes[node])
 
-    def standing(column: int) -> tuple[float, bool, int]:
-        """Rank by gain. On a tie the column that the tree asked comes first."""
+    def rank(column: int) -> tuple[float, bool, int]:
+        """Rank by gain. On a tie the feature that the tree chose comes first."""
         gain, impurity = found[column]["gain"], found[column]["impurity"]
-        return -round(gain / (gain + impurity or 1), TIE_DECIMALS), column != asked, column
+        return -round(gain / (gain + impurity or 1), TIE_DECIMALS), column != chosen, column
 
-    columns = COLUMNS + CATEGORY_COLUMNS * bool(visit.schema.levels)
-    return pd.DataFrame([found[column] for column in sorted(found, key=standing)], columns=columns)
+    columns = COLUMNS + CATEGORY_COLUMNS * bool(view.schema.levels)
+    return pd.DataFrame([found[column] for column in sorted(found, key=rank)], columns=columns)

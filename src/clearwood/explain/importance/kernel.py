@@ -1,14 +1,19 @@
-"""Where rows would land if one group of columns came from another row, its *donor*.
+"""Find the leaf that each sample reaches when one group of features is permuted.
 
-A row keeps its leaf unless the donor answers a question on its path otherwise. So each row is
-walked once, and a *detour* starts only at the first such question of each group.
+A permuted sample takes the group's values from a *source* sample. It stays in its leaf unless
+those values go the other way at a split on its path. So each sample is traversed once, and again
+only from the first such split of each group and repeat.
 """
 
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from clearwood.model.nodes import FLAG_BITS, NO_TERM
+from clearwood.model.nodes import (
+    NO_TERM,
+    feature_of,
+    left_child,
+)
 from clearwood.model.prediction.routing import (
     WALKS,
     Block,
@@ -23,174 +28,191 @@ from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel, kernel_methods
 from clearwood.runtime.instructions import select, smaller, trailing_zeros
 
-# A detour's group, donor and row share one word, with this many bits for each of the last two.
+# A group, a source and a sample share one word, with this many bits for each of the last two.
 ROW_BITS = 18
 MAX_BLOCK_ROWS = 1 << ROW_BITS
 
 
 @kernel
-def mixed_row(group: int, donor: int, row: int) -> int:
-    """Pack a row that takes one group's columns from a donor, for `Mixture.cell` to read."""
-    return (group << ROW_BITS | donor) << ROW_BITS | row
+def pack_permuted(group: int, source: int, row: int) -> int:
+    """Pack a sample, its source and the permuted group, for `PermutedBlock.cell` to read."""
+    return (group << ROW_BITS | source) << ROW_BITS | row
 
 
 @kernel
-def lent_group(mixed: int) -> int:
-    return mixed >> 2 * ROW_BITS
+def permuted_group(packed: int) -> int:
+    return packed >> 2 * ROW_BITS
 
 
 @kernel_methods
-class Mixture(NamedTuple):
-    """A block of rows, and which of them lend their values to which."""
+class PermutedBlock(NamedTuple):
+    """A block of samples, and the permutations to apply to it."""
 
     cells: Array
     rows: Array
-    donors: Array
-    """For each of `rows`, up to 63 of the block's rows."""
+    sources: Array
+    """(n_samples, n_repeats) rows of the block that supply the permuted values; n_repeats <= 63."""
     groups: Array
-    """By column. Those of group `n_groups` are never exchanged."""
+    """(n_features,) the group of each feature. Group `n_groups` is never permuted."""
     n_groups: int
 
     def cell(self, row: int, column: int) -> float:
-        is_lent = self.groups[at(column)] == lent_group(row)
-        source = select(is_lent, row >> ROW_BITS, row) & (MAX_BLOCK_ROWS - 1)
-        return self.cells[at(source * len(self.groups) + column)]
+        is_permuted = self.groups[at(column)] == permuted_group(row)
+        owner = select(is_permuted, row >> ROW_BITS, row) & (MAX_BLOCK_ROWS - 1)
+        return self.cells[at(owner * len(self.groups) + column)]
 
 
-class Tally(Protocol):
-    def note(self, routes: Routes, row: int, variant: int, old: int, new: int) -> None:
-        """Record a move between leaves.
+class Accumulator(Protocol):
+    def add(self, routes: Routes, row: int, variant: int, old: int, new: int) -> None:
+        """Record that a sample moved from leaf `old` to leaf `new`.
 
-        `row` is a place in `Mixture.rows`. Variants go by group, and then by donor.
+        `row` is a position in `PermutedBlock.rows`; `variant` is ``group * n_repeats + repeat``.
         """
 
 
 @kernel_methods
-class Shifts(NamedTuple):
-    """Sums the changes in prediction, by row and variant in turn, and then by slot."""
+class PredictionDeltas(NamedTuple):
+    """Sums the changes in prediction, in shape (n_samples * n_variants, value_width)."""
 
     sums: Array
     n_variants: int
 
-    def note(self, routes: Routes, row: int, variant: int, old: int, new: int) -> None:
+    def add(self, routes: Routes, row: int, variant: int, old: int, new: int) -> None:
         add_leaf(routes, new, at(row * self.n_variants + variant), self.sums, 1.0)
         add_leaf(routes, old, at(row * self.n_variants + variant), self.sums, -1.0)
 
 
 @kernel_methods
-class Rises(NamedTuple):
-    """Sums the rises in squared error by variant, for a single output."""
+class ErrorDeltas(NamedTuple):
+    """Sums the changes in squared error by variant, for a single output."""
 
     sums: Array
-    truth: Array
-    """By row: the number, or the class's slot."""
-    of_classes: bool
+    y: Array
+    """(n_samples,) the target value, or the class index."""
+    is_classifier: bool
 
-    def note(self, routes: Routes, row: int, variant: int, old: int, new: int) -> None:
-        truth = self.truth[at(row)]
-        before = error_in(routes, old, truth, self.of_classes)
-        self.sums[at(variant)] += error_in(routes, new, truth, self.of_classes) - before
+    def add(self, routes: Routes, row: int, variant: int, old: int, new: int) -> None:
+        y = self.y[at(row)]
+        before = leaf_squared_error(routes, old, y, self.is_classifier)
+        self.sums[at(variant)] += leaf_squared_error(routes, new, y, self.is_classifier) - before
 
 
 @kernel
-def error_in(routes: Routes, leaf: int, truth: float, of_classes: bool) -> float:
-    """Find a leaf's squared error. For classes that is 1 + sum(share**2) - 2 * the true share."""
-    term = routes.nodes[at(leaf)]
-    if not of_classes:
-        return (term.number - truth) ** 2
-    error = 1 + term.number * (term.number - 2 * (~term.code == truth))
-    while term.link != NO_TERM:
-        term = routes.terms[at(term.link)]
-        error += term.number * (term.number - 2 * (~term.code == truth))
+def leaf_squared_error(routes: Routes, leaf: int, y: float, is_classifier: bool) -> float:
+    """Compute a leaf's squared error. For classes it is 1 + sum(p**2) - 2 * p[y]."""
+    record = routes.nodes[at(leaf)]
+    if not is_classifier:
+        return (record.number - y) ** 2
+    error = 1 + record.number * (record.number - 2 * (~record.code == y))
+    while record.link != NO_TERM:
+        record = routes.terms[at(record.link)]
+        error += record.number * (record.number - 2 * (~record.code == y))
     return error
 
 
-class Detours(NamedTuple):
-    """The detours that wait to be walked, each with what `Tally.note` must be told."""
+class PendingWalks(NamedTuple):
+    """Queued traversals of permuted samples, each with the arguments of `Accumulator.add`."""
 
     walks: Walks
     rows: Array
     variants: Array
     old_leaves: Array
-    diverted: Array
-    """By group, a bit for each donor that has turned the present row from its path."""
+    diverged: Array
+    """By group, a bit for each repeat that has already left the current sample's path."""
 
 
 @kernel
-def dissenters_at(routes: Routes, mixture: Mixture, place: int, node: int, went_right: bool) -> int:
-    """Set a bit for each of a row's donors that answers a node's question otherwise."""
-    code, number = routes.nodes[at(node)].code, routes.nodes[at(node)].number
-    column, width, dissenters = code >> FLAG_BITS, len(mixture.groups), 0
-    is_exchanged = mixture.groups[at(column)] < mixture.n_groups
-    for donor in range(mixture.donors.shape[1] if is_exchanged else 0):
-        value = mixture.cells[at(mixture.donors[at(place), donor] * width + column)]
-        dissents = goes_right(code, number, value, routes.levels, routes.cases) != went_right
-        dissenters |= dissents << donor
-    return dissenters
-
-
-@kernel
-def start_detours(
-    routes: Routes, mixture: Mixture, place: int, node: int, leaf: int, detours: Detours, count: int
+def diverging_repeats(
+    routes: Routes, block: PermutedBlock, position: int, node: int, went_right: bool
 ) -> int:
-    """Retrace a row's path from `node` to `leaf`, add its detours, and return the new count."""
-    row, n_donors, first = mixture.rows[at(place)], mixture.donors.shape[1], count
+    """Set a bit for each repeat in which the permuted sample goes the other way at `node`."""
+    split = routes.nodes[at(node)]
+    code, number = split.code, split.number
+    column, width, diverging = feature_of(split), len(block.groups), 0
+    is_permuted = block.groups[at(column)] < block.n_groups
+    for repeat in range(block.sources.shape[1] if is_permuted else 0):
+        value = block.cells[at(block.sources[at(position), repeat] * width + column)]
+        diverges = goes_right(code, number, value, routes.levels, routes.cases) != went_right
+        diverging |= diverges << repeat
+    return diverging
+
+
+@kernel
+def queue_permuted_walks(
+    routes: Routes,
+    block: PermutedBlock,
+    position: int,
+    node: int,
+    leaf: int,
+    pending: PendingWalks,
+    count: int,
+) -> int:
+    """Retrace a sample's path to `leaf`, queue the walks that leave it, and return the count."""
+    row, n_repeats, first = block.rows[at(position)], block.sources.shape[1], count
     while node != leaf:
+        # Not `right_child`, whose signed index would cost a test in this hot loop.
         right = node + routes.nodes[at(node)].link
         # In preorder, the right child comes after every leaf on the left.
         went_right = leaf >= right
-        group = mixture.groups[at(routes.nodes[at(node)].code >> FLAG_BITS)]
-        dissenters = dissenters_at(routes, mixture, place, node, went_right)
-        dissenters &= ~detours.diverted[at(group)]
-        while dissenters:
-            donor = trailing_zeros(dissenters)
-            dissenters ^= 1 << donor
-            detours.diverted[at(group)] |= 1 << donor
-            mixed = mixed_row(group, mixture.donors[at(place), at(donor)], row)
-            detours.walks.nodes[at(count)] = select(went_right, node + 1, right)
-            detours.walks.rows[at(count)], detours.walks.numbers[at(count)] = mixed, count
-            detours.rows[at(count)], detours.old_leaves[at(count)] = place, leaf
-            detours.variants[at(count)] = group * n_donors + donor
+        group = block.groups[at(feature_of(routes.nodes[at(node)]))]
+        diverging = diverging_repeats(routes, block, position, node, went_right)
+        diverging &= ~pending.diverged[at(group)]
+        while diverging:
+            repeat = trailing_zeros(diverging)
+            diverging ^= 1 << repeat
+            pending.diverged[at(group)] |= 1 << repeat
+            packed = pack_permuted(group, block.sources[at(position), at(repeat)], row)
+            pending.walks.nodes[at(count)] = select(went_right, left_child(node), right)
+            pending.walks.rows[at(count)], pending.walks.numbers[at(count)] = packed, count
+            pending.rows[at(count)], pending.old_leaves[at(count)] = position, leaf
+            pending.variants[at(count)] = group * n_repeats + repeat
             count += 1
-        node = select(went_right, right, node + 1)
-    # Clear only the groups that this row marked, since there may be thousands.
-    for detour in range(first, count):
-        detours.diverted[at(lent_group(detours.walks.rows[at(detour)]))] = 0
+        node = select(went_right, right, left_child(node))
+    # Clear only the groups that this sample marked, since there may be thousands.
+    for walk in range(first, count):
+        pending.diverged[at(permuted_group(pending.walks.rows[at(walk)]))] = 0
     return count
 
 
 @kernel
-def tally_tree(
-    routes: Routes, root: int, mixture: Mixture, walks: Walks, detours: Detours, tally: Tally
+def permute_in_tree(
+    routes: Routes,
+    root: int,
+    block: PermutedBlock,
+    walks: Walks,
+    pending: PendingWalks,
+    accumulator: Accumulator,
 ) -> None:
-    """Walk the rows a batch at a time, and their detours whenever a batch has gathered."""
-    count, n_rows = 0, len(mixture.rows)
+    """Traverse the samples in batches, and the queued walks whenever a batch is full."""
+    count, n_rows = 0, len(block.rows)
     for first in range(0, n_rows, WALKS):
         n_walks = smaller(WALKS, n_rows - first)
         for walk in range(n_walks):
             walks.nodes[walk], walks.numbers[walk] = root, walk
-            walks.rows[walk] = mixture.rows[at(first + walk)] * len(mixture.groups)
-        descend(routes, Block(mixture.cells), walks, n_walks)
+            walks.rows[walk] = block.rows[at(first + walk)] * len(block.groups)
+        descend(routes, Block(block.cells), walks, n_walks)
         for walk in range(n_walks):
-            place, leaf = first + walk, walks.leaves[walk]
-            count = start_detours(routes, mixture, place, root, leaf, detours, count)
-            if count >= WALKS or place == n_rows - 1:
-                descend(routes, mixture, detours.walks, count)
+            position, leaf = first + walk, walks.leaves[walk]
+            count = queue_permuted_walks(routes, block, position, root, leaf, pending, count)
+            if count >= WALKS or position == n_rows - 1:
+                descend(routes, block, pending.walks, count)
                 for each in range(count):
-                    old, new = detours.old_leaves[each], detours.walks.leaves[each]
-                    tally.note(routes, detours.rows[each], detours.variants[each], old, new)
+                    old, new = pending.old_leaves[each], pending.walks.leaves[each]
+                    accumulator.add(routes, pending.rows[each], pending.variants[each], old, new)
                 count = 0
 
 
 @entry
-def tally_detours(routes: Routes, mixture: Mixture, tally: Tally) -> None:
-    """Tell `tally` of every change of leaf in every tree."""
-    # Beyond a batch, one row can add a detour for each group and donor.
-    room = np.empty((11, WALKS + mixture.n_groups * mixture.donors.shape[1]), np.int64)
-    walks = Walks(room[0], room[1], room[2], room[3])
-    others = Walks(room[4], room[5], room[6], room[7])
-    detours = Detours(others, room[8], room[9], room[10], np.zeros(mixture.n_groups + 1, np.int64))
-    # A row and a donor make a few walks.
-    routes = for_cells(routes, mixture.cells, 4 * mixture.donors.size * len(routes.roots))
+def accumulate_permutations(routes: Routes, block: PermutedBlock, accumulator: Accumulator) -> None:
+    """Pass every change of leaf, in every tree, to the accumulator."""
+    # Beyond a batch, one sample can queue a walk for each group and repeat.
+    buffers = np.empty((11, WALKS + block.n_groups * block.sources.shape[1]), np.int64)
+    walks = Walks(buffers[0], buffers[1], buffers[2], buffers[3])
+    others = Walks(buffers[4], buffers[5], buffers[6], buffers[7])
+    pending = PendingWalks(
+        others, buffers[8], buffers[9], buffers[10], np.zeros(block.n_groups + 1, np.int64)
+    )
+    # Each sample and repeat makes a few walks.
+    routes = for_cells(routes, block.cells, 4 * block.sources.size * len(routes.roots))
     for root in routes.roots:
-        tally_tree(routes, root, mixture, walks, detours, tally)
+        permute_in_tree(routes, root, block, walks, pending, accumulator)

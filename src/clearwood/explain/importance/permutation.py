@@ -1,4 +1,4 @@
-"""Permutation importance: how much worse a model does when a column is shuffled."""
+"""Permutation importance: the decrease in a score when a feature is permuted."""
 
 from collections.abc import Iterator
 from numbers import Integral, Real
@@ -8,24 +8,25 @@ import numpy as np
 from sklearn.utils import Bunch, check_random_state
 from sklearn.utils.random import sample_without_replacement
 
+from clearwood.estimators.base import model_of
+from clearwood.explain.arguments import checked_count
 from clearwood.explain.feature_groups import column_groups
-from clearwood.explain.importance.out_of_bag import OutOfBag
-from clearwood.explain.importance.permuted_scores import CopyingTrial, DetourTrial
-from clearwood.explain.scorer import SCORE_WORDS, needs_only_predictions, score_name
-from clearwood.explain.shap.reasons import checked_count
+from clearwood.explain.importance.out_of_bag import out_of_bag_set, subset_scorer
+from clearwood.explain.importance.permuted_scores import TablePermuter, TreePermuter
+from clearwood.explain.scorer import SCORE_WORDS, Scorer, needs_only_predictions, score_name
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import progress_if_slow
 
-# One walk of a row serves this many shuffles. Their predictions are held at once.
-REPEATS_AT_ONCE = 8
+# One traversal of a sample serves this many repeats. Their predictions are held at once.
+REPEATS_PER_BATCH = 8
 
 
-def importances_from(falls: Array, names: list[str], scoring: str) -> Bunch:
-    """Summarise the falls in a score, given by group and then by repeat or tree."""
+def importances_from(decreases: Array, names: list[str], scoring: str) -> Bunch:
+    """Summarise the decreases in a score, of shape (n_groups, n_repeats or n_trees)."""
     return Bunch(
-        importances_mean=falls.mean(axis=1),
-        importances_std=falls.std(axis=1),
-        importances=falls,
+        importances_mean=decreases.mean(axis=1),
+        importances_std=decreases.std(axis=1),
+        importances=decreases,
         feature_names=names,
         scoring=SCORE_WORDS.get(scoring, scoring),
     )
@@ -52,19 +53,21 @@ def sample_size(max_samples: Any, n_rows: int) -> int:
     )
 
 
-def shuffles(n_rows: int, size: int, n_repeats: int, seed: int) -> Iterator[tuple[Array, Array]]:
-    """Yield the rows to score and, for a few repeats, their donors: scikit-learn's very draws."""
+def permutations(
+    n_rows: int, size: int, n_repeats: int, seed: int
+) -> Iterator[tuple[Array, Array]]:
+    """Yield the samples to score and a batch of their permutations, as scikit-learn draws them."""
     random, order = np.random.RandomState(seed), np.arange(size)
     rows = order.copy()
     if size < n_rows:
         rows = sample_without_replacement(n_rows, size, random_state=random)
-    lenders = rows
-    for first in range(0, n_repeats, REPEATS_AT_ONCE):
-        donors = np.empty((size, min(REPEATS_AT_ONCE, n_repeats - first)), np.intp)
-        for repeat in donors.T:
+    permuted = rows
+    for first in range(0, n_repeats, REPEATS_PER_BATCH):
+        sources = np.empty((size, min(REPEATS_PER_BATCH, n_repeats - first)), np.intp)
+        for repeat in sources.T:
             random.shuffle(order)
-            repeat[:] = lenders = lenders[order]
-        yield rows, donors
+            repeat[:] = permuted = permuted[order]
+        yield rows, sources
 
 
 def permutation_importance(
@@ -81,29 +84,30 @@ def permutation_importance(
     feature_groups: Any = None,
     verbose: bool | None = None,
 ) -> Any:
-    """Measure the fall in a score when each column is shuffled. Give it held-out rows.
+    """Compute the decrease in a score when each feature is permuted. Use held-out data.
 
-    The same `random_state` gives scikit-learn's answers. Any estimator or pipeline works;
-    clearwood's own trees and forests are walked again only where a row's path changes.
+    The same `random_state` gives the same result as scikit-learn. Any estimator or pipeline
+    works; clearwood's trees and forests are traversed again only where a sample's path changes.
 
     Parameters
     ----------
-    estimator : fitted estimator
+    estimator : estimator
+        A fitted estimator or pipeline.
     X, y, scoring, n_repeats, random_state, sample_weight, max_samples
-        As in scikit-learn, so a classifier is scored by accuracy. With a rare class that
-        is noise: pass ``scoring="neg_brier_score"``.
-    n_jobs : int, optional
-        By default a clearwood model's own.
-    feature_groups : dict or list, optional
-        Columns to shuffle together, such as ``{"size": ["length", "width"]}``.
-    verbose : bool, optional
-        Whether to show a progress bar. By default, on a terminal once the work is slow.
+        As in `sklearn.inspection.permutation_importance`, so a classifier is scored by
+        accuracy. With a rare class that is noise: pass ``scoring="neg_brier_score"``.
+    n_jobs : int, default=None
+        Number of parallel jobs. If None, a clearwood model's own `n_jobs` is used.
+    feature_groups : dict or list of lists, default=None
+        Features to permute together, such as ``{"size": ["length", "width"]}``.
+    verbose : bool, default=None
+        Whether to show a progress bar. If None, show one on a terminal once the work is slow.
 
     Returns
     -------
-    Bunch, or for several scorers a dict of them
-        `importances` by column or group and then by repeat, `importances_mean`,
-        `importances_std`, `feature_names`, and `scoring` in words.
+    Bunch, or dict of Bunch if there are several scorers
+        `importances` of shape (n_features or n_groups, n_repeats), `importances_mean`,
+        `importances_std`, `feature_names`, and `scoring`, the name of the score.
 
     Examples
     --------
@@ -114,20 +118,29 @@ def permutation_importance(
     array([0.5, 0. ])
     """
     checked_count(n_repeats, "n_repeats")
-    kind = DetourTrial if needs_only_predictions(estimator, scoring) else CopyingTrial
-    trial = kind(estimator, X, y, scoring, sample_weight, n_jobs)
-    groups, n_rows = column_groups(trial.schema, feature_groups), trial.n_rows
+    permuter: TreePermuter | TablePermuter
+    if needs_only_predictions(estimator, scoring):
+        model, features = model_of(estimator), estimator._features(X)
+        scorer = Scorer(estimator, scoring, y, features.shape[0], sample_weight)
+        permuter = TreePermuter(
+            model, features, scorer, estimator.n_jobs if n_jobs is None else n_jobs
+        )
+    else:
+        permuter = TablePermuter(estimator, X, y, scoring, sample_weight, n_jobs)
+    groups, n_rows = column_groups(permuter.schema, feature_groups), permuter.n_rows
     seed = check_random_state(random_state).randint(np.iinfo(np.int32).max + 1)
     scores: list[list[Any]] = [[] for _ in groups]
     with progress_if_slow("Shuffling columns", len(groups) * n_repeats, verbose) as advance:
-        for rows, donors in shuffles(n_rows, sample_size(max_samples, n_rows), n_repeats, seed):
-            if trial.weights is not None and not trial.weights[rows].any():
+        for rows, sources in permutations(
+            n_rows, sample_size(max_samples, n_rows), n_repeats, seed
+        ):
+            if permuter.weights is not None and not permuter.weights[rows].any():
                 raise ValueError("The rows drawn all have a sample_weight of 0. Raise max_samples.")
-            found = trial.scores(rows, donors, list(groups.values()))
+            found = permuter.scores(rows, sources, list(groups.values()))
             for earlier, latest in zip(scores, found, strict=True):
                 earlier += latest
                 advance(len(latest))
-    return summarised(trial.baseline, scores, list(groups), score_name(estimator, scoring))
+    return summarised(permuter.baseline, scores, list(groups), score_name(estimator, scoring))
 
 
 def oob_importance(
@@ -140,30 +153,33 @@ def oob_importance(
     random_state: Any = 0,
     verbose: bool | None = None,
 ) -> Any:
-    """Measure how much worse each tree does on its out-of-bag rows when a column is shuffled.
+    """Compute the permutation importance of each feature on each tree's out-of-bag samples.
 
-    This is Breiman's importance, as in ranger. It needs no held-out rows. It scores single
-    trees, so its figures are larger than those of `permutation_importance`.
+    This is Breiman's importance, as in ranger. It needs no held-out data. It scores single
+    trees, so its values are larger than those of `permutation_importance`.
 
     Parameters
     ----------
-    forest : forest fitted with ``bootstrap=True``
-    X, y : the very table that it was fitted on
-    scoring : str or scorer, optional
-        By default the rise in Brier score, or for numbers in mean squared error. A tree is
-        left out if its rows lack a class that the score needs, as AUC and log loss do.
-    feature_groups : dict or list, optional
-        Columns to shuffle together, such as ``{"size": ["length", "width"]}``.
-    random_state : int, RandomState or None
-        For the shuffles.
-    verbose : bool, optional
-        Whether to show a progress bar. By default, on a terminal once the work is slow.
+    forest : estimator
+        A forest fitted with ``bootstrap=True``.
+    X, y : array-like
+        The data that was passed to `fit`. Any other is refused.
+    scoring : str or scorer, default=None
+        If None, the Brier score for a classifier and the mean squared error for a regressor.
+        A tree is skipped if its samples lack a class that the score needs, as AUC and log
+        loss do.
+    feature_groups : dict or list of lists, default=None
+        Features to permute together, such as ``{"size": ["length", "width"]}``.
+    random_state : int, RandomState instance or None, default=0
+        Controls the permutations.
+    verbose : bool, default=None
+        Whether to show a progress bar. If None, show one on a terminal once the work is slow.
 
     Returns
     -------
     Bunch
-        The fields of `permutation_importance`, with a tree in the place of a repeat,
-        and `importances_error`, the standard error of the mean over trees.
+        The fields of `permutation_importance`, with trees in place of repeats, and
+        `importances_error`, the standard error of the mean over trees.
 
     Examples
     --------
@@ -173,21 +189,22 @@ def oob_importance(
     >>> oob_importance(forest, X, y).importances_mean > 0
     array([ True, False])
     """
-    bags = OutOfBag(forest, X, y, scoring)
-    groups = column_groups(bags.model.schema, feature_groups)
-    usual = "neg_brier_score" if bags.model.outputs.classes else "neg_mean_squared_error"
-    scoring, random = usual if scoring is None else scoring, check_random_state(random_state)
+    oob = out_of_bag_set(forest, X, y, scoring)
+    groups = column_groups(oob.model.schema, feature_groups)
+    default = "neg_brier_score" if oob.model.outputs.classes else "neg_mean_squared_error"
+    scoring, random = default if scoring is None else scoring, check_random_state(random_state)
     with progress_if_slow("Shuffling columns", len(forest), verbose) as advance:
-        if scoring == usual and bags.model.outputs.count == 1:
-            falls = bags.rises_in_error(list(groups.values()), random, advance)
+        if scoring == default and oob.model.outputs.count == 1:
+            decreases = oob.error_increases(list(groups.values()), random, advance)
         else:
-            falls = bags.falls_in_score(scoring, list(groups.values()), random, advance)
-    falls = falls[:, ~np.isnan(falls).any(axis=0)]
-    if not falls.size:
+            score = subset_scorer(forest, scoring, y, oob.n_rows)
+            decreases = oob.score_decreases(score, list(groups.values()), random, advance)
+    decreases = decreases[:, ~np.isnan(decreases).any(axis=0)]
+    if not decreases.size:
         raise ValueError(
             "No tree left out enough rows, or classes, to be scored. "
             "Use more rows or trees, or the default scoring."
         )
-    found = importances_from(falls, list(groups), score_name(forest, scoring))
-    found.importances_error = found.importances_std / np.sqrt(max(falls.shape[1] - 1, 1))
+    found = importances_from(decreases, list(groups), score_name(forest, scoring))
+    found.importances_error = found.importances_std / np.sqrt(max(decreases.shape[1] - 1, 1))
     return found

@@ -1,6 +1,7 @@
-"""Scores after shuffling each group of columns in turn."""
+"""Scores after permuting each group of features in turn."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,11 @@ from clearwood.data.containers import column_names
 from clearwood.data.features import Features, copy_rows
 from clearwood.data.schema import Schema
 from clearwood.data.targets import checked_weights
-from clearwood.estimators.base import model_of
-from clearwood.explain.importance.kernel import Mixture, Shifts, tally_detours
+from clearwood.explain.importance.kernel import (
+    PermutedBlock,
+    PredictionDeltas,
+    accumulate_permutations,
+)
 from clearwood.explain.scorer import Scorer
 from clearwood.model.model import Model
 from clearwood.model.prediction.predict import WALKS_PER_THREAD, predict_values
@@ -22,110 +26,100 @@ from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import run_tasks, thread_count
 
 # Predictions are held for as many groups at once as make this many numbers.
-MAX_HELD = 1 << 25
-# A block's rows, their donors and their predictions should stay in the cache together.
+MAX_BATCH_VALUES = 1 << 25
+# A block's samples, their sources and their predictions should stay in the cache together.
 BLOCK_NUMBERS = 1 << 18
 MIN_BLOCK_ROWS, MAX_BLOCK_ROWS = 64, 2048
 
 
-def group_of_each(groups: Sequence[list[int]], width: int) -> Array:
-    """Number each column's group. Columns in none get the number after the last."""
+def group_indices(groups: Sequence[list[int]], width: int) -> Array:
+    """Return each feature's group index, or ``len(groups)`` for a feature in no group."""
     numbers = np.full(width, len(groups))
     for number, columns in enumerate(groups):
         numbers[columns] = number
     return numbers
 
 
-def prediction_shifts(
+def prediction_deltas(
     model: Model,
     features: Features,
     rows: Array,
-    donors: Array,
+    sources: Array,
     groups: Sequence[list[int]],
     n_jobs: int | None,
 ) -> Array:
-    """Find how the trees' sum changes, by row, group, donor and slot."""
-    (n_rows, n_donors), width, value_width = (
-        donors.shape,
-        features.shape[1],
-        model.outputs.value_width,
-    )
-    numbers, n_variants = group_of_each(groups, width), len(groups) * n_donors
-    shifts = np.zeros((n_rows, len(groups), n_donors, value_width))
-    threads = min(thread_count(n_jobs), 1 + donors.size * len(model.trees) // WALKS_PER_THREAD)
-    size = BLOCK_NUMBERS // ((1 + n_donors) * width + n_variants * value_width)
+    """Compute the change in the trees' sum, as (n_samples, n_groups, n_repeats, value_width)."""
+    n_rows, n_repeats = sources.shape
+    width, value_width = features.shape[1], model.outputs.value_width
+    numbers, n_variants = group_indices(groups, width), len(groups) * n_repeats
+    deltas = np.zeros((n_rows, len(groups), n_repeats, value_width))
+    threads = min(thread_count(n_jobs), 1 + sources.size * len(model.trees) // WALKS_PER_THREAD)
+    size = BLOCK_NUMBERS // ((1 + n_repeats) * width + n_variants * value_width)
     size = min(max(size, MIN_BLOCK_ROWS), MAX_BLOCK_ROWS)
     n_blocks = min(threads * -(-n_rows // (threads * size)), n_rows)
 
-    def shift_block(number: int, worker: int) -> None:
+    def permute_block(number: int, worker: int) -> None:
         part = slice(n_rows * number // n_blocks, n_rows * (number + 1) // n_blocks)
-        wanted = np.column_stack([rows[part], donors[part]])
+        wanted = np.column_stack([rows[part], sources[part]])
         cells = copy_rows(features, wanted.ravel(), np.empty((wanted.size, width))).ravel()
-        places = np.arange(wanted.size).reshape(wanted.shape)
-        mixture = Mixture(cells, places[:, 0].copy(), places[:, 1:].copy(), numbers, len(groups))
-        tally_detours(
-            model.routes, mixture, Shifts(shifts[part].reshape(-1, value_width), n_variants)
+        positions = np.arange(wanted.size).reshape(wanted.shape)
+        block = PermutedBlock(
+            cells, positions[:, 0].copy(), positions[:, 1:].copy(), numbers, len(groups)
+        )
+        accumulate_permutations(
+            model.routes, block, PredictionDeltas(deltas[part].reshape(-1, value_width), n_variants)
         )
 
-    run_tasks(shift_block, n_blocks, threads)
-    return shifts
+    run_tasks(permute_block, n_blocks, threads)
+    return deltas
 
 
-def scores_by_detours(
+def permuted_scores(
     model: Model,
     features: Features,
     rows: Array,
-    donors: Array,
+    sources: Array,
     groups: Sequence[list[int]],
     score: Callable[[Array, Array], Any],
     n_jobs: int | None,
 ) -> Iterator[list[Any]]:
-    """Yield each group's scores on `rows`, one for each column of `donors`."""
-    plain = predict_values(model, features.take(rows), n_jobs)
-    step = max(1, MAX_HELD // (donors.size * model.outputs.value_width))
+    """Yield each group's scores on `rows`, one for each repeat (a column of `sources`)."""
+    baseline = predict_values(model, features.take(rows), n_jobs)
+    step = max(1, MAX_BATCH_VALUES // (sources.size * model.outputs.value_width))
     for first in range(0, len(groups), step):
-        shifts = prediction_shifts(
-            model, features, rows, donors, groups[first : first + step], n_jobs
+        deltas = prediction_deltas(
+            model, features, rows, sources, groups[first : first + step], n_jobs
         )
-        for group in shifts.transpose(1, 2, 0, 3):
-            yield [score(plain + shift / len(model.trees), rows) for shift in group]
-        del shifts, group
+        for group in deltas.transpose(1, 2, 0, 3):
+            yield [score(baseline + delta / len(model.trees), rows) for delta in group]
+        del deltas, group
 
 
-class DetourTrial:
-    """Shuffles the columns of a table for one of our own models, and a scorer of predictions."""
+class TreePermuter:
+    """Permutes features for one of our own models, and a scorer that needs only predictions."""
 
-    def __init__(
-        self, estimator: Any, X: Any, y: Any, scoring: Any, weights: Any, n_jobs: int | None
-    ) -> None:
-        self.model, self.features = model_of(estimator), estimator._features(X)
-        self.schema, self.n_rows = self.model.schema, self.features.shape[0]
-        self.n_jobs = estimator.n_jobs if n_jobs is None else n_jobs
-        self.score = Scorer(estimator, scoring, y, self.n_rows, weights)
-        self.weights = self.score.weights
-        self.baseline = self.score(predict_values(self.model, self.features, self.n_jobs))
-
-    def scores(self, rows: Array, donors: Array, groups: list[list[int]]) -> Iterator[list[Any]]:
-        model, features = self.model, self.features
-        return scores_by_detours(model, features, rows, donors, groups, self.score, self.n_jobs)
+    def __init__(self, model: Model, features: Features, score: Scorer, n_jobs: int | None) -> None:
+        self.schema, self.n_rows, self.weights = model.schema, features.shape[0], score.weights
+        self.baseline = score(predict_values(model, features, n_jobs))
+        self.scores = partial(permuted_scores, model, features, score=score, n_jobs=n_jobs)
 
 
-def mixed_table(table: Any, rows: Array, donors: Array, columns: list[int]) -> Any:
-    """Copy some rows of a pandas frame, a polars frame or an array, with the donors' columns."""
+def permuted_table(table: Any, rows: Array, sources: Array, columns: list[int]) -> Any:
+    """Copy some rows of a dataframe or an array, taking `columns` from the rows `sources`."""
     if hasattr(table, "iloc"):
-        mixed = table.take(rows)
+        permuted = table.take(rows)
         for column in columns:
-            mixed.isetitem(column, table.iloc[donors, column].set_axis(mixed.index))
-        return mixed
+            permuted.isetitem(column, table.iloc[sources, column].set_axis(permuted.index))
+        return permuted
     if hasattr(table, "with_columns"):
-        return table[rows].with_columns(table[donors, columns])
-    mixed = table[rows]
-    mixed[:, columns] = table[donors[:, None], columns]
-    return mixed
+        return table[rows].with_columns(table[sources, columns])
+    permuted = table[rows]
+    permuted[:, columns] = table[sources[:, None], columns]
+    return permuted
 
 
-class CopyingTrial:
-    """Does the same for a model or a scorer that must see the shuffled table itself."""
+class TablePermuter:
+    """Permutes features for a model or a scorer that must see the permuted table itself."""
 
     def __init__(
         self, estimator: Any, X: Any, y: Any, scoring: Any, weights: Any, n_jobs: int | None
@@ -147,9 +141,11 @@ class CopyingTrial:
         weights = {} if self.weights is None else {"sample_weight": self.weights[rows]}
         return self.scorer(self.estimator, table, y, **weights)
 
-    def scores_of_group(self, rows: Array, donors: Array, columns: list[int]) -> list[Any]:
-        return [self.score(mixed_table(self.table, rows, each, columns), rows) for each in donors.T]
+    def scores_of_group(self, rows: Array, sources: Array, columns: list[int]) -> list[Any]:
+        return [
+            self.score(permuted_table(self.table, rows, each, columns), rows) for each in sources.T
+        ]
 
-    def scores(self, rows: Array, donors: Array, groups: list[list[int]]) -> Iterator[list[Any]]:
-        jobs = (delayed(self.scores_of_group)(rows, donors, columns) for columns in groups)
+    def scores(self, rows: Array, sources: Array, groups: list[list[int]]) -> Iterator[list[Any]]:
+        jobs = (delayed(self.scores_of_group)(rows, sources, columns) for columns in groups)
         return iter(Parallel(self.n_jobs, return_as="generator")(jobs))

@@ -1,24 +1,25 @@
-"""rpart's variable importance, which also credits the columns that could stand in for a split."""
+"""rpart's variable importance, which also credits the features of surrogate splits."""
 
 from typing import Any
 
 import numpy as np
 
 from clearwood.data.schema import Kind
+from clearwood.explain.arguments import tree_model
 from clearwood.explain.feature_groups import names_of
-from clearwood.explain.training_view import TrainingView
+from clearwood.explain.training_view import TrainingView, checked_training_set
 from clearwood.model.statistics import falls_in, statistics_of
 from clearwood.runtime.arrays import Array
 
 MAX_SURROGATES = 5
-# As in rpart, a surrogate must send at least this many rows each way.
+# As in rpart, a surrogate must send at least this many samples each way.
 MIN_ROWS = 2
 
 
 def best_agreement(values: Array, goes_right: Array, weights: Array, is_category: bool) -> float:
-    """Find the most weight that any split of one column sends the same way as `goes_right`.
+    """Find the most weight that any split of one feature sends the same way as `goes_right`.
 
-    Rows in which the column is missing never agree.
+    Samples in which the feature is missing never agree.
     """
     present = ~np.isnan(values)
     _, keys = np.unique(values[present], return_inverse=True)
@@ -33,22 +34,23 @@ def best_agreement(values: Array, goes_right: Array, weights: Array, is_category
 
 
 def surrogate_importance(tree: Any, X: Any, y: Any, *, sample_weight: Any = None) -> Any:
-    """Credit each column with its own splits, and with those that it could stand in for.
+    """Compute impurity importance with credit for surrogate splits, as rpart does.
 
-    A column earns each of its splits' fall in total impurity. At every split, the five
-    other columns that best imitate it earn that fall times their agreement beyond what
-    sending all rows the commoner way achieves.
+    A feature earns the decrease in total impurity of each of its splits. At every split, the
+    five other features that best reproduce it earn that decrease times their adjusted
+    agreement: their agreement beyond that of sending all samples the majority way.
 
     Parameters
     ----------
-    tree : fitted tree
-    X, y, sample_weight
-        The training data.
+    tree : estimator
+        A fitted decision tree.
+    X, y, sample_weight : array-like
+        The data that was passed to `fit`.
 
     Returns
     -------
     Series
-        By column name, greatest first.
+        Indexed by feature name, in decreasing order.
 
     Examples
     --------
@@ -59,24 +61,25 @@ def surrogate_importance(tree: Any, X: Any, y: Any, *, sample_weight: Any = None
     """
     import pandas as pd
 
-    visit = TrainingView(tree, X, y, sample_weight)
-    schema, statistics = visit.schema, statistics_of(visit.model)
-    gains = falls_in(visit.tree.nodes, statistics.weights * statistics.impurities)
-    all_weights = visit.training.weights
+    model = tree_model(tree)
+    view = TrainingView(model, checked_training_set(tree, X, y, sample_weight), tree.n_jobs)
+    schema, statistics = model.schema, statistics_of(model)
+    gains = falls_in(view.tree.nodes, statistics.weights * statistics.impurities)
+    all_weights = view.training.weights
     importances = np.zeros(schema.width)
-    for node in visit.branches:
-        condition, rows = visit.condition(node), visit.rows_in(node)
+    for node in view.internal_nodes:
+        condition, rows = view.condition(node), view.rows_in(node)
         importances[condition.column] += gains[node]
         if not condition.asks_only_missing:
-            rows = rows[~np.isnan(visit.column(condition.column)[rows])]
-        goes_right = condition.sends_right(visit.column(condition.column)[rows])
+            rows = rows[~np.isnan(view.column(condition.column)[rows])]
+        goes_right = condition.sends_right(view.column(condition.column)[rows])
         weights = np.ones(len(rows)) if all_weights is None else all_weights[rows]
         minority = min(weights @ goes_right, weights @ ~goes_right)
         if minority <= 0:
             continue
         agreements = np.zeros(schema.width)
         for column in set(range(schema.width)) - {condition.column}:
-            values, is_category = visit.column(column)[rows], schema.kinds[column] == Kind.CATEGORY
+            values, is_category = view.column(column)[rows], schema.kinds[column] == Kind.CATEGORY
             agreements[column] = best_agreement(values, goes_right, weights, is_category)
         best = np.argsort(-agreements, kind="stable")[:MAX_SURROGATES]
         beyond_majority = 1 - (weights.sum() - agreements[best]) / minority

@@ -1,4 +1,4 @@
-"""All that a path through a tree says about one column, and how to say it in English."""
+"""The merged conditions on one feature along a decision path, and their English wording."""
 
 import math
 from collections.abc import Iterable
@@ -34,7 +34,7 @@ class Grid(NamedTuple):
 
 
 def grid_of(values: Array, model: Model, column: int) -> Grid:
-    """Describe some values of a column, if those of training were of the same sort."""
+    """Describe some values of a feature, if those of training were of the same sort."""
     kind, ranges = model.schema.kinds[column], model.ranges
     if ranges is None or not ranges.whole[column] or column in model.schema.levels:
         return Grid()
@@ -47,7 +47,7 @@ def grid_of(values: Array, model: Model, column: int) -> Grid:
 
 @dataclass(frozen=True, eq=False)
 class Constraint:
-    """The values of one column that lead to a node."""
+    """The values of one feature that lead to a node."""
 
     column: int
     low: float = -math.inf
@@ -57,9 +57,9 @@ class Constraint:
     """For a category: the levels that lead here or, if an unseen one does, those that do not."""
     missing: bool = True
     unseen: bool = True
-    """Whether a missing value does, and a label that training never met."""
+    """Whether a missing value does, and a category not seen in training."""
     missing_met: bool = False
-    """Whether training brought a missing value to any of the questions."""
+    """Whether a missing value reached any of the splits in training."""
     is_category: bool = False
 
     def narrowed(self, condition: Condition, right: bool) -> "Constraint":
@@ -71,11 +71,11 @@ class Constraint:
             missing_met=self.missing_met or condition.missing_met,
         )
         if condition.kind == Kind.CATEGORY:
-            before, asked = self.listed, frozenset(condition.listed)
+            before, in_split = self.listed, frozenset(condition.listed)
             if self.unseen:
-                listed = before | asked if takes_unseen else asked - before
+                listed = before | in_split if takes_unseen else in_split - before
             else:
-                listed = before - asked if takes_unseen else before & asked
+                listed = before - in_split if takes_unseen else before & in_split
             return replace(narrower, listed=listed, is_category=True)
         if right:
             return replace(narrower, low=max(self.low, condition.number))
@@ -90,7 +90,7 @@ class Constraint:
         return np.where(np.isnan(values), self.missing, present)
 
     def words(self, model: Model, grid: Grid | None = None) -> str:
-        """Say what holds, to follow the column's name. Without a `grid` it is true of any value."""
+        """Word the constraint, to follow the feature's name. With no `grid` it suits any value."""
         if self.column in model.schema.levels:
             count, present = self.level_words(model)
             is_any, is_all = count > 0, count == len(model.schema.levels[self.column])
@@ -105,7 +105,7 @@ class Constraint:
         return f"is {present} (or missing)" if self.missing and had_missing else f"is {present}"
 
     def level_words(self, model: Model) -> tuple[int, str]:
-        """Count and name the levels, in time that does not grow with the column's others."""
+        """Count and name the levels, in time that does not grow with the feature's others."""
         levels = model.schema.levels[self.column]
 
         def named(positions: Iterable[int]) -> str:
@@ -155,7 +155,7 @@ def either(labels: list[str]) -> str:
 
 
 Path = dict[int, Constraint]
-"""By column, in the order in which the tree first asks."""
+"""By feature, in the order of their first splits on the path."""
 
 
 def extended(path: Path, condition: Condition, right: bool) -> Path:

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from clearwood.estimators.base import model_of
-from clearwood.estimators.trees import DecisionTree
-from clearwood.explain.feature_groups import names_of
-from clearwood.explain.shap.reasons import checked_count
-from clearwood.model.model import Model
+from clearwood.explain.arguments import (
+    check_limit,
+    checked_count,
+    class_labels,
+    feature_labels,
+    tree_model,
+)
+from clearwood.model.nodes import is_leaf, left_child, right_child
 from clearwood.model.statistics import parents_and_depths, statistics_of
 from clearwood.model.wording import answers, condition_at
 from clearwood.runtime.arrays import Array
@@ -16,40 +19,6 @@ from clearwood.runtime.text import printable
 USUAL_DECIMALS = 2
 # A value that the usual decimals would blur keeps this many digits.
 SIGNIFICANT_DIGITS = 2
-
-
-def tree_model(estimator: Any) -> Model:
-    """Take the model out of a fitted single tree, or say what was expected."""
-    model = model_of(estimator)
-    if not isinstance(estimator, DecisionTree):
-        raise TypeError(
-            f"Expected a single tree, not a {type(estimator).__name__}. "
-            "Pass one of its trees, such as forest.estimators_[0]."
-        )
-    return model
-
-
-def feature_labels(model: Model, feature_names: Sequence[str] | None) -> list[str]:
-    width = model.schema.width
-    if feature_names is None:
-        return names_of(model.schema)
-    if isinstance(feature_names, str) or len(feature_names) != width:
-        raise ValueError(f"feature_names must contain {width} elements, got {len(feature_names)}")
-    return [str(name) for name in feature_names]
-
-
-def class_labels(model: Model, class_names: Sequence[str] | None) -> list[list[str]]:
-    """Name each output's classes."""
-    own = [[str(label) for label in labels] for labels in model.outputs.classes or ()]
-    if class_names is None or not own:
-        return own
-    if len(own) > 1 or len(class_names) != len(own[0]):
-        raise ValueError(
-            "When `class_names` is an array, it should contain as many items as "
-            f"`decision_tree.classes_`. Got {len(class_names)} while the tree was fitted with "
-            f"{len(own[0])} classes" + ("." if len(own) == 1 else " and several outputs.")
-        )
-    return [[str(name) for name in class_names]]
 
 
 def numbers_text(numbers: Array, decimals: int | None) -> str:
@@ -71,22 +40,23 @@ def export_text(
     decimals: int | None = None,
     show_weights: bool = False,
 ) -> str:
-    """Write a tree's questions and leaves as indented text.
+    """Build a text report of the splits and leaves of a decision tree.
 
     Parameters
     ----------
-    decision_tree : DecisionTreeClassifier or DecisionTreeRegressor
-    feature_names, class_names : sequence of str, optional
-        By default the model's own.
+    decision_tree : estimator
+        A fitted decision tree.
+    feature_names, class_names : sequence of str, default=None
+        If None, the names and labels seen in `fit` are used.
     max_depth : int or None, default=10
-        Deeper branches are summed up in one line.
+        Deeper subtrees are summarised in one line.
     spacing : int, default=3
-        The width of one level's indentation.
-    decimals : int, optional
-        Round numbers to this many places. By default they get two, and a threshold
-        gets as many more as it has, so that the text routes rows as the tree does.
+        Number of spaces between edges.
+    decimals : int, default=None
+        Number of decimals to round to. If None, numbers get two, and a threshold gets as
+        many more as it has, so that the text routes samples exactly as the tree does.
     show_weights : bool, default=False
-        Show the weight of each class in each leaf.
+        Whether to show the weight of each class in each leaf.
 
     Examples
     --------
@@ -99,9 +69,8 @@ def export_text(
     |   |--- class: yes
     """
     checked_count(spacing, "spacing")
-    for name, limit in [("max_depth", max_depth), ("decimals", decimals)]:
-        if limit is not None:
-            checked_count(limit, name, least=0)
+    check_limit(max_depth, "max_depth")
+    check_limit(decimals, "decimals")
     model = tree_model(decision_tree)
     tree, statistics = model.trees[0], statistics_of(model)
     names, classes = feature_labels(model, feature_names), class_labels(model, class_names)
@@ -113,9 +82,9 @@ def export_text(
         if not classes:
             return f"value: {numbers_text(values, decimals)}"
         chosen = zip(classes, model.outputs.verdicts(values[None]), strict=True)
-        verdict = "class: " + ", ".join(labels[index[0]] for labels, index in chosen)
+        predicted = "class: " + ", ".join(labels[index[0]] for labels, index in chosen)
         weights = numbers_text(values * statistics.weights[node], decimals)
-        return f"weights: {weights} {verdict}" if show_weights else verdict
+        return f"weights: {weights} {predicted}" if show_weights else predicted
 
     def line(depth: int, text: str) -> str:
         return ("|" + " " * spacing) * depth + "|" + "-" * spacing + f" {printable(text)}\n"
@@ -127,17 +96,17 @@ def export_text(
         node, end, heading = pending.pop()
         lines.append(heading)
         depth = int(depths[node])
-        if end == node + 1:
+        if is_leaf(tree.nodes[node]):
             lines.append(line(depth, leaf_text(node)))
         elif max_depth is not None and depth > max_depth:
             height = depths[node:end].max() - depth + 1
             lines.append(line(depth, f"truncated branch of depth {height}"))
         else:
             condition = condition_at(tree, model.schema, node)
-            name, second = names[condition.column], node + int(tree.nodes["link"][node])
+            name, second = names[condition.column], int(right_child(tree.nodes, node))
             left, right = answers(condition, USUAL_DECIMALS, show=show)
             # scikit-learn pads ">" to the width of "<=".
             right = f">  {right[2:]}" if right.startswith("> ") else right
             pending.append((second, end, line(depth, f"{name} {right}")))
-            pending.append((node + 1, second, line(depth, f"{name} {left}")))
+            pending.append((left_child(node), second, line(depth, f"{name} {left}")))
     return "".join(lines)

@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 
 from clearwood.data.features import Features
+from clearwood.explain.arguments import class_labels, feature_labels, tree_model
 from clearwood.explain.rules.constraints import Path, extended
-from clearwood.explain.rules.export_text import class_labels, feature_labels, tree_model
 from clearwood.explain.shap.reasons import decimals_for
-from clearwood.model.model import Impurity
+from clearwood.model.model import Impurity, Model
+from clearwood.model.nodes import is_leaf, left_child, right_child
 from clearwood.model.statistics import statistics_of
 from clearwood.model.wording import condition_at
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.text import printable
 
-# Sibling leaves with one verdict become one rule if their rates differ by at most this,
+# Sibling leaves that predict one class are merged if their probabilities differ by at most this,
 MAX_DIFFERENCE = 0.05
-# and their rates of being wrong either by at most this factor or by no more than chance.
+# and their error rates either by at most this factor or by no more than chance.
 MAX_RATIO = 1.5
 STANDARD_ERRORS = 2
 
@@ -31,12 +32,12 @@ SPREADS = {
 }
 
 
-def percent(share: float) -> str:
+def percent(fraction: float) -> str:
     """Use as many decimals as it takes not to round to 0% or 100%."""
     decimals = 0
-    while 0 < share < 1 and round(100 * share, decimals) in (0, 100) and decimals < 6:
+    while 0 < fraction < 1 and round(100 * fraction, decimals) in (0, 100) and decimals < 6:
         decimals += 1
-    return f"{share:.{decimals}%}"
+    return f"{fraction:.{decimals}%}"
 
 
 def quantity(number: float, spread: float = 0.0) -> str:
@@ -51,24 +52,26 @@ def quantity(number: float, spread: float = 0.0) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """One way through a tree.
+    """One decision path of a tree.
 
     Attributes
     ----------
     conditions : tuple of str
-        One for each column asked about.
-    prediction
-        The tree's verdict; a tuple for several outputs.
-    rows, share
-        How many training rows meet the conditions, and what share of all that is.
+        One for each feature that the path splits on.
+    prediction : class label, float or tuple
+        The tree's prediction; a tuple if there are several outputs.
+    rows : int
+        Number of training samples that meet the conditions.
+    share : float
+        Their fraction of all training samples.
     rate : float or None
-        The share of those rows for which the verdict is right, whatever `class_weight` was.
+        The fraction of them that are classified correctly, regardless of `class_weight`.
     positive_rate : float or None
-        With two classes, their share of the positive one.
+        For binary classification, the fraction of them in the positive class.
     spread : float or None
-        For a number, how far those rows' targets lie from the prediction.
+        For regression, the dispersion of their targets around the prediction.
     node : int
-        In ``tree.tree_``.
+        The node's index in ``tree.tree_``.
     """
 
     conditions: tuple[str, ...]
@@ -79,13 +82,13 @@ class Rule:
     positive_rate: float | None
     spread: float | None
     node: int
-    verdict: str = field(repr=False)
+    prediction_text: str = field(repr=False)
     evidence: str = field(repr=False)
     path: Path = field(repr=False)
     read: Callable[[Any], Features] = field(repr=False)
 
     def matches(self, X: Any) -> Array:
-        """Tell which rows of a table meet the conditions."""
+        """Return a boolean mask of the samples of `X` that meet the conditions."""
         features = self.read(X)
         met = np.ones(features.shape[0], np.bool_)
         for column, constraint in self.path.items():
@@ -94,11 +97,11 @@ class Rule:
 
     def __str__(self) -> str:
         opening = f"If {' and '.join(self.conditions)}" if self.conditions else "Always"
-        return printable(f"{opening}: {self.verdict} ({self.evidence})")
+        return printable(f"{opening}: {self.prediction_text} ({self.evidence})")
 
 
 class Rules(tuple[Rule, ...]):
-    """A sequence of rules, of which every row meets exactly one."""
+    """A sequence of rules, of which every sample meets exactly one."""
 
     def to_frame(self) -> Any:
         """Make a DataFrame with a row for each rule."""
@@ -114,23 +117,26 @@ class Rules(tuple[Rule, ...]):
 
 
 class RuleWriter:
-    """Knows what a tree's nodes predict, and on what evidence."""
+    """Words what a tree's nodes predict, and on what evidence. `read` serves `Rule.matches`."""
 
     def __init__(
         self,
-        tree: Any,
+        model: Model,
+        read: Callable[[Any], Features],
         feature_names: Sequence[str] | None = None,
         class_names: Sequence[str] | None = None,
         positive: Any = None,
     ) -> None:
-        self.model = model = tree_model(tree)
-        self.read, self.tree = tree._features, model.trees[0]
+        self.model, self.read, self.tree = model, read, model.trees[0]
         self.names = feature_labels(model, feature_names)
         self.classes = class_labels(model, class_names)
         self.statistics = statistics_of(model)
         self.observed = self.statistics.values
-        self.predictions = tree._labels(self.observed)
-        self.verdicts = model.outputs.verdicts(self.observed) if self.classes else []
+        self.predicted = model.outputs.verdicts(self.observed) if self.classes else []
+        chosen = zip(model.outputs.classes or (), self.predicted, strict=True)
+        labels = [classes[indices] for classes, indices in chosen]
+        self.predictions = np.column_stack(labels) if labels else self.observed
+        """(n_nodes, n_outputs)"""
         if model.class_factors is not None:
             unweighted = self.observed / np.where(model.class_factors > 0, model.class_factors, 1)
             self.observed = unweighted / unweighted.sum(axis=1, keepdims=True)
@@ -150,13 +156,13 @@ class RuleWriter:
         return labels.index(positive)
 
     def rate(self, node: int) -> float:
-        """Give the share of a node's rows for which its verdict is right, averaged over outputs."""
-        chosen = zip(self.model.outputs.slots, self.verdicts, strict=True)
-        rates = [self.observed[node, run][verdicts[node]] for run, verdicts in chosen]
+        """Compute the training accuracy within a node, averaged over outputs."""
+        chosen = zip(self.model.outputs.slots, self.predicted, strict=True)
+        rates = [self.observed[node, run][predicted[node]] for run, predicted in chosen]
         return float(np.mean(rates))
 
     def are_alike(self, node: int, left: int, right: int) -> bool:
-        """Tell whether a node's two children say the same, so that one rule will do."""
+        """Tell whether a node's two children are similar enough to share one rule."""
         if (self.predictions[[left, right]] != self.predictions[node]).any():
             return False
         if not self.classes:
@@ -170,18 +176,17 @@ class RuleWriter:
 
     def merged_leaves(self) -> Array:
         """Mark the nodes at which a rule may end."""
-        is_end = self.tree.nodes["code"] < 0
+        is_end: Array = is_leaf(self.tree.nodes)
         for node in np.flatnonzero(~is_end)[::-1]:
-            left, right = node + 1, node + self.tree.nodes["link"][node]
+            left, right = left_child(node), right_child(self.tree.nodes, node)
             is_end[node] = is_end[left] and is_end[right] and self.are_alike(node, left, right)
         return is_end
 
     def children(self, node: int, path: Path) -> list[tuple[int, Path]]:
         condition = condition_at(self.tree, self.model.schema, node)
-        second = node + int(self.tree.nodes["link"][node])
         return [
-            (node + 1, extended(path, condition, False)),
-            (second, extended(path, condition, True)),
+            (left_child(node), extended(path, condition, False)),
+            (int(right_child(self.tree.nodes, node)), extended(path, condition, True)),
         ]
 
     def rule(self, node: int, path: Path) -> Rule:
@@ -191,11 +196,13 @@ class RuleWriter:
         if not self.classes:
             spread = float(self.statistics.impurities[node])
             spread = spread**0.5 if self.model.impurity == Impurity.SQUARED_ERROR else spread
-            verdict = ", ".join(quantity(value, spread) for value in self.statistics.values[node])
+            prediction_text = ", ".join(
+                quantity(value, spread) for value in self.statistics.values[node]
+            )
             finding = f"{SPREADS[self.model.impurity]} {quantity(spread)}"
         else:
-            chosen = zip(self.classes, self.verdicts, strict=True)
-            verdict = ", ".join(labels[verdicts[node]] for labels, verdicts in chosen)
+            chosen = zip(self.classes, self.predicted, strict=True)
+            prediction_text = ", ".join(labels[predicted[node]] for labels, predicted in chosen)
             rate = self.rate(node)
             finding = f"{percent(rate)} right"
         if self.positive is not None:
@@ -207,10 +214,10 @@ class RuleWriter:
             printable(f"{self.names[column]} {one.words(self.model)}")
             for column, one in path.items()
         )
-        prediction = self.predictions[node : node + 1].tolist()[0]
-        prediction = tuple(prediction) if isinstance(prediction, list) else prediction
+        by_output = self.predictions[node].tolist()
+        prediction = tuple(by_output) if len(by_output) > 1 else by_output[0]
         figures = rows, share, rate, positive_rate, spread, node
-        return Rule(conditions, prediction, *figures, verdict, evidence, path, self.read)
+        return Rule(conditions, prediction, *figures, prediction_text, evidence, path, self.read)
 
 
 def extract_rules(
@@ -220,18 +227,24 @@ def extract_rules(
     class_names: Sequence[str] | None = None,
     positive: Any = None,
 ) -> Rules:
-    """List a fitted tree's rules. Print the result to read them.
+    """Extract the rules of a decision tree. Print the result to read them.
 
-    Conditions on one column are merged, and so are sibling leaves that say the same.
-    A label that training never met follows the rule of the larger branch.
+    Conditions on the same feature are merged, and so are sibling leaves that predict alike.
+    A category not seen in training follows the rule of the larger child.
 
     Parameters
     ----------
-    tree : fitted tree
-    feature_names, class_names : sequence of str, optional
-        By default the model's own.
-    positive : label, optional
-        With two classes, rules are sorted by their rate of this one. By default the rarer.
+    tree : estimator
+        A fitted decision tree.
+    feature_names, class_names : sequence of str, default=None
+        If None, the names and labels seen in `fit` are used.
+    positive : class label, default=None
+        For binary classification, rules are sorted by their rate of this class. If None,
+        the minority class.
+
+    Returns
+    -------
+    Rules
 
     Examples
     --------
@@ -241,7 +254,7 @@ def extract_rules(
     If age is under 5: 2 (2 rows, standard deviation 1, 50% of all rows)
     If age is over 4: 8 (2 rows, standard deviation 0, 50% of all rows)
     """
-    writer = RuleWriter(tree, feature_names, class_names, positive)
+    writer = RuleWriter(tree_model(tree), tree._features, feature_names, class_names, positive)
     rules = []
     pending: list[tuple[int, Path]] = [(0, {})]
     while pending:

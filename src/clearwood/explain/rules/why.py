@@ -11,10 +11,10 @@ from clearwood.data.features import Features
 from clearwood.data.schema import UNSEEN, Kind, Schema
 from clearwood.estimators.base import model_of
 from clearwood.estimators.trees import DecisionTree
+from clearwood.explain.arguments import class_labels, feature_labels
 from clearwood.explain.diagnostics.out_of_range import are_outside
 from clearwood.explain.feature_groups import column_groups, names_of
 from clearwood.explain.rules.constraints import Constraint, Path, grid_of
-from clearwood.explain.rules.export_text import class_labels, feature_labels
 from clearwood.explain.rules.extraction import RuleWriter, percent
 from clearwood.explain.shap.breakdown import Breakdown, breakdown_of
 from clearwood.explain.shap.reasons import as_written, cell_text, explained_indices
@@ -29,10 +29,11 @@ from clearwood.runtime.text import printable
 MAX_NAMES_LISTED = 5
 
 
-def one_row(estimator: Any, schema: Schema, row: Any, shown_names: Sequence[str]) -> Features:
-    """Read a one-row table, a Series, a list of values, or a mapping from names to values.
+def as_table(row: Any, schema: Schema, shown_names: Sequence[str]) -> tuple[Any, bool]:
+    """Make a table of one sample, and tell whether its feature names remain to be checked.
 
-    The names are the model's own, or else those that the explanation is to show.
+    `row` is a table, a Series, a list, or a mapping. A mapping's keys are the model's feature
+    names, or else those that the explanation is to show.
     """
     if hasattr(row, "iloc") and row.ndim == 1:
         row = row.to_dict() if schema.names else row.tolist()
@@ -42,17 +43,13 @@ def one_row(estimator: Any, schema: Schema, row: Any, shown_names: Sequence[str]
         if absent := [name for name in names if name not in row]:
             raise ValueError(f"The row has no value for {absent}. Give None for a missing one.")
         row = [row[name] for name in names]
-    is_flat = len(getattr(row, "shape", ())) < 2 and np.asarray(row, object).ndim == 1
-    if is_flat:
-        row = np.array(list(row), object)[None]
-    features: Features = estimator._features(row, check_names=not is_flat)
-    if features.shape[0] != 1:
-        raise ValueError(f"why explains one row at a time, and was given {features.shape[0]}.")
-    return features
+    if len(getattr(row, "shape", ())) < 2 and np.asarray(row, object).ndim == 1:
+        return np.array(list(row), object)[None], False
+    return row, True
 
 
 def condition_text(constraint: Constraint, value: float, model: Model, schema: Schema) -> str:
-    """Word a condition so that it is true of the row, and add the value that it does not state."""
+    """Word a condition so that it is true of the sample, and add the sample's value."""
     column = constraint.column
     cell, grid = cell_text(value, schema, column), grid_of(np.array([value]), model, column)
     is_number = schema.kinds[column] == Kind.NUMBER and np.isfinite(value)
@@ -72,7 +69,7 @@ def path_lines(
     groups: dict[str, list[int]],
     towards: Any,
 ) -> list[str]:
-    """Word the rule that a row meets, with a line for each group that it asks about."""
+    """Word the rule that a sample meets, with a line for each group of features on its path."""
     leaf = find_leaves(writer.model, features)[0, 0]
     node = 0
     path: Path = {}
@@ -87,13 +84,19 @@ def path_lines(
         opening = "" if group_of[column] == schema.name(column) else f"{group_of[column]}: "
         text = condition_text(constraint, values[column], writer.model, schema)
         met.setdefault(opening or group_of[column], [opening]).append(text)
-    lines = [f"{rule.verdict}, because:" if path else f"{rule.verdict}, as for every row."]
+    lines = [
+        f"{rule.prediction_text}, because:"
+        if path
+        else f"{rule.prediction_text}, as for every row."
+    ]
     lines += [f"- {opening}{' and '.join(texts)}" for opening, *texts in met.values()]
     lines.append(f"In training: {rule.evidence}.")
     if towards is not None:
-        shares, labels = predict_values(writer.model, features), list(chain(*writer.classes))
-        for (slot,) in explained_indices(writer.model.outputs, shares, towards):
-            lines.append(f"The probability of {labels[slot]} is {percent(shares[0, slot])}.")
+        probabilities, labels = predict_values(writer.model, features), list(chain(*writer.classes))
+        for (index,) in explained_indices(writer.model.outputs, probabilities, towards):
+            lines.append(
+                f"The probability of {labels[index]} is {percent(probabilities[0, index])}."
+            )
     return lines
 
 
@@ -105,10 +108,11 @@ def breakdown_lines(breakdown: Breakdown, label: str | None) -> list[str]:
     start, end = breakdown.level_text(breakdown.start), breakdown.level_text(breakdown.end)
     cells = [("", "Start:"), (start, "before anything is known about the row")]
     for heading, sign in zip(headings, (1, -1), strict=True):
-        entries = [entry for entry in breakdown.entries if sign * entry.amount > 0]
-        cells += [("", heading)] if entries else []
+        reasons = [reason for reason in breakdown.reasons if sign * reason.amount > 0]
+        cells += [("", heading)] if reasons else []
         cells += [
-            (breakdown.step_text(amount) + " " * breakdown.is_share, t) for t, amount in entries
+            (breakdown.step_text(amount) + " " * breakdown.is_probability, t)
+            for t, amount in reasons
         ]
     result = "predicted" if label is None else f"probability of {label}"
     cells += [("", "Result:"), (end, f"{result} for this row")]
@@ -125,8 +129,9 @@ def caution_lines(model: Model, row: Array, schema: Schema) -> list[str]:
 
 
 def contribution_lines(
-    forest: Any,
+    model: Model,
     features: Features,
+    n_jobs: int | None,
     schema: Schema,
     groups: dict[str, list[int]],
     labels: list[str],
@@ -134,24 +139,23 @@ def contribution_lines(
     max_reasons: int,
 ) -> list[str]:
     """Word each output's prediction as the sum of its largest contributions."""
-    model = model_of(forest)
     outputs, predictions = model.outputs, predict_values(model, features)
-    verdicts, slots = (explained_indices(outputs, predictions, one) for one in (None, towards))
-    found = contributions(model, features, forest.n_jobs)
+    predicted, explained = (explained_indices(outputs, predictions, one) for one in (None, towards))
+    found = contributions(model, features, n_jobs)
     row = found.data[0]
     values, bases = found.values.reshape(schema.width, -1), np.ravel(found.base_values)
     lines = []
-    for output, ((verdict,), (slot,)) in enumerate(zip(verdicts, slots, strict=True)):
+    for output, ((best,), (index,)) in enumerate(zip(predicted, explained, strict=True)):
         breakdown = breakdown_of(
-            bases[slot], values[:, slot], row, schema, groups, bool(labels), max_reasons
+            bases[index], values[:, index], row, schema, groups, bool(labels), max_reasons
         )
         opening = f"Predicted for output {output}: " if outputs.count > 1 else "Predicted: "
         if labels:
-            chance = percent(predictions[0, verdict])
-            lines.append(f"{opening}{labels[verdict]}, with a probability of {chance}.")
+            chance = percent(predictions[0, best])
+            lines.append(f"{opening}{labels[best]}, with a probability of {chance}.")
         else:
             lines.append(f"{opening}{breakdown.level_text(breakdown.end)}.")
-        lines += breakdown_lines(breakdown, labels[slot] if labels else None)
+        lines += breakdown_lines(breakdown, labels[index] if labels else None)
     return lines + caution_lines(model, row, schema)
 
 
@@ -165,23 +169,30 @@ def why(
     feature_names: Sequence[str] | None = None,
     class_names: Sequence[str] | None = None,
 ) -> str:
-    """Explain one prediction in words, with the row's own values.
+    """Explain one prediction in words, with the sample's own values.
 
-    For a tree that is the rule which the row meets. For a forest it is the largest
+    For a tree this is the rule that the sample meets. For a forest it is the largest
     `shap_values`, set out as a sum that leads from the average to the prediction.
 
     Parameters
     ----------
-    model : fitted tree or forest
+    model : estimator
+        A fitted tree or forest.
     row : one-row table, Series, dict or list
-    feature_groups : dict, optional
-        Columns that count as one reason, such as ``{"size": ["height", "weight"]}``.
-    towards : label, optional
-        The class whose probability is explained; by default the predicted one.
+        The sample to explain.
+    feature_groups : dict, default=None
+        Features that count as one reason, such as ``{"size": ["height", "weight"]}``.
+    towards : class label, default=None
+        The class whose probability is explained. If None, the predicted class.
     max_reasons : int, default=6
-        A forest's lesser reasons are added together. A tree's rule is always whole.
-    feature_names, class_names : sequence of str, optional
-        By default the model's own.
+        For a forest, the smaller reasons beyond this number are summed. A tree's rule is
+        always given in full.
+    feature_names, class_names : sequence of str, default=None
+        If None, the names and labels seen in `fit` are used.
+
+    Returns
+    -------
+    str
 
     Examples
     --------
@@ -206,13 +217,18 @@ def why(
     names = tuple(feature_labels(fitted, feature_names))
     if len(set(names)) < len(names):
         raise ValueError("feature_names repeats a name. Give each column its own.")
-    features = one_row(model, fitted.schema, row, names)
+    table, check_names = as_table(row, fitted.schema, names)
+    features = model._features(table, check_names)
+    if features.shape[0] != 1:
+        raise ValueError(f"why explains one row at a time, and was given {features.shape[0]}.")
     schema = replace(fitted.schema, names=names)
     groups = column_groups(schema, feature_groups)
     if isinstance(model, DecisionTree):
-        writer = RuleWriter(model, feature_names, class_names)
+        writer = RuleWriter(fitted, model._features, feature_names, class_names)
         lines = path_lines(writer, features, schema, groups, towards)
     else:
         labels = list(chain(*class_labels(fitted, class_names)))
-        lines = contribution_lines(model, features, schema, groups, labels, towards, max_reasons)
+        lines = contribution_lines(
+            fitted, features, model.n_jobs, schema, groups, labels, towards, max_reasons
+        )
     return "\n".join(map(printable, lines))

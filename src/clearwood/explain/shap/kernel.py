@@ -1,20 +1,20 @@
-"""Exact path-dependent SHAP values, as integrals of a softened tree's slopes.
+"""Exact path-dependent SHAP values, by Gauss-Legendre quadrature.
 
-Let each column of a row be known with chance t, and otherwise follow the training weights.
-A column's Shapley value is the slope of the expected prediction in that column's chance,
-integrated over t from 0 to 1. With d different columns on a path the slope is a polynomial
-of degree below d, so Gauss-Legendre quadrature on d / 2 points is exact.
+Let each feature of a sample be known with probability t, and otherwise follow the training
+weights. A feature's Shapley value is the derivative of the expected prediction in that feature's
+probability, integrated over t from 0 to 1. With d distinct features on a path the derivative is
+a polynomial of degree below d, so quadrature on d / 2 points is exact.
 
-At a branch, let p be the share of the weight that went right, and c the *cover*: the product
-of the shares taken at earlier questions on the same column. The row's *lean* is 1 - p if it
-goes right and -p if it goes left, but 0 if it left the path at one of those questions.
+At an internal node, let p be the fraction of the weight that went right, and c the *cover*: the
+product of the fractions taken at earlier splits on the same feature. The sample's *residual* is
+1 - p if it goes right and -p if it goes left, but 0 if it left the path at one of those splits.
 With u = t + c(1 - t):
 
-    chance of going right = p + lean * t / u
-    slope = lean * c / u**2 * (chance of reaching the branch) * (right mean - left mean)
+    P(going right) = p + residual * t / u
+    derivative = residual * c / u**2 * P(reaching the node) * (right mean - left mean)
 
-So one depth-first walk passes the *reach* down and the *means* up. It carries a block of
-rows, with four of the points in the lanes of each number.
+So one depth-first traversal passes the probability of reaching a node down, and the means up.
+It handles a block of samples at once, with four quadrature points in each SIMD vector.
 """
 
 from typing import NamedTuple
@@ -22,69 +22,79 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import roots_sh_legendre
 
-from clearwood.explain.shap.node_covers import Survey
-from clearwood.model.nodes import FLAG_BITS, NO_TERM
+from clearwood.explain.shap.node_covers import NodeCovers
+from clearwood.model.nodes import (
+    NO_TERM,
+    feature_of,
+    is_leaf,
+    left_child,
+    right_child,
+)
 from clearwood.model.prediction.routing import Routes, goes_right
 from clearwood.runtime.arrays import Array, aligned_zeros, at
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.instructions import compile_small
 from clearwood.runtime.simd import WIDTH, load, spread, store
 
-BRANCH = np.dtype(
+PATH_NODE = np.dtype(
     [
         ("node", np.int64),
         ("column", np.int64),
-        ("earlier", np.int64),  # the level of the last question on this column, or 0
+        ("earlier", np.int64),  # the level of the last split on this feature, or 0
         ("side", np.int64),  # being visited: LEFT or RIGHT
-        ("share", np.float64),  # p
+        ("fraction", np.float64),  # p
         ("cover", np.float64),  # c
-        ("sign", np.float64),  # of the lean of rows that go to the side being visited
-        ("cover_below", np.float64),  # c for the next question on this column
-        ("strides", np.int64, 2),  # from row to row in each side's means; 0 if all have one mean
+        ("sign", np.float64),  # of the residual of samples that go to the side being visited
+        ("cover_below", np.float64),  # c for the next split on this feature
+        (
+            "strides",
+            np.int64,
+            2,
+        ),  # from sample to sample in each side's means; 0 if all have one mean
     ]
 )
 LEFT, RIGHT = 0, 1
 
 
-class Path(NamedTuple):
-    """The branches from the root, at level 1, to the node being visited.
+class ShapPath(NamedTuple):
+    """The internal nodes from the root, at level 1, to the node being visited.
 
-    Level 0 stands for no earlier question. A *sheet* has a number for each point and row.
+    Level 0 stands for no earlier split. A *plane* has a number for each point and sample.
     """
 
-    branches: Array
+    steps: Array
     last_levels: Array
-    """By column."""
-    leans: Array
-    """By level and row."""
+    """(n_features,) the level of the last split on each feature."""
+    residuals: Array
+    """(n_levels, n_samples)"""
     reach: Array
-    """A sheet for each level."""
+    """A plane for each level: the probability of reaching its node."""
     means: Array
-    """Two sheets for each level, left and right."""
+    """Two planes for each level: the expected values of the left and right subtrees."""
     points: Array
     weights: Array
     rows: Array
-    """Those of the block that the tree explains."""
-    slopes: Array
-    """The integrals so far: by column, row of the block and lane."""
+    """The samples of the block that the tree explains."""
+    integrals: Array
+    """(n_features * n_samples * WIDTH,) the sums so far, by SIMD lane."""
 
 
-def point_count(survey: Survey) -> int:
-    """Count the points that make the integral exact, rounded up to whole sets of lanes."""
-    return WIDTH * max(1, -(-survey.most_columns // (2 * WIDTH)))
+def point_count(covers: NodeCovers) -> int:
+    """Count the quadrature points that make the integral exact, rounded up to whole vectors."""
+    return WIDTH * max(1, -(-covers.max_path_features // (2 * WIDTH)))
 
 
-def make_path(survey: Survey, n_rows: int, width: int) -> Path:
-    levels, (points, weights) = survey.depth + 2, roots_sh_legendre(point_count(survey))
-    sheets, number = levels * n_rows * len(points), np.dtype(np.float64)
-    branches = np.zeros(levels, BRANCH)
-    branches["sign"][0] = branches["cover_below"][0] = 1
-    return Path(
-        branches,
+def make_path(covers: NodeCovers, n_rows: int, width: int) -> ShapPath:
+    levels, (points, weights) = covers.depth + 2, roots_sh_legendre(point_count(covers))
+    size, number = levels * n_rows * len(points), np.dtype(np.float64)
+    steps = np.zeros(levels, PATH_NODE)
+    steps["sign"][0] = steps["cover_below"][0] = 1
+    return ShapPath(
+        steps,
         np.zeros(width, np.int64),
         np.ones((levels, n_rows)),
-        aligned_zeros(sheets, number),
-        aligned_zeros(2 * sheets, number),
+        aligned_zeros(size, number),
+        aligned_zeros(2 * size, number),
         points,
         weights,
         np.empty(n_rows, np.int64),
@@ -93,115 +103,143 @@ def make_path(survey: Survey, n_rows: int, width: int) -> Path:
 
 
 @kernel
-def place(path: Path, sheet: int, point: int) -> int:
-    """Find the first row's lanes for the four points from `point`."""
-    return (sheet * len(path.points) + point) * len(path.rows)
+def offset(path: ShapPath, plane: int, point: int) -> int:
+    """Locate, in a plane, the first sample's vector for the four points from `point`."""
+    return (plane * len(path.points) + point) * len(path.rows)
 
 
 @kernel
-def enter(
-    routes: Routes, survey: Survey, block: Array, path: Path, count: int, level: int, node: int
+def push_node(
+    routes: Routes,
+    covers: NodeCovers,
+    block: Array,
+    path: ShapPath,
+    count: int,
+    level: int,
+    node: int,
 ) -> None:
-    """Put a branch on the path, and find each row's lean there."""
-    code, number = routes.nodes[at(node)].code, routes.nodes[at(node)].number
-    column, share = code >> FLAG_BITS, survey.right_shares[at(node)]
+    """Put an internal node on the path, and compute each sample's residual there."""
+    split = routes.nodes[at(node)]
+    code, number = split.code, split.number
+    column, fraction = feature_of(split), covers.right_fractions[at(node)]
     earlier, path.last_levels[at(column)] = path.last_levels[at(column)], level
-    branch, sign = path.branches[at(level)], path.branches[at(earlier)].sign
-    branch.node, branch.column, branch.earlier, branch.side = node, column, earlier, LEFT
-    branch.share, branch.cover = share, path.branches[at(earlier)].cover_below
+    step, sign = path.steps[at(level)], path.steps[at(earlier)].sign
+    step.node, step.column, step.earlier, step.side = node, column, earlier, LEFT
+    step.fraction, step.cover = fraction, path.steps[at(earlier)].cover_below
     for row in range(count):
         value = block[at(path.rows[row]), at(column)]
         right = goes_right(code, number, value, routes.levels, routes.cases)
-        on_path = sign * path.leans[at(earlier), row] > 0
-        path.leans[at(level), row] = (right - share) * on_path
+        on_path = sign * path.residuals[at(earlier), row] > 0
+        path.residuals[at(level), row] = (right - fraction) * on_path
 
 
 @kernel
-def pass_down(path: Path, count: int, level: int) -> None:
-    """Find the reach of the side being visited."""
-    branch = path.branches[at(level)]
-    branch.sign = 2.0 * branch.side - 1
-    share = (1 - branch.side) + branch.sign * branch.share
-    branch.cover_below = branch.cover * share
+def pass_down(path: ShapPath, count: int, level: int) -> None:
+    """Compute the probability of reaching the child being visited."""
+    step = path.steps[at(level)]
+    step.sign = 2.0 * step.side - 1
+    fraction = (1 - step.side) + step.sign * step.fraction
+    step.cover_below = step.cover * fraction
     for point in range(0, len(path.points), WIDTH):
         t = load(path.points, point)
-        pull = branch.sign * t / (t + branch.cover * (1.0 - t))
-        here, below = place(path, level, point), place(path, level + 1, point)
+        ratio = step.sign * t / (t + step.cover * (1.0 - t))
+        here, below = offset(path, level, point), offset(path, level + 1, point)
         for row in range(count):
-            chance = share + path.leans[at(level), row] * pull
-            store(path.reach, below + WIDTH * row, chance * load(path.reach, here + WIDTH * row))
+            probability = fraction + path.residuals[at(level), row] * ratio
+            store(
+                path.reach, below + WIDTH * row, probability * load(path.reach, here + WIDTH * row)
+            )
 
 
 @kernel
-def pass_up(path: Path, count: int, level: int) -> None:
-    """Credit a branch's column, and hand its mean to its parent."""
-    branch, parent = path.branches[at(level)], path.branches[at(level - 1)]
-    share, left_stride, right_stride = branch.share, branch.strides[LEFT], branch.strides[RIGHT]
-    slopes = branch.column * len(path.rows) * WIDTH
+def pass_up(path: ShapPath, count: int, level: int) -> None:
+    """Add to the integral of the node's feature, and pass the node's mean to its parent."""
+    step, parent = path.steps[at(level)], path.steps[at(level - 1)]
+    fraction, left_stride, right_stride = step.fraction, step.strides[LEFT], step.strides[RIGHT]
+    first = step.column * len(path.rows) * WIDTH
     for point in range(0, len(path.points), WIDTH):
         t = load(path.points, point)
-        inverse = 1.0 / (t + branch.cover * (1.0 - t))
-        pull, worth = t * inverse, load(path.weights, point) * branch.cover * inverse * inverse
-        lefts, rights = place(path, 2 * level + LEFT, point), place(path, 2 * level + RIGHT, point)
-        reach, means = place(path, level, point), place(path, 2 * level - 2 + parent.side, point)
+        inverse = 1.0 / (t + step.cover * (1.0 - t))
+        ratio, factor = t * inverse, load(path.weights, point) * step.cover * inverse * inverse
+        lefts, rights = (
+            offset(path, 2 * level + LEFT, point),
+            offset(path, 2 * level + RIGHT, point),
+        )
+        reach, means = offset(path, level, point), offset(path, 2 * level - 2 + parent.side, point)
         for row in range(count):
-            lean, left = path.leans[at(level), row], load(path.means, lefts + left_stride * row)
-            gap = load(path.means, rights + right_stride * row) - left
-            slope = lean * worth * load(path.reach, reach + WIDTH * row) * gap
-            total = slopes + WIDTH * path.rows[row]
-            store(path.slopes, total, load(path.slopes, total) + slope)
-            store(path.means, means + WIDTH * row, left + (share + lean * pull) * gap)
+            residual, left = (
+                path.residuals[at(level), row],
+                load(path.means, lefts + left_stride * row),
+            )
+            difference = load(path.means, rights + right_stride * row) - left
+            derivative = residual * factor * load(path.reach, reach + WIDTH * row) * difference
+            total = first + WIDTH * path.rows[row]
+            store(path.integrals, total, load(path.integrals, total) + derivative)
+            store(
+                path.means, means + WIDTH * row, left + (fraction + residual * ratio) * difference
+            )
     parent.strides[parent.side] = WIDTH
-    path.last_levels[at(branch.column)] = branch.earlier
+    path.last_levels[at(step.column)] = step.earlier
 
 
 @kernel
-def value_in(routes: Routes, leaf: int, slot: int) -> float:
-    """Find a slot among a leaf's terms; it is 0 if absent."""
-    term = routes.nodes[at(leaf)]
-    while ~term.code != slot and term.link != NO_TERM:
-        term = routes.terms[at(term.link)]
-    return term.number * (~term.code == slot)
+def leaf_value(routes: Routes, leaf: int, value_index: int) -> float:
+    """Look up one of a leaf's sparse values; it is 0 if absent."""
+    record = routes.nodes[at(leaf)]
+    while ~record.code != value_index and record.link != NO_TERM:
+        record = routes.terms[at(record.link)]
+    return record.number * (~record.code == value_index)
 
 
 @kernel
 def explain_tree(
-    routes: Routes, survey: Survey, block: Array, path: Path, count: int, root: int, slot: int
+    routes: Routes,
+    covers: NodeCovers,
+    block: Array,
+    path: ShapPath,
+    count: int,
+    root: int,
+    value_index: int,
 ) -> None:
-    """Visit only the branches that lead to the slot: the others are like leaves of value 0."""
+    """Visit only the subtrees that store this value: the others are like leaves of value 0."""
     for point in range(0, len(path.points), WIDTH):
         for row in range(count):
-            store(path.reach, place(path, 1, point) + WIDTH * row, spread(1.0))
+            store(path.reach, offset(path, 1, point) + WIDTH * row, spread(1.0))
     level, node = 0, root
     while True:
-        is_leaf, branch = routes.nodes[at(node)].code < 0, path.branches[at(level)]
-        if not is_leaf and survey.slots_below[at(node)] >> (slot & 63) & 1:
+        at_leaf, step = is_leaf(routes.nodes[at(node)]), path.steps[at(level)]
+        if not at_leaf and covers.value_masks[at(node)] >> (value_index & 63) & 1:
             if level:
                 pass_down(path, count, level)
             level += 1
-            enter(routes, survey, block, path, count, level, node)
-            node += 1
+            push_node(routes, covers, block, path, count, level, node)
+            node = left_child(node)
             continue
-        # This side of the branch ends here, with one mean for all rows.
-        value = value_in(routes, node, slot) if is_leaf else 0.0
+        # This side of the node ends here, with one mean for all samples.
+        value = leaf_value(routes, node, value_index) if at_leaf else 0.0
         for point in range(0, len(path.points), WIDTH):
-            store(path.means, place(path, 2 * level + branch.side, point), spread(value))
-        branch.strides[branch.side] = 0
-        # Finish the branches whose two sides are done, and turn right at the next one up.
-        while level and path.branches[at(level)].side == RIGHT:
+            store(path.means, offset(path, 2 * level + step.side, point), spread(value))
+        step.strides[step.side] = 0
+        # Finish the nodes whose two sides are done, and turn right at the next one up.
+        while level and path.steps[at(level)].side == RIGHT:
             pass_up(path, count, level)
             level -= 1
         if not level:
             return
-        branch = path.branches[at(level)]
-        branch.side, node = RIGHT, branch.node + routes.nodes[at(branch.node)].link
+        step = path.steps[at(level)]
+        step.side, node = RIGHT, right_child(routes.nodes, step.node)
 
 
 @entry
 def explain_block(
-    routes: Routes, survey: Survey, block: Array, skipped: Array, slot: int, path: Path
+    routes: Routes,
+    covers: NodeCovers,
+    block: Array,
+    skipped: Array,
+    value_index: int,
+    path: ShapPath,
 ) -> None:
-    """Add every tree's integrals to `path.slopes`, but for any ``skipped[tree, row]``."""
+    """Add every tree's integrals to `path.integrals`, but for any ``skipped[tree, row]``."""
     compile_small()
     for tree in range(len(routes.roots)):
         count = 0
@@ -209,4 +247,4 @@ def explain_block(
             path.rows[count] = row
             count += len(skipped) == 0 or not skipped[tree, row]
         if count:
-            explain_tree(routes, survey, block, path, count, routes.roots[tree], slot)
+            explain_tree(routes, covers, block, path, count, routes.roots[tree], value_index)

@@ -1,4 +1,4 @@
-"""Contributions as reasons: a column with the row's value, and how far it moved the prediction."""
+"""SHAP values worded as reasons: a feature, the sample's value, and its contribution."""
 
 import math
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ import numpy as np
 from clearwood.data.schema import UNSEEN, Kind, Schema
 from clearwood.data.targets import Outputs
 from clearwood.estimators.base import model_of
+from clearwood.explain.arguments import checked_count
 from clearwood.explain.feature_groups import column_groups
 from clearwood.explain.shap.values import Contributions
 from clearwood.model.thresholds import is_float32, is_in_range
@@ -18,14 +19,8 @@ from clearwood.runtime.arrays import Array
 VALUE_DIGITS = 6
 AMOUNT_DIGITS = 2
 MAX_MEMBERS_NAMED = 4
-# Sums of contributions are exact to about this share of their size; less is rounding.
+# Sums of contributions are exact to about this fraction of their size; less is rounding.
 NOISE = 1e-12
-
-
-def checked_count(count: Any, name: str, least: int = 1) -> int:
-    if not (isinstance(count, int | np.integer) and count >= least):
-        raise ValueError(f"{name} must be an int of at least {least}. Got {count!r} instead.")
-    return int(count)
 
 
 def decimals_for(size: float, digits: int) -> int:
@@ -59,13 +54,13 @@ def short_cell_text(value: float, schema: Schema, column: int) -> str:
     return cell_text(value, schema, column)
 
 
-def amount_text(amount: float, is_share: bool) -> str:
-    amount *= 100 if is_share else 1
-    return f"{amount:+,.{decimals_for(amount, AMOUNT_DIGITS)}f}" + " points" * is_share
+def amount_text(amount: float, is_probability: bool) -> str:
+    amount *= 100 if is_probability else 1
+    return f"{amount:+,.{decimals_for(amount, AMOUNT_DIGITS)}f}" + " points" * is_probability
 
 
 def fact_texts(named: tuple[str, list[int]], rows: Array, schema: Schema) -> Array:
-    """Say what each row holds in a group's columns. Each distinct value is worded once."""
+    """Describe each sample's values in a group of features, wording each distinct value once."""
     group, columns = named
     texts = np.full(len(rows), "", object)
     for place, column in enumerate(columns[:MAX_MEMBERS_NAMED]):
@@ -80,7 +75,7 @@ def fact_texts(named: tuple[str, list[int]], rows: Array, schema: Schema) -> Arr
 
 
 def by_group(amounts: Array, groups: dict[str, list[int]]) -> Array:
-    """Add up the contributions, given as rows by columns, of each group's columns."""
+    """Sum contributions of shape (n_samples, n_features) over each group's features."""
     starts = np.cumsum([0, *map(len, groups.values())])[:-1]
     return np.add.reduceat(amounts[:, np.concatenate(list(groups.values()))], starts, axis=1)
 
@@ -96,13 +91,13 @@ def class_position(labels: Sequence[Any] | None, towards: Any) -> int:
 
 
 def explained_indices(outputs: Outputs, predictions: Array, towards: Any) -> list[Array]:
-    """For each output and row, pick the slot of the named class, or else of the predicted one."""
+    """Return, by output and sample, the value index of `towards`, or of the predicted class."""
     if towards is None:
-        places = outputs.verdicts(predictions)
+        positions = outputs.verdicts(predictions)
     else:
         classes = [labels.tolist() for labels in outputs.classes or ()] or [None]
-        places = [np.full(len(predictions), class_position(each, towards)) for each in classes]
-    return [run.start + place for run, place in zip(outputs.slots, places, strict=True)]
+        positions = [np.full(len(predictions), class_position(each, towards)) for each in classes]
+    return [run.start + place for run, place in zip(outputs.slots, positions, strict=True)]
 
 
 def top_reasons(
@@ -113,25 +108,27 @@ def top_reasons(
     towards: Any = None,
     feature_groups: Any = None,
 ) -> Array:
-    """Word each row's largest contributions, the largest first, whichever way they push.
+    """Describe each sample's largest contributions, in decreasing order of absolute value.
 
-    A row's texts do not depend on the other rows, so a table may be worded in parts.
+    A sample's texts do not depend on the other samples, so a table may be processed in chunks.
 
     Parameters
     ----------
-    model : fitted tree or forest with one output
-    contributions
-        As ``shap_values(model, X)`` returns them.
+    model : estimator
+        A fitted tree or forest with a single output.
+    contributions : Contributions
+        The result of ``shap_values(model, X)``.
     count : int, default=3
-    towards : label, optional
-        The class whose probability is explained; by default each row's predicted one.
-    feature_groups : dict, optional
-        Columns that count as one reason, by the group's name.
+        Number of reasons for each sample.
+    towards : class label, default=None
+        The class whose probability is explained. If None, each sample's predicted class.
+    feature_groups : dict, default=None
+        Features that count as one reason, by the name of the group.
 
     Returns
     -------
-    object array of shape (rows, count)
-        Texts, which are empty where fewer columns moved the prediction, or where it is NaN.
+    ndarray of shape (n_samples, count), dtype=object
+        Texts, which are empty where fewer features moved the prediction, or where it is NaN.
 
     Examples
     --------
@@ -151,18 +148,20 @@ def top_reasons(
         contributions.base_values, (-1, outputs.value_width)
     )
     # Rounded, so that a tie between classes is broken as `predict` breaks it.
-    (slots,) = explained_indices(outputs, np.round(predictions / NOISE), towards)
+    (indices,) = explained_indices(outputs, np.round(predictions / NOISE), towards)
     groups = column_groups(schema, feature_groups)
-    amounts = by_group(values[np.arange(len(rows)), :, slots], groups)
+    amounts = by_group(values[np.arange(len(rows)), :, indices], groups)
     chosen = np.argsort(-np.abs(amounts), axis=1, kind="stable")[:, : checked_count(count, "count")]
     amounts = np.take_along_axis(amounts, chosen, axis=1)
     chosen[~(np.abs(amounts) > NOISE * np.abs(predictions).max(axis=1, keepdims=True))] = -1
 
     reasons = np.full((len(rows), count), "", object)
-    named, is_share = list(groups.items()), outputs.classes is not None
+    named, is_probability = list(groups.items()), outputs.classes is not None
     for group in np.unique(chosen[chosen >= 0]):
         cells = np.nonzero(chosen == group)
-        endings = [f" ({amount_text(amount, is_share)})" for amount in amounts[cells].tolist()]
+        endings = [
+            f" ({amount_text(amount, is_probability)})" for amount in amounts[cells].tolist()
+        ]
         facts = fact_texts(named[group], rows[cells[0]], schema)
         reasons[cells] = facts + np.array(endings, object)
     return reasons

@@ -1,4 +1,4 @@
-"""A model as an ONNX graph: columns to a matrix, the trees, then slots to predictions."""
+"""A model as an ONNX graph: features to a matrix, the trees, then their values to predictions."""
 
 from collections.abc import Iterable
 from importlib.metadata import version
@@ -8,7 +8,7 @@ import numpy as np
 
 from clearwood.data.schema import Kind, Schema
 from clearwood.estimators.base import model_of
-from clearwood.export.levels import Form, check_text, class_labels, column_labels
+from clearwood.export.levels import LabelType, check_text, typed_classes, typed_levels
 from clearwood.export.onnx.trees import (
     FIRST_LEVEL_CODE,
     MISSING_CODE,
@@ -48,8 +48,8 @@ MEANINGS = {
 }
 
 
-class Graph:
-    """Builds a graph in which no name clashes with a column's."""
+class GraphBuilder:
+    """Builds a graph in which no name clashes with a feature's."""
 
     def __init__(self, input_names: Iterable[str]) -> None:
         self.model = onnx.ModelProto(
@@ -94,10 +94,10 @@ class Graph:
         return self.apply("Slice", matrix, *bounds)
 
 
-def category_input(graph: Graph, schema: Schema, column: int) -> str:
-    form, levels = column_labels(schema, column)
+def category_input(graph: GraphBuilder, schema: Schema, column: int) -> str:
+    form, levels = typed_levels(schema, column)
     missing: list[Any]
-    if form in (Form.TEXT, Form.LONG_INTEGER):
+    if form in (LabelType.TEXT, LabelType.LONG_INTEGER):
         levels = [str(level) for level in levels]
         missing = [text for text in MISSING_TEXTS if text not in levels]
         element, keys = TensorProto.STRING, np.array(missing + levels, object)
@@ -121,7 +121,7 @@ def category_input(graph: Graph, schema: Schema, column: int) -> str:
     )
 
 
-def named_input(graph: Graph, schema: Schema, column: int) -> str:
+def named_input(graph: GraphBuilder, schema: Schema, column: int) -> str:
     name = check_text(schema.name(column))
     if not name or "\0" in name:
         raise ValueError(
@@ -134,7 +134,7 @@ def named_input(graph: Graph, schema: Schema, column: int) -> str:
     return graph.input(name, TensorProto.DOUBLE, [ROWS], meaning)
 
 
-def add_inputs(graph: Graph, schema: Schema) -> str:
+def add_inputs(graph: GraphBuilder, schema: Schema) -> str:
     """Declare the inputs, and return the matrix that the trees read."""
     if schema.is_all_numbers:
         meaning = "The columns in the order of training; nan if missing"
@@ -151,7 +151,7 @@ def stored_size(values: Array) -> int:
     return 2 * len(values) + sum(int(np.count_nonzero(values >> k)) for k in (7, 14, 21, 28))
 
 
-def add_trees(graph: Graph, model: Model, matrix: str) -> str:
+def add_trees(graph: GraphBuilder, model: Model, matrix: str) -> str:
     """Return the mean of the trees' leaves."""
     trees = (tree for tree in model.trees if len(tree.nodes) > 2 * MAX_DEPTH)
     depth = max((parents_and_depths(tree.nodes)[1].max() for tree in trees), default=0)
@@ -167,7 +167,7 @@ def add_trees(graph: Graph, model: Model, matrix: str) -> str:
             "Use fewer trees or a larger min_samples_leaf."
         )
     one_copy_each = len(attributes["tree_roots"]) == len(model.trees)
-    slots = graph.apply(
+    totals = graph.apply(
         "TreeEnsemble",
         matrix,
         domain=ML,
@@ -184,15 +184,15 @@ def add_trees(graph: Graph, model: Model, matrix: str) -> str:
             attribute.type = attribute.INTS
             attribute.ints.extend(values.astype(np.int64).tolist())
     if one_copy_each:
-        return slots
-    return graph.apply("Div", slots, graph.constant(float(len(model.trees))))
+        return totals
+    return graph.apply("Div", totals, graph.constant(float(len(model.trees))))
 
 
 def class_tensor(classes: tuple[Array, ...]) -> Array:
-    """Join the outputs' labels, so that a slot's number finds its label."""
+    """Join the outputs' labels, so that a value index finds its label."""
     joined = np.concatenate(classes)
-    form, labels = class_labels(joined)
-    if form != Form.TEXT:
+    form, labels = typed_classes(joined)
+    if form != LabelType.TEXT:
         numbers = np.array(labels) if joined.dtype == object else joined
         # No numeric tensor holds Python integers beyond 64 bits, so those become text too.
         if numbers.dtype != object and numbers.tolist() == labels:
@@ -200,18 +200,22 @@ def class_tensor(classes: tuple[Array, ...]) -> Array:
     return np.array([str(label) for label in labels], object)
 
 
-def add_classes(graph: Graph, model: Model, slots: str, classes: tuple[Array, ...]) -> None:
+def add_classes(graph: GraphBuilder, model: Model, means: str, classes: tuple[Array, ...]) -> None:
     outputs, labels = model.outputs, class_tensor(classes)
     several, has_costs = outputs.count > 1, outputs.costs is not None
-    shares = [graph.columns(slots, run) if several or has_costs else slots for run in outputs.slots]
+    probabilities = [
+        graph.columns(means, run) if several or has_costs else means for run in outputs.slots
+    ]
     if has_costs:
-        verdict = graph.apply("Gather", slots, graph.constant(outputs.value_width), axis=1)
-        verdicts = [graph.apply("Cast", verdict, to=TensorProto.INT64)]
+        index = graph.apply("Gather", means, graph.constant(outputs.value_width), axis=1)
+        indices = [graph.apply("Cast", index, to=TensorProto.INT64)]
     else:
-        verdicts = [graph.apply("ArgMax", one, axis=1, keepdims=int(several)) for one in shares]
+        indices = [
+            graph.apply("ArgMax", one, axis=1, keepdims=int(several)) for one in probabilities
+        ]
     chosen = [
-        graph.apply("Gather", graph.constant(labels[run]), verdict)
-        for run, verdict in zip(outputs.slots, verdicts, strict=True)
+        graph.apply("Gather", graph.constant(labels[run]), index)
+        for run, index in zip(outputs.slots, indices, strict=True)
     ]
     element = helper.np_dtype_to_tensor_dtype(labels.dtype)
     if several:
@@ -219,46 +223,47 @@ def add_classes(graph: Graph, model: Model, slots: str, classes: tuple[Array, ..
         graph.output(joined, "prediction", element, [ROWS, outputs.count])
     else:
         graph.output(chosen[0], "prediction", element, [ROWS])
-    for output, value in enumerate(shares):
+    for output, value in enumerate(probabilities):
         name = f"probabilities_{output}" if several else "probabilities"
         graph.output(value, name, TensorProto.DOUBLE, [ROWS, len(classes[output])])
 
 
-def add_outputs(graph: Graph, model: Model, slots: str) -> None:
+def add_outputs(graph: GraphBuilder, model: Model, means: str) -> None:
     outputs = model.outputs
     if outputs.classes is not None:
-        add_classes(graph, model, slots, outputs.classes)
+        add_classes(graph, model, means, outputs.classes)
     elif outputs.count > 1:
-        graph.output(slots, "prediction", TensorProto.DOUBLE, [ROWS, outputs.count])
+        graph.output(means, "prediction", TensorProto.DOUBLE, [ROWS, outputs.count])
     else:
-        column = graph.apply("Squeeze", slots, graph.constant([1]))
+        column = graph.apply("Squeeze", means, graph.constant([1]))
         graph.output(column, "prediction", TensorProto.DOUBLE, [ROWS])
 
 
 def to_onnx(model: Any) -> onnx.ModelProto:
     """Convert a fitted tree or forest to an ONNX graph that predicts as it does, in float64.
 
-    If all columns are numbers or booleans, the one input ``X`` is a matrix of doubles.
-    Otherwise each column is a one-dimensional input under its own name: strings for text
+    If all features are numbers or booleans, the one input ``X`` is a matrix of doubles.
+    Otherwise each feature is a one-dimensional input under its own name: strings for text
     labels, with ``""`` for missing, and doubles for the rest, with NaN for missing. Dates
     are seconds since 1970 in UTC, and durations are seconds.
 
     Parameters
     ----------
-    model : fitted tree or forest
+    model : estimator
+        A fitted tree or forest.
 
     Returns
     -------
     onnx.ModelProto
         Its outputs are ``prediction`` and, for a classifier, ``probabilities``, shaped as
-        `predict` and `predict_proba` shape them. An output whose name a column has
+        `predict` and `predict_proba` shape them. An output whose name a feature has
         gains an underscore.
 
     Raises
     ------
     ValueError
         If ONNX cannot hold the model: it is over 2 GiB, a tree is over 2,000 levels deep, a
-        column has no name, or its labels are not all text, all numbers or all booleans.
+        feature has no name, or its labels are not all text, all numbers or all booleans.
 
     Examples
     --------
@@ -271,6 +276,6 @@ def to_onnx(model: Any) -> onnx.ModelProto:
     """
     fitted = model_of(model)
     schema = fitted.schema
-    graph = Graph(["X"] if schema.is_all_numbers else map(schema.name, range(schema.width)))
+    graph = GraphBuilder(["X"] if schema.is_all_numbers else map(schema.name, range(schema.width)))
     add_outputs(graph, fitted, add_trees(graph, fitted, add_inputs(graph, schema)))
     return graph.model

@@ -1,4 +1,4 @@
-"""Reading the user's table into the values that the trees' questions compare."""
+"""Reading the user's table into the values that the trees' splits compare."""
 
 import re
 from collections.abc import Sequence
@@ -7,17 +7,17 @@ from typing import Any
 from clearwood.data.placeholders import USUAL_PLACEHOLDERS
 from clearwood.data.schema import Kind, Schema
 from clearwood.estimators.state import refusing_damage
-from clearwood.export.levels import Form, column_labels
+from clearwood.export.levels import LabelType, typed_levels
 from clearwood.export.readings import noted_readings
 from clearwood.export.sql.dialects import TRUTH_WORDS, Dialect
 
 # Labels that are not text are read as a column of their own kind would be.
-READ_AS = {Form.NUMBER: Kind.NUMBER, Form.BOOLEAN: Kind.BOOLEAN}
+READ_AS = {LabelType.NUMBER: Kind.NUMBER, LabelType.BOOLEAN: Kind.BOOLEAN}
 # A spelling of missing, such as -999, that a database holds as a number.
 NUMBER_CODE = re.compile(r"-?\d{1,15}\.?\d*")
 
 
-class Columns:
+class ColumnReader:
     """With an `origin`, from ``clearwood fit``, cells are tidied as that file's were."""
 
     def __init__(self, schema: Schema, origin: Any) -> None:
@@ -38,10 +38,10 @@ class Columns:
 
     def constants(self, column: int, dialect: Dialect) -> list[str]:
         """Spell a column's levels as `read` gives them."""
-        form, levels = column_labels(self.schema, column)
-        if form == Form.TEXT:
+        form, levels = typed_levels(self.schema, column)
+        if form == LabelType.TEXT:
             return [self.label(column, level, dialect) for level in levels]
-        if form == Form.LONG_INTEGER:
+        if form == LabelType.LONG_INTEGER:
             return [dialect.label(form, level) for level in levels]
         return [dialect.number(float(level)) for level in levels]
 
@@ -57,10 +57,10 @@ class Columns:
         """Write the expression for a column's value, which is NULL where it is missing."""
         # Qualified, because SQLite reads an unknown name in quotes as a string.
         source = f"source.{dialect.name(self.schema.name(column))}"
-        form = column_labels(self.schema, column).form if column in self.schema.levels else None
+        form = typed_levels(self.schema, column).form if column in self.schema.levels else None
         text = dialect.read(source, Kind.CATEGORY)
         trimmed, clauses = dialect.trimmed(text), []
-        if form == Form.TEXT:
+        if form == LabelType.TEXT:
             value = trimmed if self.was_text(column) else text
             if self.ignores_case(column):
                 value = dialect.lower(dialect.single_spaced(text))
@@ -71,7 +71,7 @@ class Columns:
             value = dialect.read_text(source, kind, has_zone)
             blanks = [dialect.text(word) for word in USUAL_PLACEHOLDERS]
             clauses.append(f"WHEN {dialect.among(dialect.lower(trimmed), blanks, False)} THEN NULL")
-        elif form == Form.LONG_INTEGER:
+        elif form == LabelType.LONG_INTEGER:
             value = source
         else:
             kind = READ_AS[form] if form else Kind(self.schema.kinds[column])

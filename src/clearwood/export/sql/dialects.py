@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from clearwood.data.placeholders import USUAL_PLACEHOLDERS
 from clearwood.data.schema import Kind
-from clearwood.export.levels import EXACT_WHOLE, Form, check_text
+from clearwood.export.levels import EXACT_WHOLE, LabelType, check_text
 
 # Spelled by number, these survive editors, terminals and changes of line ending.
 CONTROL_CODE = re.compile(r"([\x00-\x1f\x7f])")
@@ -30,9 +30,9 @@ class Dialect:
     A missing value is NULL. A time is its whole seconds plus their fraction, which rounds
     as `schema.columns.seconds` does.
     """
-    most_columns: ClassVar[float] = float("inf")
-    most_bytes: ClassVar[float] = float("inf")
-    most_nesting: ClassVar[float] = float("inf")
+    max_columns: ClassVar[float] = float("inf")
+    max_bytes: ClassVar[float] = float("inf")
+    max_nesting: ClassVar[float] = float("inf")
     """Of CASE inside CASE."""
     fence: ClassVar[str] = ""
     """Keeps a step's expressions from being copied into each place that uses them."""
@@ -78,10 +78,10 @@ class Dialect:
         """Write a constant that the database reads as this very float64."""
         raise NotImplementedError
 
-    def label(self, form: Form, label: Any) -> str:
-        if form == Form.TEXT:
+    def label(self, form: LabelType, label: Any) -> str:
+        if form == LabelType.TEXT:
             return self.text(label)
-        if form == Form.BOOLEAN:
+        if form == LabelType.BOOLEAN:
             return "TRUE" if label else "FALSE"
         return self.integer(label) if isinstance(label, int) else self.number(label)
 
@@ -161,8 +161,8 @@ class DuckDB(Dialect):
 
 class PostgreSQL(Dialect):
     title = "PostgreSQL"
-    most_columns = 1664
-    most_bytes = 2**30 - 2
+    max_columns = 1664
+    max_bytes = 2**30 - 2
     fence = "OFFSET 0"
     large_query_note = "-- Run SET jit = off first: compiling this query can take many minutes.\n"
     NAME_BYTES = 63
@@ -235,10 +235,10 @@ SQLITE_TRIM = f"trim($x, char({', '.join(map(str, SPACES))}))"
 
 class SQLite(Dialect):
     title = "SQLite"
-    most_columns = 2000
-    most_bytes = 10**9
+    max_columns = 2000
+    max_bytes = 10**9
     # Its parser overflows at 12, and a view or a subquery around ours takes some of those.
-    most_nesting = 8
+    max_nesting = 8
     fence = "LIMIT -1 OFFSET 0"
     greatest_function = "max"
     character_function = "char"

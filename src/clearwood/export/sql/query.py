@@ -9,14 +9,18 @@ import numpy as np
 
 from clearwood.data.targets import Outputs
 from clearwood.estimators.base import model_of
-from clearwood.export.levels import answer_names, class_labels
-from clearwood.export.sql.columns import Columns
+from clearwood.export.levels import answer_names, typed_classes
+from clearwood.export.sql.columns import ColumnReader
 from clearwood.export.sql.dialects import Dialect, dialect_named
-from clearwood.export.sql.trees import INDENT, CaseWriter, Questions
-from clearwood.model.nodes import FLAG_BITS
+from clearwood.export.sql.trees import INDENT, CaseWriter, PredicateWriter
+from clearwood.model.model import Model
+from clearwood.model.nodes import (
+    feature_of,
+    is_internal,
+)
 
-# Up to this many branches a query is laid out for people; beyond, for the database.
-MAX_READABLE_BRANCHES = 500
+# Up to this many splits a query is laid out for people; beyond, for the database.
+MAX_READABLE_SPLITS = 500
 # A sum is as deep as it is long, and the databases stop at a depth of about 1,000.
 TREES_PER_STEP = 200
 # SQLite's functions take at most 127.
@@ -51,7 +55,7 @@ def first_clash(names: Iterable[str], dialect: Dialect) -> tuple[str, str] | Non
 def result_names(outputs: Outputs, dialect: Dialect) -> list[str]:
     """Name the predictions, then the probabilities: by label, or if that fails by position."""
     classes = outputs.classes or ()
-    by_label = answer_names(outputs, [class_labels(own).values for own in classes])
+    by_label = answer_names(outputs, [typed_classes(own).values for own in classes])
     if not first_clash(by_label, dialect) and all(map(str.isprintable, by_label)):
         return by_label
     return answer_names(outputs, [range(len(own)) for own in classes])
@@ -79,10 +83,10 @@ class Query:
         self.prefix = "stage" if parts[-1].lower().startswith("step") else "step"
 
     def select(self, columns: Sequence[str], margin: str) -> str:
-        if len(columns) > self.dialect.most_columns:
+        if len(columns) > self.dialect.max_columns:
             raise ValueError(
                 f"The query would need {len(columns):,} columns for the model's inputs and "
-                f"classes, and {self.dialect.title} allows {self.dialect.most_columns:,}. "
+                f"classes, and {self.dialect.title} allows {self.dialect.max_columns:,}. "
                 "Use fewer of them, or DuckDB."
             )
         listed = f",\n{INDENT * 2}".join(columns)
@@ -95,10 +99,10 @@ class Query:
 
     def finish(self, columns: Sequence[str]) -> str:
         text = "WITH " + ", ".join(self.steps) + "\n" + self.select(columns, "")
-        if (size := len(text if text.isascii() else text.encode())) > self.dialect.most_bytes:
+        if (size := len(text if text.isascii() else text.encode())) > self.dialect.max_bytes:
             raise ValueError(
                 f"The query would take {size:,} bytes, and {self.dialect.title} reads at most "
-                f"{self.dialect.most_bytes:,}. Use fewer trees or a larger min_samples_leaf."
+                f"{self.dialect.max_bytes:,}. Use fewer trees or a larger min_samples_leaf."
             )
         return text
 
@@ -107,14 +111,13 @@ class QueryWriter:
     """Fills a `Query` with one model's steps."""
 
     def __init__(
-        self, estimator: Any, table: str, kind: type[Dialect], keep: Sequence[str]
+        self, model: Model, origin: Any, table: str, kind: type[Dialect], keep: Sequence[str]
     ) -> None:
-        model = model_of(estimator)
         self.model, self.keep = model, keep
-        self.columns = Columns(model.schema, getattr(estimator, "origin_", {}))
-        codes = model.trees.joined.nodes["code"]
-        columns = codes[codes >= 0] >> FLAG_BITS
-        is_large = len(columns) > MAX_READABLE_BRANCHES
+        self.columns = ColumnReader(model.schema, origin)
+        nodes = model.trees.joined.nodes
+        columns = feature_of(nodes)[is_internal(nodes)]
+        is_large = len(columns) > MAX_READABLE_SPLITS
         self.inputs = {
             column: f"x{column}" if is_large else self.readable_name(column)
             for column in np.flatnonzero(np.bincount(columns)).tolist()
@@ -124,8 +127,8 @@ class QueryWriter:
         self.note = kind.large_query_note if is_large else ""
         self.query = Query(table, self.dialect, is_large or len(model.trees) > 1)
         self.tree_dialect = kind(next(iter(self.inputs.values())) if is_large else None)
-        questions = Questions(model, self.columns, self.tree_dialect, self.inputs)
-        self.writer = CaseWriter(model, questions, indent=not is_large)
+        predicates = PredicateWriter(model, self.columns, self.tree_dialect, self.inputs)
+        self.writer = CaseWriter(model, predicates, indent=not is_large)
 
     def readable_name(self, column: int) -> str:
         if not self.model.schema.names:
@@ -157,54 +160,56 @@ class QueryWriter:
         )
 
     def class_constants(self) -> list[list[str]]:
-        labels = map(class_labels, self.model.outputs.classes or ())
+        labels = map(typed_classes, self.model.outputs.classes or ())
         return [[self.dialect.label(form, label) for label in own] for form, own in labels]
 
-    def slot_cases(self) -> list[list[str]]:
-        """By slot and then by tree."""
-        slots = map(self.writer.leaves.slot, range(self.model.outputs.value_width))
-        return [self.writer.cases(values, self.tree_dialect.number) for values in slots]
+    def value_cases(self) -> list[list[str]]:
+        """By value index and then by tree."""
+        by_index = map(self.writer.leaves.values_at, range(self.model.outputs.value_width))
+        return [self.writer.cases(values, self.tree_dialect.number) for values in by_index]
 
     def tree_results(self) -> list[str]:
         """A single tree's leaves hold the very classes, which also serves for costs."""
         results = []
         if self.model.outputs.classes:
-            verdicts = zip(self.writer.leaves.verdicts(), self.class_constants(), strict=True)
-            results = [self.writer.cases(found, labels.__getitem__) for found, labels in verdicts]
-        return [case for (case,) in results + self.slot_cases()]
+            predicted = zip(
+                self.writer.leaves.predicted_classes(), self.class_constants(), strict=True
+            )
+            results = [self.writer.cases(found, labels.__getitem__) for found, labels in predicted]
+        return [case for (case,) in results + self.value_cases()]
 
     def as_columns(self, cases: list[list[str]], carried: list[str]) -> list[list[str]]:
-        """Work out each slot of each tree in a step before the sums. Return their names."""
-        names = [[f"tree{k}_{slot}" for k in range(len(own))] for slot, own in enumerate(cases)]
+        """Compute each value of each tree in a step before the sums. Return their names."""
+        names = [[f"tree{k}_{index}" for k in range(len(own))] for index, own in enumerate(cases)]
         pairs = zip(chain(*cases), chain(*names), strict=True)
         self.query.add_step(carried + [f"{case} AS {name}" for case, name in pairs])
         return names
 
     def add_up_trees(self) -> list[str]:
         """Add in the model's order, so that each sum is rounded alike. Name the sums."""
-        cases, n_trees = self.slot_cases(), len(self.model.trees)
-        sums = [f"sum{slot}" for slot in range(len(cases))]
+        cases, n_trees = self.value_cases(), len(self.model.trees)
+        sums = [f"sum{index}" for index in range(len(cases))]
         for first in range(0, n_trees, TREES_PER_STEP):
             stop = first + TREES_PER_STEP
             carried = self.kept + list(self.inputs.values()) * (stop < n_trees)
-            terms = [own[first:stop] for own in cases]
+            addends = [own[first:stop] for own in cases]
             if self.dialect.adds_only_columns:
-                terms = self.as_columns(terms, carried + sums * (first > 0))
+                addends = self.as_columns(addends, carried + sums * (first > 0))
             totals = [
                 f"\n{INDENT * 2}+ ".join([name] * (first > 0) + own) + f" AS {name}"
-                for name, own in zip(sums, terms, strict=True)
+                for name, own in zip(sums, addends, strict=True)
             ]
             self.query.add_step(carried + totals)
         return sums
 
     def forest_results(self) -> list[str]:
         means = [f"{total} / {len(self.model.trees)}" for total in self.add_up_trees()]
-        verdicts = []
+        predicted = []
         for run, labels in zip(self.model.outputs.slots, self.class_constants(), strict=False):
             pairs = zip(means[run], labels, strict=True)
             clauses = " ".join(f"WHEN {mean} THEN {label}" for mean, label in pairs)
-            verdicts.append(f"CASE {greatest(means[run], self.dialect)} {clauses} END")
-        return verdicts + means
+            predicted.append(f"CASE {greatest(means[run], self.dialect)} {clauses} END")
+        return predicted + means
 
     def write(self) -> str:
         names = result_names(self.model.outputs, self.dialect)
@@ -221,19 +226,20 @@ def to_sql(
 ) -> str:
     """Write a fitted tree or forest as one SELECT that predicts each row of a table.
 
-    The query routes rows as the model does, missing values and unseen labels included.
+    The query routes rows as the model does, missing values and unseen categories included.
     It finds columns by their names in training, or as ``feature_0``, ``feature_1`` and so on.
     For a model from ``clearwood fit``, it also knows that file's spellings of a missing value,
     and ignores the letter case of labels and the spaces around them.
 
     Parameters
     ----------
-    model : fitted tree or forest
+    model : estimator
+        A fitted tree or forest.
     table : str, default="data"
         A table or view, perhaps with its schema: ``sales.customers``. A part that itself
         holds a dot stands in double quotes.
     dialect : {"duckdb", "sqlite", "postgresql"}, default="duckdb"
-    keep : str or sequence of str, optional
+    keep : str or sequence of str, default=()
         Columns of the table to copy into the result, such as its key.
 
     Returns
@@ -263,4 +269,5 @@ def to_sql(
     kept = [keep] if isinstance(keep, str) else list(keep)
     if not all(isinstance(name, str) for name in kept):
         raise TypeError(f'keep must be the names of columns, such as "id". Got {kept}.')
-    return QueryWriter(model, table, dialect_named(dialect), kept).write()
+    fitted, origin = model_of(model), getattr(model, "origin_", {})
+    return QueryWriter(fitted, origin, table, dialect_named(dialect), kept).write()

@@ -1,6 +1,6 @@
 """Trees as CASE expressions.
 
-A CASE lists the questions along one path, and nests only to enter a branch's smaller
+A CASE lists the splits along one path, and nests only to enter a node's smaller
 child. So nesting grows with the logarithm of a tree's size, whatever the tree's depth.
 """
 
@@ -12,20 +12,26 @@ import numpy as np
 
 from clearwood.export.leaves import Leaves
 from clearwood.export.levels import listed_levels
-from clearwood.export.sql.columns import Columns
+from clearwood.export.sql.columns import ColumnReader
 from clearwood.export.sql.dialects import Dialect
 from clearwood.model.model import Model
-from clearwood.model.nodes import FLAG_BITS, MISSING_RIGHT, UNSEEN_RIGHT
+from clearwood.model.nodes import (
+    FLAG_BITS,
+    MISSING_RIGHT,
+    UNSEEN_RIGHT,
+    left_child,
+    right_child,
+)
 from clearwood.runtime.arrays import Array
 
 INDENT = "    "
 
 
-class Questions:
-    """Words what sends a row to one side of a branch. For other rows it is false or NULL."""
+class PredicateWriter:
+    """Writes the predicate for one side of a split. For other rows it is false or NULL."""
 
     def __init__(
-        self, model: Model, columns: Columns, dialect: Dialect, names: dict[int, str]
+        self, model: Model, columns: ColumnReader, dialect: Dialect, names: dict[int, str]
     ) -> None:
         self.dialect, self.names, self.listed = dialect, names, listed_levels(model)
         self.levels = {
@@ -52,10 +58,10 @@ class Questions:
         return f"{name} IS NULL" if takes_missing else f"{name} IS NOT NULL"
 
 
-class Step(NamedTuple):
-    """A branch as a WHEN. Each outcome is another branch's number, or a constant."""
+class WhenClause(NamedTuple):
+    """A split as a WHEN. Each outcome is another split's index, or a constant."""
 
-    question: str
+    predicate: str
     then: int | str
     otherwise: int | str
 
@@ -63,11 +69,11 @@ class Step(NamedTuple):
 class CaseWriter:
     """Writes the trees once for each value that their leaves are to give."""
 
-    def __init__(self, model: Model, questions: Questions, indent: bool) -> None:
+    def __init__(self, model: Model, predicates: PredicateWriter, indent: bool) -> None:
         self.roots, self.indent = model.trees.roots, indent
-        self.most_nesting = questions.dialect.most_nesting
+        self.max_nesting = predicates.dialect.max_nesting
         self.leaves = Leaves(model)
-        self.question = cache(questions)
+        self.predicate = cache(predicates)
 
     def cases(self, values: Array, write: Callable[[Any], str]) -> list[str]:
         """Give each tree's expression for the value, by leaf, that a row reaches."""
@@ -78,36 +84,38 @@ class CaseWriter:
         def outcomes(nodes: Array) -> list[int | str]:
             parts = differs[nodes], numbers[nodes], values[leaves.first[nodes]]
             return [
-                number if is_branch else write(value)
-                for is_branch, number, value in zip(*(part.tolist() for part in parts), strict=True)
+                number if is_split else write(value)
+                for is_split, number, value in zip(*(part.tolist() for part in parts), strict=True)
             ]
 
-        branches = np.flatnonzero(differs)
-        records, sizes = leaves.nodes[branches], (leaves.last - leaves.first) * differs
-        left, right = branches + 1, branches + records["link"]
+        splits = np.flatnonzero(differs)
+        records, sizes = leaves.nodes[splits], (leaves.last - leaves.first) * differs
+        left, right = left_child(splits), right_child(leaves.nodes, splits)
         enters_right = sizes[right] < sizes[left]
         then, otherwise = np.where(enters_right, [right, left], [left, right])
-        asked = records["code"].tolist(), records["number"].tolist(), enters_right.tolist()
-        steps = list(map(Step, map(self.question, *asked), outcomes(then), outcomes(otherwise)))
-        return [self.expression(steps, outcome, 1) for outcome in outcomes(self.roots)]
+        arguments = records["code"].tolist(), records["number"].tolist(), enters_right.tolist()
+        whens = list(
+            map(WhenClause, map(self.predicate, *arguments), outcomes(then), outcomes(otherwise))
+        )
+        return [self.expression(whens, outcome, 1) for outcome in outcomes(self.roots)]
 
-    def expression(self, steps: list[Step], outcome: int | str, nesting: int) -> str:
+    def expression(self, whens: list[WhenClause], outcome: int | str, nesting: int) -> str:
         if isinstance(outcome, str):
             return outcome
         before_end = "\n" + INDENT * (nesting + 1) if self.indent else " "
         before_clause = before_end + INDENT * self.indent
-        clauses = before_clause.join(self.clauses(steps, outcome, nesting, ""))
+        clauses = before_clause.join(self.clauses(whens, outcome, nesting, ""))
         return f"CASE{before_clause}{clauses}{before_end}END"
 
     def clauses(
-        self, steps: list[Step], outcome: int | str, nesting: int, given: str
+        self, whens: list[WhenClause], outcome: int | str, nesting: int, given: str
     ) -> Iterator[str]:
         """Follow one path. Where no more nesting is allowed, repeat what is `given` instead."""
         while not isinstance(outcome, str):
-            question, then, outcome = steps[outcome]
-            question = f"{given} AND {question}" if given else question
-            if nesting < self.most_nesting or isinstance(then, str):
-                yield f"WHEN {question} THEN {self.expression(steps, then, nesting + 1)}"
+            predicate, then, outcome = whens[outcome]
+            predicate = f"{given} AND {predicate}" if given else predicate
+            if nesting < self.max_nesting or isinstance(then, str):
+                yield f"WHEN {predicate} THEN {self.expression(whens, then, nesting + 1)}"
             else:
-                yield from self.clauses(steps, then, nesting, question)
+                yield from self.clauses(whens, then, nesting, predicate)
         yield f"WHEN {given} THEN {outcome}" if given else f"ELSE {outcome}"
