@@ -3,11 +3,7 @@ import pandas as pd
 import pytest
 from naive import Cart
 
-from clearwood import (
-    DecisionTreeClassifier,
-    DecisionTreeRegressor,
-    split_table,
-)
+from clearwood import DecisionTreeClassifier, DecisionTreeRegressor, split_table
 
 
 @pytest.mark.parametrize("node", [0, 1, 2])

@@ -2,11 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clearwood import (
-    DecisionTreeClassifier,
-    DecisionTreeRegressor,
-    stability,
-)
+from clearwood import DecisionTreeClassifier, DecisionTreeRegressor, stability
 
 
 def test_a_real_split_is_stable_and_one_on_noise_is_not():

@@ -97,9 +97,8 @@ class PlainNumbers(Formatter):
 def output_label(names: Sequence[Any] | None, index: int, is_probability: bool) -> str:
     if names is None:
         return "probability" if is_probability else "prediction"
-    return as_typed(
-        f"{'probability of' if is_probability else 'prediction of output'} {names[index]}"
-    )
+    opening = "probability of" if is_probability else "prediction of output"
+    return as_typed(f"{opening} {names[index]}")
 
 
 def evenly_spread(count: int, most: int) -> Array:

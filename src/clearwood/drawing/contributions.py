@@ -194,11 +194,10 @@ def plot_contributions(
     is_probability = contributions.are_shares
     groups = column_groups(schema, feature_groups)
     most = checked_count(max_columns, "max_columns")
-    index = (
-        default_index(values, bases, is_probability)
-        if towards is None
-        else class_position(names, towards)
-    )
+    if towards is None:
+        index = default_index(values, bases, is_probability)
+    else:
+        index = class_position(names, towards)
     label = output_label(names, index, is_probability)
     if len(data) == 1:
         amounts = values[0, :, index]

@@ -81,9 +81,8 @@ def level_scale(title: str, grid: Array, heights: Array) -> GridScale:
         ranked = np.argsort(-heights, kind="stable")
         order = np.r_[ranked[: MAX_LEVELS // 2], ranked[-MAX_LEVELS // 2 :]]
         title += f" (the {MAX_LEVELS // 2} highest and lowest of {len(grid):,})"
-    return GridScale(
-        title, order, np.arange(len(order)), list(map(level_text, grid[order].tolist()))
-    )
+    labels = list(map(level_text, grid[order].tolist()))
+    return GridScale(title, order, np.arange(len(order)), labels)
 
 
 def scale_of(title: str, grid: Array, is_categorical: bool, heights: Array) -> GridScale:

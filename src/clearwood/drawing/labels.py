@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clearwood.explain.arguments import check_limit, class_labels, feature_labels
+from clearwood.explain.arguments import check_limit, class_labels, class_text, feature_labels
 from clearwood.model.model import Model
 from clearwood.model.nodes import is_leaf
 from clearwood.model.statistics import statistics_of, subtree_ends
@@ -121,10 +121,6 @@ class Labeller:
             listed(values[run], int(not as_counts)) for run in self.model.outputs.slots
         )
 
-    def class_text(self, node: int) -> str:
-        chosen = zip(self.classes, self.predicted, strict=True)
-        return ", ".join(labels[predicted[node]] for labels, predicted in chosen)
-
     def facts(self, node: int) -> dict[str, str]:
         """Write a node's statistics, by their labels."""
         rows, weights, _, impurities = self.statistics
@@ -140,7 +136,7 @@ class Labeller:
                 facts["weight"] = self.number(weights[node], 0)
         facts["value"] = self.value(node)
         if self.classes:
-            facts["class"] = self.class_text(node)
+            facts["class"] = class_text(self.classes, self.predicted, node)
         return facts
 
     def lines(self, node: int) -> list[Line]:

@@ -72,14 +72,11 @@ def layout_within(diagram: Diagram, inches: tuple[float, float], wanted: float) 
     """Stagger the leaves only if that brings the type clearly nearer to the size wanted."""
 
     def size(layout: FigureLayout) -> float:
-        return min(
-            wanted, POINTS_PER_INCH * min(inches[0] / layout.width, inches[1] / layout.height)
-        )
+        scale = min(inches[0] / layout.width, inches[1] / layout.height)
+        return min(wanted, POINTS_PER_INCH * scale)
 
-    level, staggered = (
-        figure_layout(diagram, staggered=False),
-        figure_layout(diagram, staggered=True),
-    )
+    level = figure_layout(diagram, staggered=False)
+    staggered = figure_layout(diagram, staggered=True)
     return staggered if size(staggered) > MIN_GAIN * size(level) else level
 
 
@@ -202,9 +199,8 @@ def plot_tree(
     """
     if fontsize is not None and not (isinstance(fontsize, Real) and 0 < fontsize < np.inf):
         raise ValueError(f"fontsize must be None or a positive number. Got {fontsize!r} instead.")
-    labels = LabelOptions(
-        feature_names, class_names, label, impurity, node_ids, proportion, precision
-    )
+    options = feature_names, class_names, label, impurity, node_ids, proportion, precision
+    labels = LabelOptions(*options)
     diagram = diagram_of(tree_model(decision_tree), labels, max_depth, filled, fill_colors)
     wanted, layout = fontsize or USUAL_SIZE, None
     if ax is None:

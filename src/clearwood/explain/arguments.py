@@ -1,4 +1,4 @@
-"""Checks of the arguments that explanations and plots have in common."""
+"""The arguments that explanations and plots have in common: a tree, counts and names."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +9,7 @@ from clearwood.estimators.base import model_of
 from clearwood.estimators.trees import DecisionTree
 from clearwood.explain.feature_groups import names_of
 from clearwood.model.model import Model
+from clearwood.runtime.arrays import Array
 
 
 def checked_count(count: Any, name: str, least: int = 1, alternative: str = "") -> int:
@@ -56,3 +57,8 @@ def class_labels(model: Model, class_names: Sequence[str] | None) -> list[list[s
             f"{len(own[0])} classes" + ("." if len(own) == 1 else " and several outputs.")
         )
     return [[str(name) for name in class_names]]
+
+
+def class_text(labels: list[list[str]], predicted: list[Array], node: int) -> str:
+    """Name a node's predicted class in each output, given the names from `class_labels`."""
+    return ", ".join(own[indices[node]] for own, indices in zip(labels, predicted, strict=True))

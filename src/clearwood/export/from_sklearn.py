@@ -73,13 +73,11 @@ def list_in_preorder(left: Array, right: Array, order: Array) -> int:
 def levels_going_right(theirs: Any, node: int, n_levels: int) -> Array:
     """Apply a stump made of the node, so that any encoding of its categories is understood."""
     make, arguments, state = theirs.__reduce__()
-    stump_nodes = state["nodes"][[node, node, node]]
-    stump_nodes["left_child"], stump_nodes["right_child"] = (1, -1, -1), (2, -1, -1)
-    stump_nodes["feature"] = 0
+    nodes = state["nodes"][[node, node, node]]
+    nodes["left_child"], nodes["right_child"] = (1, -1, -1), (2, -1, -1)
+    nodes["feature"] = 0
     stump = make(*arguments)
-    stump.__setstate__(
-        state | {"nodes": stump_nodes, "values": state["values"][:3], "node_count": 3}
-    )
+    stump.__setstate__(state | {"nodes": nodes, "values": state["values"][:3], "node_count": 3})
     return np.asarray(stump.apply(np.arange(n_levels, dtype=np.float32)[:, None]) == 2)
 
 
@@ -127,13 +125,9 @@ def converted_tree(theirs: Any, schema: Schema, outputs: Outputs, summarised: bo
     nodes["number"], nodes["link"] = float64_thresholds(thresholds), numbers[right] - numbers[order]
     levels = set_levels(theirs, order, nodes, schema)
     values = theirs.value[order]
-    by_output = [
-        values[:, output, : run.stop - run.start] for output, run in enumerate(outputs.slots)
-    ]
+    parts = [values[:, output, : run.stop - run.start] for output, run in enumerate(outputs.slots)]
     weights = theirs.weighted_n_node_samples[order]
-    statistics = Statistics(
-        rows[order], weights, np.hstack(by_output), impurities_of(theirs)[order]
-    )
+    statistics = Statistics(rows[order], weights, np.hstack(parts), impurities_of(theirs)[order])
     return with_statistics(nodes, levels, statistics, outputs.classes is not None, summarised)
 
 

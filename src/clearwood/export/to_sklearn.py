@@ -31,7 +31,7 @@ FITTED = (
 MIN_STEPS = 10_000
 # A float32 holds every whole number up to this.
 LARGEST_WHOLE = 2.0**24
-# A threshold that rounds up by more than this share of a float32 step counts as midway.
+# A threshold that rounds up by more than this fraction of a float32 step counts as midway.
 NEARLY_HALF = 0.49
 
 

@@ -9,10 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearwood.model.nodes import (
-    feature_of,
-    left_child,
-)
+from clearwood.model.nodes import feature_of, left_child
 from clearwood.model.prediction.routing import (
     WALKS,
     Block,
@@ -41,8 +38,8 @@ STACK_HEIGHT = WALKS * (2 * TILE + 2)
 
 class GridTile(NamedTuple):
     sizes: tuple[int, int]
-    right_masks: Array
-    """(n_grid_splits, n_tiles) the points that go right. A split's `number` is its sample here."""
+    masks: Array
+    """(n_grid_splits, n_tiles) the points that go right. A split's `number` is its row here."""
     tiles: tuple[int, int]
     """The tile of each axis that is being predicted."""
     weights: Array
@@ -71,33 +68,31 @@ def points_going_right(routes: Routes, node: int, points: Array, tile: int) -> i
 
 @entry
 def mark_grid_splits(
-    routes: Routes, splits: Array, first: int, points: Array, code: int, right_masks: Array
+    routes: Routes, splits: Array, first: int, points: Array, code: int, masks: Array
 ) -> None:
     """Mark the splits on one feature as grid splits, numbered from `first`."""
     for split in range(first, first + len(splits)):
         node = splits[split - first]
         for tile in range(-(-len(points) // TILE)):
-            right_masks[split, tile] = points_going_right(routes, node, points, tile)
+            masks[split, tile] = points_going_right(routes, node, points, tile)
         routes.nodes[node].code, routes.nodes[node].number = code, split
 
 
 def with_grid_splits(
     routes: Routes, columns: list[int], points: list[Array]
 ) -> tuple[Routes, Array]:
-    """Copy the routes with the grid splits marked, and compute `GridTile.right_masks`.
+    """Copy the routes with the grid splits marked, and compute `GridTile.masks`.
 
     The first feature is the first axis, and the others share the second.
     """
     split_features = feature_of(routes.nodes)
     splits = [np.flatnonzero(split_features == column) for column in columns]
-    right_masks = np.zeros((sum(map(len, splits)), -(-max(map(len, points)) // TILE)), np.int64)
+    masks = np.zeros((sum(map(len, splits)), -(-max(map(len, points)) // TILE)), np.int64)
     routes = routes._replace(nodes=routes.nodes.view(np.uint8).copy().view(routes.nodes.dtype))
     for axis, (nodes, values) in enumerate(zip(splits, points, strict=True)):
         first = sum(map(len, splits[:axis]))
-        mark_grid_splits(
-            routes, nodes, first, values, SECOND_AXIS if axis else FIRST_AXIS, right_masks
-        )
-    return routes, right_masks
+        mark_grid_splits(routes, nodes, first, values, SECOND_AXIS if axis else FIRST_AXIS, masks)
+    return routes, masks
 
 
 @kernel
@@ -150,9 +145,7 @@ def advance_walks(
             add_runs(routes, index, walk.row, walk.firsts, walk.seconds, grid)
             continue
         on_first = node.code == FIRST_AXIS
-        right = grid.right_masks[
-            at(int(node.number)), at(select(on_first, grid.tiles[0], grid.tiles[1]))
-        ]
+        right = grid.masks[at(int(node.number)), at(select(on_first, grid.tiles[0], grid.tiles[1]))]
         for child, points in ((left_child(index), ~right), (index + node.link, right)):
             firsts = select(on_first, walk.firsts & points, walk.firsts)
             seconds = select(on_first, walk.seconds, walk.seconds & points)

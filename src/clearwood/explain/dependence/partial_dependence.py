@@ -41,7 +41,7 @@ def predict_on_grid(
     # All features after the first make up the second axis together.
     points = [first, *(mesh.ravel() for mesh in np.meshgrid(*others, indexing="ij"))]
     sizes, value_width = (len(first), len(points[1]) if others else 1), model.outputs.value_width
-    routes, right_masks = with_grid_splits(model.routes, list(axes), points)
+    routes, masks = with_grid_splits(model.routes, list(axes), points)
     n_rows, n_trees = features.shape[0], len(model.trees)
     found = np.zeros((n_rows if weights is None else 1, *sizes, value_width))
     size = min(max(n_rows // MIN_TASKS, WALKS_PER_THREAD // n_trees, 1), MAX_TASK_ROWS)
@@ -54,9 +54,7 @@ def predict_on_grid(
             differences = (found[rows] if total is None else total).reshape(-1, value_width)
             factors = NO_WEIGHTS if weights is None else weights[rows]
             for tile, other in product(*(range(-(-length // TILE)) for length in sizes)):
-                add_tile(
-                    routes, block, GridTile(sizes, right_masks, (tile, other), factors, differences)
-                )
+                add_tile(routes, block, GridTile(sizes, masks, (tile, other), factors, differences))
             advance(len(block))
         return 0.0 if total is None else total
 

@@ -18,12 +18,7 @@ from clearwood.growing.builder import TreeBuilder
 from clearwood.growing.lookahead.candidates import best_of_each_column, make_candidate
 from clearwood.growing.sample import root_of
 from clearwood.model.model import Impurity
-from clearwood.model.nodes import (
-    FLAG_BITS,
-    MISSING_MET,
-    MISSING_RIGHT,
-    feature_of,
-)
+from clearwood.model.nodes import FLAG_BITS, MISSING_MET, MISSING_RIGHT, feature_of
 from clearwood.model.thresholds import is_in_range, printed, widened
 from clearwood.model.wording import Condition, condition_at
 from clearwood.runtime.arrays import Array

@@ -125,14 +125,12 @@ def stability(
         condition = view.condition(node)
         values = view.column(condition.column)[view.rows_in(node)]
         same_column = same = np.empty(0)
-        if candidates := by_feature.get(condition.column):
+        if others := by_feature.get(condition.column):
             goes_right = condition.sends_right(values)
-            early = candidates.depths <= depths[node] + LEVELS_LATER
+            early = others.depths <= depths[node] + LEVELS_LATER
             allowed = MAX_DISAGREEMENT * min(goes_right.sum(), (~goes_right).sum())
-            same_column = candidates.resamples[early]
-            same = candidates.resamples[
-                early & (candidates.disagreements(values, goes_right) <= allowed)
-            ]
+            same_column = others.resamples[early]
+            same = others.resamples[early & (others.disagreements(values, goes_right) <= allowed)]
         frequencies = (len(np.unique(resamples)) / n_resamples for resamples in (same, same_column))
         name = view.schema.name(condition.column)
         table.append((node, depths[node], name, split_text(condition), len(values), *frequencies))

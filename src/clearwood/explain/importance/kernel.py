@@ -9,11 +9,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from clearwood.model.nodes import (
-    NO_TERM,
-    feature_of,
-    left_child,
-)
+from clearwood.model.nodes import NO_TERM, feature_of, left_child
 from clearwood.model.prediction.routing import (
     WALKS,
     Block,
@@ -63,7 +59,7 @@ class PermutedBlock(NamedTuple):
 
 
 class Accumulator(Protocol):
-    def add(self, routes: Routes, row: int, variant: int, old: int, new: int) -> None:
+    def on_move(self, routes: Routes, row: int, variant: int, old: int, new: int) -> None:
         """Record that a sample moved from leaf `old` to leaf `new`.
 
         `row` is a position in `PermutedBlock.rows`; `variant` is ``group * n_repeats + repeat``.
@@ -77,7 +73,7 @@ class PredictionDeltas(NamedTuple):
     sums: Array
     n_variants: int
 
-    def add(self, routes: Routes, row: int, variant: int, old: int, new: int) -> None:
+    def on_move(self, routes: Routes, row: int, variant: int, old: int, new: int) -> None:
         add_leaf(routes, new, at(row * self.n_variants + variant), self.sums, 1.0)
         add_leaf(routes, old, at(row * self.n_variants + variant), self.sums, -1.0)
 
@@ -91,7 +87,7 @@ class ErrorDeltas(NamedTuple):
     """(n_samples,) the target value, or the class index."""
     is_classifier: bool
 
-    def add(self, routes: Routes, row: int, variant: int, old: int, new: int) -> None:
+    def on_move(self, routes: Routes, row: int, variant: int, old: int, new: int) -> None:
         y = self.y[at(row)]
         before = leaf_squared_error(routes, old, y, self.is_classifier)
         self.sums[at(variant)] += leaf_squared_error(routes, new, y, self.is_classifier) - before
@@ -110,8 +106,8 @@ def leaf_squared_error(routes: Routes, leaf: int, y: float, is_classifier: bool)
     return error
 
 
-class PendingWalks(NamedTuple):
-    """Queued traversals of permuted samples, each with the arguments of `Accumulator.add`."""
+class WalkQueue(NamedTuple):
+    """Queued traversals of permuted samples, each with the arguments of `Accumulator.on_move`."""
 
     walks: Walks
     rows: Array
@@ -123,7 +119,7 @@ class PendingWalks(NamedTuple):
 
 @kernel
 def diverging_repeats(
-    routes: Routes, block: PermutedBlock, position: int, node: int, went_right: bool
+    routes: Routes, block: PermutedBlock, index: int, node: int, went_right: bool
 ) -> int:
     """Set a bit for each repeat in which the permuted sample goes the other way at `node`."""
     split = routes.nodes[at(node)]
@@ -131,46 +127,46 @@ def diverging_repeats(
     column, width, diverging = feature_of(split), len(block.groups), 0
     is_permuted = block.groups[at(column)] < block.n_groups
     for repeat in range(block.sources.shape[1] if is_permuted else 0):
-        value = block.cells[at(block.sources[at(position), repeat] * width + column)]
+        value = block.cells[at(block.sources[at(index), repeat] * width + column)]
         diverges = goes_right(code, number, value, routes.levels, routes.cases) != went_right
         diverging |= diverges << repeat
     return diverging
 
 
 @kernel
-def queue_permuted_walks(
+def queue_walks(
     routes: Routes,
     block: PermutedBlock,
-    position: int,
+    index: int,
     node: int,
     leaf: int,
-    pending: PendingWalks,
+    queue: WalkQueue,
     count: int,
 ) -> int:
     """Retrace a sample's path to `leaf`, queue the walks that leave it, and return the count."""
-    row, n_repeats, first = block.rows[at(position)], block.sources.shape[1], count
+    row, n_repeats, first = block.rows[at(index)], block.sources.shape[1], count
     while node != leaf:
         # Not `right_child`, whose signed index would cost a test in this hot loop.
         right = node + routes.nodes[at(node)].link
         # In preorder, the right child comes after every leaf on the left.
         went_right = leaf >= right
         group = block.groups[at(feature_of(routes.nodes[at(node)]))]
-        diverging = diverging_repeats(routes, block, position, node, went_right)
-        diverging &= ~pending.diverged[at(group)]
+        diverging = diverging_repeats(routes, block, index, node, went_right)
+        diverging &= ~queue.diverged[at(group)]
         while diverging:
             repeat = trailing_zeros(diverging)
             diverging ^= 1 << repeat
-            pending.diverged[at(group)] |= 1 << repeat
-            packed = pack_permuted(group, block.sources[at(position), at(repeat)], row)
-            pending.walks.nodes[at(count)] = select(went_right, left_child(node), right)
-            pending.walks.rows[at(count)], pending.walks.numbers[at(count)] = packed, count
-            pending.rows[at(count)], pending.old_leaves[at(count)] = position, leaf
-            pending.variants[at(count)] = group * n_repeats + repeat
+            queue.diverged[at(group)] |= 1 << repeat
+            packed = pack_permuted(group, block.sources[at(index), at(repeat)], row)
+            queue.walks.nodes[at(count)] = select(went_right, left_child(node), right)
+            queue.walks.rows[at(count)], queue.walks.numbers[at(count)] = packed, count
+            queue.rows[at(count)], queue.old_leaves[at(count)] = index, leaf
+            queue.variants[at(count)] = group * n_repeats + repeat
             count += 1
         node = select(went_right, right, left_child(node))
     # Clear only the groups that this sample marked, since there may be thousands.
     for walk in range(first, count):
-        pending.diverged[at(permuted_group(pending.walks.rows[at(walk)]))] = 0
+        queue.diverged[at(permuted_group(queue.walks.rows[at(walk)]))] = 0
     return count
 
 
@@ -180,8 +176,8 @@ def permute_in_tree(
     root: int,
     block: PermutedBlock,
     walks: Walks,
-    pending: PendingWalks,
-    accumulator: Accumulator,
+    queue: WalkQueue,
+    sums: Accumulator,
 ) -> None:
     """Traverse the samples in batches, and the queued walks whenever a batch is full."""
     count, n_rows = 0, len(block.rows)
@@ -192,27 +188,26 @@ def permute_in_tree(
             walks.rows[walk] = block.rows[at(first + walk)] * len(block.groups)
         descend(routes, Block(block.cells), walks, n_walks)
         for walk in range(n_walks):
-            position, leaf = first + walk, walks.leaves[walk]
-            count = queue_permuted_walks(routes, block, position, root, leaf, pending, count)
-            if count >= WALKS or position == n_rows - 1:
-                descend(routes, block, pending.walks, count)
+            index, leaf = first + walk, walks.leaves[walk]
+            count = queue_walks(routes, block, index, root, leaf, queue, count)
+            if count >= WALKS or index == n_rows - 1:
+                descend(routes, block, queue.walks, count)
                 for each in range(count):
-                    old, new = pending.old_leaves[each], pending.walks.leaves[each]
-                    accumulator.add(routes, pending.rows[each], pending.variants[each], old, new)
+                    old, new = queue.old_leaves[each], queue.walks.leaves[each]
+                    sums.on_move(routes, queue.rows[each], queue.variants[each], old, new)
                 count = 0
 
 
 @entry
-def accumulate_permutations(routes: Routes, block: PermutedBlock, accumulator: Accumulator) -> None:
-    """Pass every change of leaf, in every tree, to the accumulator."""
+def accumulate_permutations(routes: Routes, block: PermutedBlock, sums: Accumulator) -> None:
+    """Pass every change of leaf, in every tree, to `sums`."""
     # Beyond a batch, one sample can queue a walk for each group and repeat.
     buffers = np.empty((11, WALKS + block.n_groups * block.sources.shape[1]), np.int64)
     walks = Walks(buffers[0], buffers[1], buffers[2], buffers[3])
     others = Walks(buffers[4], buffers[5], buffers[6], buffers[7])
-    pending = PendingWalks(
-        others, buffers[8], buffers[9], buffers[10], np.zeros(block.n_groups + 1, np.int64)
-    )
+    diverged = np.zeros(block.n_groups + 1, np.int64)
+    queue = WalkQueue(others, buffers[8], buffers[9], buffers[10], diverged)
     # Each sample and repeat makes a few walks.
     routes = for_cells(routes, block.cells, 4 * block.sources.size * len(routes.roots))
     for root in routes.roots:
-        permute_in_tree(routes, root, block, walks, pending, accumulator)
+        permute_in_tree(routes, root, block, walks, queue, sums)

@@ -122,18 +122,16 @@ def permutation_importance(
     if needs_only_predictions(estimator, scoring):
         model, features = model_of(estimator), estimator._features(X)
         scorer = Scorer(estimator, scoring, y, features.shape[0], sample_weight)
-        permuter = TreePermuter(
-            model, features, scorer, estimator.n_jobs if n_jobs is None else n_jobs
-        )
+        n_jobs = estimator.n_jobs if n_jobs is None else n_jobs
+        permuter = TreePermuter(model, features, scorer, n_jobs)
     else:
         permuter = TablePermuter(estimator, X, y, scoring, sample_weight, n_jobs)
     groups, n_rows = column_groups(permuter.schema, feature_groups), permuter.n_rows
+    size = sample_size(max_samples, n_rows)
     seed = check_random_state(random_state).randint(np.iinfo(np.int32).max + 1)
     scores: list[list[Any]] = [[] for _ in groups]
     with progress_if_slow("Shuffling columns", len(groups) * n_repeats, verbose) as advance:
-        for rows, sources in permutations(
-            n_rows, sample_size(max_samples, n_rows), n_repeats, seed
-        ):
+        for rows, sources in permutations(n_rows, size, n_repeats, seed):
             if permuter.weights is not None and not permuter.weights[rows].any():
                 raise ValueError("The rows drawn all have a sample_weight of 0. Raise max_samples.")
             found = permuter.scores(rows, sources, list(groups.values()))

@@ -62,13 +62,10 @@ def prediction_deltas(
         part = slice(n_rows * number // n_blocks, n_rows * (number + 1) // n_blocks)
         wanted = np.column_stack([rows[part], sources[part]])
         cells = copy_rows(features, wanted.ravel(), np.empty((wanted.size, width))).ravel()
-        positions = np.arange(wanted.size).reshape(wanted.shape)
-        block = PermutedBlock(
-            cells, positions[:, 0].copy(), positions[:, 1:].copy(), numbers, len(groups)
-        )
-        accumulate_permutations(
-            model.routes, block, PredictionDeltas(deltas[part].reshape(-1, value_width), n_variants)
-        )
+        index = np.arange(wanted.size).reshape(wanted.shape)
+        block = PermutedBlock(cells, index[:, 0].copy(), index[:, 1:].copy(), numbers, len(groups))
+        sums = PredictionDeltas(deltas[part].reshape(-1, value_width), n_variants)
+        accumulate_permutations(model.routes, block, sums)
 
     run_tasks(permute_block, n_blocks, threads)
     return deltas
@@ -87,9 +84,8 @@ def permuted_scores(
     baseline = predict_values(model, features.take(rows), n_jobs)
     step = max(1, MAX_BATCH_VALUES // (sources.size * model.outputs.value_width))
     for first in range(0, len(groups), step):
-        deltas = prediction_deltas(
-            model, features, rows, sources, groups[first : first + step], n_jobs
-        )
+        batch = groups[first : first + step]
+        deltas = prediction_deltas(model, features, rows, sources, batch, n_jobs)
         for group in deltas.transpose(1, 2, 0, 3):
             yield [score(baseline + delta / len(model.trees), rows) for delta in group]
         del deltas, group
@@ -142,9 +138,8 @@ class TablePermuter:
         return self.scorer(self.estimator, table, y, **weights)
 
     def scores_of_group(self, rows: Array, sources: Array, columns: list[int]) -> list[Any]:
-        return [
-            self.score(permuted_table(self.table, rows, each, columns), rows) for each in sources.T
-        ]
+        tables = (permuted_table(self.table, rows, each, columns) for each in sources.T)
+        return [self.score(table, rows) for table in tables]
 
     def scores(self, rows: Array, sources: Array, groups: list[list[int]]) -> Iterator[list[Any]]:
         jobs = (delayed(self.scores_of_group)(rows, sources, columns) for columns in groups)

@@ -7,6 +7,7 @@ from clearwood.explain.arguments import (
     check_limit,
     checked_count,
     class_labels,
+    class_text,
     feature_labels,
     tree_model,
 )
@@ -81,8 +82,7 @@ def export_text(
         values = statistics.values[node]
         if not classes:
             return f"value: {numbers_text(values, decimals)}"
-        chosen = zip(classes, model.outputs.verdicts(values[None]), strict=True)
-        predicted = "class: " + ", ".join(labels[index[0]] for labels, index in chosen)
+        predicted = "class: " + class_text(classes, model.outputs.verdicts(values[None]), 0)
         weights = numbers_text(values * statistics.weights[node], decimals)
         return f"weights: {weights} {predicted}" if show_weights else predicted
 

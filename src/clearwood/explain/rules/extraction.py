@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from clearwood.data.features import Features
-from clearwood.explain.arguments import class_labels, feature_labels, tree_model
+from clearwood.explain.arguments import class_labels, class_text, feature_labels, tree_model
 from clearwood.explain.rules.constraints import Path, extended
 from clearwood.explain.shap.reasons import decimals_for
 from clearwood.model.model import Impurity, Model
@@ -196,13 +196,10 @@ class RuleWriter:
         if not self.classes:
             spread = float(self.statistics.impurities[node])
             spread = spread**0.5 if self.model.impurity == Impurity.SQUARED_ERROR else spread
-            prediction_text = ", ".join(
-                quantity(value, spread) for value in self.statistics.values[node]
-            )
+            text = ", ".join(quantity(value, spread) for value in self.statistics.values[node])
             finding = f"{SPREADS[self.model.impurity]} {quantity(spread)}"
         else:
-            chosen = zip(self.classes, self.predicted, strict=True)
-            prediction_text = ", ".join(labels[predicted[node]] for labels, predicted in chosen)
+            text = class_text(self.classes, self.predicted, node)
             rate = self.rate(node)
             finding = f"{percent(rate)} right"
         if self.positive is not None:
@@ -217,7 +214,7 @@ class RuleWriter:
         by_output = self.predictions[node].tolist()
         prediction = tuple(by_output) if len(by_output) > 1 else by_output[0]
         figures = rows, share, rate, positive_rate, spread, node
-        return Rule(conditions, prediction, *figures, prediction_text, evidence, path, self.read)
+        return Rule(conditions, prediction, *figures, text, evidence, path, self.read)
 
 
 def extract_rules(

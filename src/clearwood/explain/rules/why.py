@@ -84,19 +84,13 @@ def path_lines(
         opening = "" if group_of[column] == schema.name(column) else f"{group_of[column]}: "
         text = condition_text(constraint, values[column], writer.model, schema)
         met.setdefault(opening or group_of[column], [opening]).append(text)
-    lines = [
-        f"{rule.prediction_text}, because:"
-        if path
-        else f"{rule.prediction_text}, as for every row."
-    ]
+    lines = [rule.prediction_text + (", because:" if path else ", as for every row.")]
     lines += [f"- {opening}{' and '.join(texts)}" for opening, *texts in met.values()]
     lines.append(f"In training: {rule.evidence}.")
     if towards is not None:
-        probabilities, labels = predict_values(writer.model, features), list(chain(*writer.classes))
-        for (index,) in explained_indices(writer.model.outputs, probabilities, towards):
-            lines.append(
-                f"The probability of {labels[index]} is {percent(probabilities[0, index])}."
-            )
+        proba, labels = predict_values(writer.model, features), list(chain(*writer.classes))
+        for (index,) in explained_indices(writer.model.outputs, proba, towards):
+            lines.append(f"The probability of {labels[index]} is {percent(proba[0, index])}.")
     return lines
 
 

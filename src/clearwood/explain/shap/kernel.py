@@ -23,13 +23,7 @@ import numpy as np
 from scipy.special import roots_sh_legendre
 
 from clearwood.explain.shap.node_covers import NodeCovers
-from clearwood.model.nodes import (
-    NO_TERM,
-    feature_of,
-    is_leaf,
-    left_child,
-    right_child,
-)
+from clearwood.model.nodes import NO_TERM, feature_of, is_leaf, left_child, right_child
 from clearwood.model.prediction.routing import Routes, goes_right
 from clearwood.runtime.arrays import Array, aligned_zeros, at
 from clearwood.runtime.compiling import entry, kernel
@@ -46,11 +40,7 @@ PATH_NODE = np.dtype(
         ("cover", np.float64),  # c
         ("sign", np.float64),  # of the residual of samples that go to the side being visited
         ("cover_below", np.float64),  # c for the next split on this feature
-        (
-            "strides",
-            np.int64,
-            2,
-        ),  # from sample to sample in each side's means; 0 if all have one mean
+        ("strides", np.int64, 2),  # between samples in each side's means; 0 if all have one mean
     ]
 )
 LEFT, RIGHT = 0, 1
@@ -110,119 +100,102 @@ def offset(path: ShapPath, plane: int, point: int) -> int:
 
 @kernel
 def push_node(
-    routes: Routes,
-    covers: NodeCovers,
-    block: Array,
-    path: ShapPath,
-    count: int,
-    level: int,
-    node: int,
+    routes: Routes, covers: NodeCovers, block: Array, path: ShapPath, n: int, level: int, node: int
 ) -> None:
     """Put an internal node on the path, and compute each sample's residual there."""
     split = routes.nodes[at(node)]
     code, number = split.code, split.number
-    column, fraction = feature_of(split), covers.right_fractions[at(node)]
+    column, p = feature_of(split), covers.right_fractions[at(node)]
     earlier, path.last_levels[at(column)] = path.last_levels[at(column)], level
     step, sign = path.steps[at(level)], path.steps[at(earlier)].sign
     step.node, step.column, step.earlier, step.side = node, column, earlier, LEFT
-    step.fraction, step.cover = fraction, path.steps[at(earlier)].cover_below
-    for row in range(count):
+    step.fraction, step.cover = p, path.steps[at(earlier)].cover_below
+    for row in range(n):
         value = block[at(path.rows[row]), at(column)]
         right = goes_right(code, number, value, routes.levels, routes.cases)
         on_path = sign * path.residuals[at(earlier), row] > 0
-        path.residuals[at(level), row] = (right - fraction) * on_path
+        path.residuals[at(level), row] = (right - p) * on_path
 
 
 @kernel
-def pass_down(path: ShapPath, count: int, level: int) -> None:
+def pass_down(path: ShapPath, n: int, level: int) -> None:
     """Compute the probability of reaching the child being visited."""
     step = path.steps[at(level)]
     step.sign = 2.0 * step.side - 1
-    fraction = (1 - step.side) + step.sign * step.fraction
-    step.cover_below = step.cover * fraction
+    p = (1 - step.side) + step.sign * step.fraction
+    step.cover_below = step.cover * p
     for point in range(0, len(path.points), WIDTH):
         t = load(path.points, point)
         ratio = step.sign * t / (t + step.cover * (1.0 - t))
         here, below = offset(path, level, point), offset(path, level + 1, point)
-        for row in range(count):
-            probability = fraction + path.residuals[at(level), row] * ratio
-            store(
-                path.reach, below + WIDTH * row, probability * load(path.reach, here + WIDTH * row)
-            )
+        for row in range(n):
+            p_child = p + path.residuals[at(level), row] * ratio
+            store(path.reach, below + WIDTH * row, p_child * load(path.reach, here + WIDTH * row))
 
 
 @kernel
-def pass_up(path: ShapPath, count: int, level: int) -> None:
+def pass_up(path: ShapPath, n: int, level: int) -> None:
     """Add to the integral of the node's feature, and pass the node's mean to its parent."""
     step, parent = path.steps[at(level)], path.steps[at(level - 1)]
-    fraction, left_stride, right_stride = step.fraction, step.strides[LEFT], step.strides[RIGHT]
+    p, left_stride, right_stride = step.fraction, step.strides[LEFT], step.strides[RIGHT]
     first = step.column * len(path.rows) * WIDTH
     for point in range(0, len(path.points), WIDTH):
         t = load(path.points, point)
         inverse = 1.0 / (t + step.cover * (1.0 - t))
         ratio, factor = t * inverse, load(path.weights, point) * step.cover * inverse * inverse
-        lefts, rights = (
-            offset(path, 2 * level + LEFT, point),
-            offset(path, 2 * level + RIGHT, point),
-        )
+        lefts = offset(path, 2 * level + LEFT, point)
+        rights = offset(path, 2 * level + RIGHT, point)
         reach, means = offset(path, level, point), offset(path, 2 * level - 2 + parent.side, point)
-        for row in range(count):
-            residual, left = (
-                path.residuals[at(level), row],
-                load(path.means, lefts + left_stride * row),
-            )
+        for row in range(n):
+            residual = path.residuals[at(level), row]
+            left = load(path.means, lefts + left_stride * row)
             difference = load(path.means, rights + right_stride * row) - left
             derivative = residual * factor * load(path.reach, reach + WIDTH * row) * difference
             total = first + WIDTH * path.rows[row]
             store(path.integrals, total, load(path.integrals, total) + derivative)
-            store(
-                path.means, means + WIDTH * row, left + (fraction + residual * ratio) * difference
-            )
+            store(path.means, means + WIDTH * row, left + (p + residual * ratio) * difference)
     parent.strides[parent.side] = WIDTH
     path.last_levels[at(step.column)] = step.earlier
 
 
 @kernel
-def leaf_value(routes: Routes, leaf: int, value_index: int) -> float:
+def leaf_value(routes: Routes, leaf: int, index: int) -> float:
     """Look up one of a leaf's sparse values; it is 0 if absent."""
     record = routes.nodes[at(leaf)]
-    while ~record.code != value_index and record.link != NO_TERM:
+    while ~record.code != index and record.link != NO_TERM:
         record = routes.terms[at(record.link)]
-    return record.number * (~record.code == value_index)
+    return record.number * (~record.code == index)
 
 
 @kernel
 def explain_tree(
-    routes: Routes,
-    covers: NodeCovers,
-    block: Array,
-    path: ShapPath,
-    count: int,
-    root: int,
-    value_index: int,
+    routes: Routes, covers: NodeCovers, block: Array, path: ShapPath, n: int, root: int, index: int
 ) -> None:
-    """Visit only the subtrees that store this value: the others are like leaves of value 0."""
+    """Add one tree's integrals for the first `n` of `path.rows`, and one value `index`.
+
+    Subtrees that do not store that value are skipped, like leaves of value 0.
+    """
     for point in range(0, len(path.points), WIDTH):
-        for row in range(count):
+        for row in range(n):
             store(path.reach, offset(path, 1, point) + WIDTH * row, spread(1.0))
     level, node = 0, root
     while True:
         at_leaf, step = is_leaf(routes.nodes[at(node)]), path.steps[at(level)]
-        if not at_leaf and covers.value_masks[at(node)] >> (value_index & 63) & 1:
+        if not at_leaf and covers.value_masks[at(node)] >> (index & 63) & 1:
             if level:
-                pass_down(path, count, level)
+                pass_down(path, n, level)
             level += 1
-            push_node(routes, covers, block, path, count, level, node)
+            push_node(routes, covers, block, path, n, level, node)
             node = left_child(node)
             continue
         # This side of the node ends here, with one mean for all samples.
-        value = leaf_value(routes, node, value_index) if at_leaf else 0.0
+        value = leaf_value(routes, node, index) if at_leaf else 0.0
         for point in range(0, len(path.points), WIDTH):
             store(path.means, offset(path, 2 * level + step.side, point), spread(value))
         step.strides[step.side] = 0
         # Finish the nodes whose two sides are done, and turn right at the next one up.
         while level and path.steps[at(level)].side == RIGHT:
-            pass_up(path, count, level)
+            pass_up(path, n, level)
             level -= 1
         if not level:
             return
@@ -236,15 +209,15 @@ def explain_block(
     covers: NodeCovers,
     block: Array,
     skipped: Array,
-    value_index: int,
+    index: int,
     path: ShapPath,
 ) -> None:
     """Add every tree's integrals to `path.integrals`, but for any ``skipped[tree, row]``."""
     compile_small()
     for tree in range(len(routes.roots)):
-        count = 0
+        n = 0
         for row in range(len(block)):
-            path.rows[count] = row
-            count += len(skipped) == 0 or not skipped[tree, row]
-        if count:
-            explain_tree(routes, covers, block, path, count, routes.roots[tree], value_index)
+            path.rows[n] = row
+            n += len(skipped) == 0 or not skipped[tree, row]
+        if n:
+            explain_tree(routes, covers, block, path, n, routes.roots[tree], index)

@@ -6,14 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from clearwood.model.model import Model
-from clearwood.model.nodes import (
-    NO_TERM,
-    feature_of,
-    is_internal,
-    is_leaf,
-    left_child,
-    right_child,
-)
+from clearwood.model.nodes import NO_TERM, feature_of, is_internal, is_leaf, left_child, right_child
 from clearwood.model.prediction.routing import Routes, add_leaf
 from clearwood.model.statistics import parents_and_depths
 from clearwood.runtime.arrays import Array, at
@@ -59,10 +52,8 @@ def fill_covers(routes: Routes, tree: int, leaf_weights: Array, covers: NodeCove
         node = root + index
         if is_leaf(routes.nodes[node]):
             leaves -= 1
-            weights[index], covers.value_masks[node] = (
-                leaf_weights[leaves],
-                leaf_value_mask(routes, node),
-            )
+            weights[index] = leaf_weights[leaves]
+            covers.value_masks[node] = leaf_value_mask(routes, node)
             add_leaf(routes, node, tree, covers.means, weights[index] / total)
         else:
             left, right = left_child(node), right_child(routes.nodes, node)

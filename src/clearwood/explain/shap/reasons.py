@@ -159,9 +159,7 @@ def top_reasons(
     named, is_probability = list(groups.items()), outputs.classes is not None
     for group in np.unique(chosen[chosen >= 0]):
         cells = np.nonzero(chosen == group)
-        endings = [
-            f" ({amount_text(amount, is_probability)})" for amount in amounts[cells].tolist()
-        ]
+        endings = [f" ({amount_text(one, is_probability)})" for one in amounts[cells].tolist()]
         facts = fact_texts(named[group], rows[cells[0]], schema)
         reasons[cells] = facts + np.array(endings, object)
     return reasons

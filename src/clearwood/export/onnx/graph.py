@@ -9,12 +9,7 @@ import numpy as np
 from clearwood.data.schema import Kind, Schema
 from clearwood.estimators.base import model_of
 from clearwood.export.levels import LabelType, check_text, typed_classes, typed_levels
-from clearwood.export.onnx.trees import (
-    FIRST_LEVEL_CODE,
-    MISSING_CODE,
-    UNSEEN_CODE,
-    tree_attributes,
-)
+from clearwood.export.onnx.trees import FIRST_LEVEL_CODE, MISSING_CODE, UNSEEN_CODE, tree_attributes
 from clearwood.model.model import Model
 from clearwood.model.statistics import parents_and_depths
 from clearwood.runtime.arrays import Array
@@ -203,16 +198,12 @@ def class_tensor(classes: tuple[Array, ...]) -> Array:
 def add_classes(graph: GraphBuilder, model: Model, means: str, classes: tuple[Array, ...]) -> None:
     outputs, labels = model.outputs, class_tensor(classes)
     several, has_costs = outputs.count > 1, outputs.costs is not None
-    probabilities = [
-        graph.columns(means, run) if several or has_costs else means for run in outputs.slots
-    ]
+    probas = [graph.columns(means, run) if several or has_costs else means for run in outputs.slots]
     if has_costs:
         index = graph.apply("Gather", means, graph.constant(outputs.value_width), axis=1)
         indices = [graph.apply("Cast", index, to=TensorProto.INT64)]
     else:
-        indices = [
-            graph.apply("ArgMax", one, axis=1, keepdims=int(several)) for one in probabilities
-        ]
+        indices = [graph.apply("ArgMax", one, axis=1, keepdims=int(several)) for one in probas]
     chosen = [
         graph.apply("Gather", graph.constant(labels[run]), index)
         for run, index in zip(outputs.slots, indices, strict=True)
@@ -223,7 +214,7 @@ def add_classes(graph: GraphBuilder, model: Model, means: str, classes: tuple[Ar
         graph.output(joined, "prediction", element, [ROWS, outputs.count])
     else:
         graph.output(chosen[0], "prediction", element, [ROWS])
-    for output, value in enumerate(probabilities):
+    for output, value in enumerate(probas):
         name = f"probabilities_{output}" if several else "probabilities"
         graph.output(value, name, TensorProto.DOUBLE, [ROWS, len(classes[output])])
 
@@ -255,7 +246,7 @@ def to_onnx(model: Any) -> onnx.ModelProto:
     Returns
     -------
     onnx.ModelProto
-        Its outputs are ``prediction`` and, for a classifier, ``probabilities``, shaped as
+        Its outputs are ``prediction`` and, for a classifier, ``probas``, shaped as
         `predict` and `predict_proba` shape them. An output whose name a feature has
         gains an underscore.
 

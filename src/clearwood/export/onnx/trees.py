@@ -47,9 +47,8 @@ def layers(leaves: Leaves) -> Iterator[LeafLayer]:
     outputs = leaves.model.outputs
     if outputs.costs is not None:
         indices = np.full(len(leaves), outputs.value_width)
-        yield LeafLayer(
-            np.arange(len(leaves)), indices, leaves.predicted_classes()[0].astype(np.float64)
-        )
+        predicted = leaves.predicted_classes()[0].astype(np.float64)
+        yield LeafLayer(np.arange(len(leaves)), indices, predicted)
 
 
 def copies_for(

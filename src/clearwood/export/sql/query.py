@@ -14,10 +14,7 @@ from clearwood.export.sql.columns import ColumnReader
 from clearwood.export.sql.dialects import Dialect, dialect_named
 from clearwood.export.sql.trees import INDENT, CaseWriter, PredicateWriter
 from clearwood.model.model import Model
-from clearwood.model.nodes import (
-    feature_of,
-    is_internal,
-)
+from clearwood.model.nodes import feature_of, is_internal
 
 # Up to this many splits a query is laid out for people; beyond, for the database.
 MAX_READABLE_SPLITS = 500
@@ -172,10 +169,8 @@ class QueryWriter:
         """A single tree's leaves hold the very classes, which also serves for costs."""
         results = []
         if self.model.outputs.classes:
-            predicted = zip(
-                self.writer.leaves.predicted_classes(), self.class_constants(), strict=True
-            )
-            results = [self.writer.cases(found, labels.__getitem__) for found, labels in predicted]
+            pairs = zip(self.writer.leaves.predicted_classes(), self.class_constants(), strict=True)
+            results = [self.writer.cases(found, labels.__getitem__) for found, labels in pairs]
         return [case for (case,) in results + self.value_cases()]
 
     def as_columns(self, cases: list[list[str]], carried: list[str]) -> list[list[str]]:

@@ -15,13 +15,7 @@ from clearwood.export.levels import listed_levels
 from clearwood.export.sql.columns import ColumnReader
 from clearwood.export.sql.dialects import Dialect
 from clearwood.model.model import Model
-from clearwood.model.nodes import (
-    FLAG_BITS,
-    MISSING_RIGHT,
-    UNSEEN_RIGHT,
-    left_child,
-    right_child,
-)
+from clearwood.model.nodes import FLAG_BITS, MISSING_RIGHT, UNSEEN_RIGHT, left_child, right_child
 from clearwood.runtime.arrays import Array
 
 INDENT = "    "
@@ -58,7 +52,7 @@ class PredicateWriter:
         return f"{name} IS NULL" if takes_missing else f"{name} IS NOT NULL"
 
 
-class WhenClause(NamedTuple):
+class When(NamedTuple):
     """A split as a WHEN. Each outcome is another split's index, or a constant."""
 
     predicate: str
@@ -93,13 +87,11 @@ class CaseWriter:
         left, right = left_child(splits), right_child(leaves.nodes, splits)
         enters_right = sizes[right] < sizes[left]
         then, otherwise = np.where(enters_right, [right, left], [left, right])
-        arguments = records["code"].tolist(), records["number"].tolist(), enters_right.tolist()
-        whens = list(
-            map(WhenClause, map(self.predicate, *arguments), outcomes(then), outcomes(otherwise))
-        )
+        sides = records["code"].tolist(), records["number"].tolist(), enters_right.tolist()
+        whens = list(map(When, map(self.predicate, *sides), outcomes(then), outcomes(otherwise)))
         return [self.expression(whens, outcome, 1) for outcome in outcomes(self.roots)]
 
-    def expression(self, whens: list[WhenClause], outcome: int | str, nesting: int) -> str:
+    def expression(self, whens: list[When], outcome: int | str, nesting: int) -> str:
         if isinstance(outcome, str):
             return outcome
         before_end = "\n" + INDENT * (nesting + 1) if self.indent else " "
@@ -108,7 +100,7 @@ class CaseWriter:
         return f"CASE{before_clause}{clauses}{before_end}END"
 
     def clauses(
-        self, whens: list[WhenClause], outcome: int | str, nesting: int, given: str
+        self, whens: list[When], outcome: int | str, nesting: int, given: str
     ) -> Iterator[str]:
         """Follow one path. Where no more nesting is allowed, repeat what is `given` instead."""
         while not isinstance(outcome, str):
