@@ -3,6 +3,7 @@ from math import comb
 
 import numpy as np
 import pytest
+import shap
 from scipy.sparse import csr_array
 from sklearn import ensemble
 from sklearn.datasets import load_diabetes, load_wine
@@ -50,7 +51,9 @@ def brute_force(model, number, row):
 @pytest.mark.parametrize(
     "target", ["number", "numbers", "two classes", "four classes", "two outputs"]
 )
-def test_values_equal_brute_force_with_categories_gaps_and_unseen_levels(mixed, forest_for, target):
+def test_values_equal_brute_force_with_categories_missing_values_and_unseen_levels(
+    mixed, forest_for, target
+):
     forest = forest_for(target, n_estimators=2, max_depth=7)
     rows = mixed[0].iloc[:9].copy()
     rows.loc[0, "town"], rows.loc[1, "colour"], rows.loc[2, "size"] = "new", "pink", np.nan
@@ -67,7 +70,6 @@ def test_values_equal_brute_force_with_categories_gaps_and_unseen_levels(mixed, 
     [(ensemble.RandomForestClassifier, load_wine), (ensemble.ExtraTreesRegressor, load_diabetes)],
 )
 def test_values_equal_those_of_shap_on_a_converted_forest(kind, load):
-    shap = pytest.importorskip("shap")
     X, y = load(return_X_y=True)
     theirs = kind(10, random_state=0).fit(X, y)
     expected, found = shap.TreeExplainer(theirs)(X[:40]), shap_values(from_sklearn(theirs), X[:40])
