@@ -12,6 +12,7 @@ import pytest
 from sklearn.metrics import accuracy_score, confusion_matrix, roc_auc_score
 
 from clearwood import build_report, read_table
+from clearwood.growing import builder
 from clearwood.report import diagnostics, importance
 from clearwood.workflow import recipes
 

@@ -18,10 +18,10 @@ from clearwood.runtime.files import checked_destination, replacing
 from clearwood.table import FileReading, ReadOptions, Table, read_file
 from clearwood.table.names import settle_names
 from clearwood.table.typed import reading_of
-from clearwood.workflow.column_roles import with_spelt_values
 from clearwood.workflow.experiment import Experiment
 from clearwood.workflow.plain import Data
-from clearwood.workflow.problem import ProblemOptions, make_problem
+from clearwood.workflow.problem import ProblemOptions, make_problem, resolved
+from clearwood.workflow.text_columns import parse_text_columns, with_columns
 
 # A smaller table is done before anyone would wonder.
 CELLS_WORTH_PROGRESS = 100_000
@@ -78,8 +78,8 @@ class Report:
         return "\n".join([said["title"], said["headline"], *said["summary"], *said["cautions"]])
 
 
-def table_of_frame(frame: Any, labels: Sequence[str] = ()) -> Table:
-    """Type the columns as the estimators would, but for those named as `labels`."""
+def table_of_frame(frame: Any, options: ProblemOptions) -> Table:
+    """Give types to columns of Python objects, and to a target whose text is all numbers."""
     if not isinstance(frame, pd.DataFrame):
         if not hasattr(frame, "to_pandas"):
             raise TypeError(
@@ -93,10 +93,9 @@ def table_of_frame(frame: Any, labels: Sequence[str] = ()) -> Table:
     for name in frame.columns[frame.dtypes == "object"]:
         if convert := CONVERSIONS.get(pd.api.types.infer_dtype(frame[name])):
             frame[name] = convert(frame[name])
-    as_typed = {str(name).strip() for name in ([labels] if isinstance(labels, str) else labels)}
-    for name in frame:
-        if name.strip() not in as_typed:
-            frame[name] = with_spelt_values(frame[name])
+    options = resolved(options, frame, "the table")
+    if options.target not in options.categorical:
+        frame = with_columns(frame, parse_text_columns(frame, [options.target]))
     columns = [reading_of(name, values) for name, values in frame.items()]
     return Table(frame, FileReading("", "frame", columns, remarks))
 
@@ -180,4 +179,4 @@ def build_report(
         return report_on(read_file(table, read_options), options, Path(table), verbose)
     if reading:
         raise ValueError(f"{next(iter(reading))} says how to read a file, but this is a table.")
-    return report_on(table_of_frame(table, categorical), options, None, verbose)
+    return report_on(table_of_frame(table, options), options, None, verbose)

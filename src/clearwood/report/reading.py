@@ -5,8 +5,10 @@ import re
 from clearwood.data.schema import Kind
 from clearwood.estimators.base import model_of
 from clearwood.table import FileReading, Table
+from clearwood.table.typed import kind_of
 from clearwood.workflow.experiment import Experiment
 from clearwood.workflow.plain import Data
+from clearwood.workflow.text_columns import with_columns
 
 # These remarks quote only names, units and the spellings of a missing value.
 QUOTES_NO_CELL = re.compile(
@@ -34,8 +36,10 @@ def without_cells(remark: str) -> str:
 
 
 def columns_read(experiment: Experiment, table: Table) -> list[Data]:
-    problem, schema, frame = experiment.problem, model_of(experiment.forest).schema, table.frame
-    kinds = dict(zip(problem.X, (Kind(kind).name.lower() for kind in schema.kinds), strict=True))
+    problem, schema = experiment.problem, model_of(experiment.forest).schema
+    frame = with_columns(table.frame, problem.parsed)
+    kinds: Data = {name: kind_of(column) for name, column in problem.parsed.items()}
+    kinds |= zip(problem.X, (Kind(kind).name.lower() for kind in schema.kinds), strict=True)
     missing = frame.isna().sum()
     return [
         {

@@ -5,10 +5,6 @@ import re
 import numpy as np
 import pandas as pd
 
-from clearwood.data.columns import label_column
-from clearwood.data.schema import Kind
-from clearwood.data.text import values_if_spelt
-
 # Text with more values than this, most of them unique, names rows instead of describing them.
 MAX_LABELS_OF_NAMES = 15
 NEARLY_UNIQUE = 0.9
@@ -54,24 +50,6 @@ def is_whole(column: pd.Series) -> bool:
 
 def is_int64(column: pd.Series) -> bool:
     return is_whole(column) and bool(column.dropna().between(-(2**63), 2**63, "left").all())
-
-
-def with_spelt_values(column: pd.Series) -> pd.Series:
-    """Convert text that spells numbers or dates, once for all the folds."""
-    is_plain_text = is_text(column) and not isinstance(column.dtype, pd.CategoricalDtype)
-    if not is_plain_text or reason_unusable(column):
-        return column
-    try:
-        read = values_if_spelt(label_column(column))
-    except ValueError as error:
-        raise ValueError(f'Cannot read the column "{column.name}": {error}.') from None
-    if read.labels is not None:
-        return column
-    values = pd.Series(read.values, column.index, name=column.name)
-    if read.kind == Kind.NUMBER:
-        return values
-    moments = values.mul(1e6).round().astype("datetime64[us]")
-    return moments.dt.tz_localize(read.time_zone)
 
 
 def name_words(column: pd.Series) -> str:

@@ -23,6 +23,7 @@ from clearwood.workflow.column_roles import (
 )
 from clearwood.workflow.groups import checked_groups, group_numbers, record_numbers, time_ranks
 from clearwood.workflow.target import CLASSIFICATION, REGRESSION, read_target
+from clearwood.workflow.text_columns import parse_text_columns, with_columns
 
 IGNORED = "ignored on request"
 MIN_ROWS = 8
@@ -71,6 +72,8 @@ class Problem:
     """The predictors whose values may name individuals."""
     left_out: dict[str, str]
     """The reason for each column that is not a predictor."""
+    parsed: dict[str, pd.Series]
+    """The table's columns of text that were parsed as numbers or dates, for all its rows."""
     rows_without_target: int
     rows_without_time: int
 
@@ -103,9 +106,7 @@ class Problem:
         return pd.factorize(self.records if self.groups is None else self.groups)[0]
 
     def with_column(self, name: str, values: Any) -> "Problem":
-        X = self.X.copy(deep=False)
-        X[name] = values
-        return replace(self, X=X)
+        return replace(self, X=with_columns(self.X, {name: values}))
 
     def without(self, name: str) -> "Problem":
         return replace(self, X=self.X.drop(columns=name))
@@ -199,6 +200,9 @@ def make_problem(
     """Choose the rows and the predictors, and read the target. `source` is for errors."""
     options = resolved(options, frame, source)
     target, group, time = options.target, options.group, options.time
+    names = [name for name in frame if name != target and name not in options.categorical]
+    parsed = parse_text_columns(frame, names, options.ignore)
+    frame = with_columns(frame, parsed)
     has_target = frame[target].notna().to_numpy()
     known = has_target if time is None else has_target & frame[time].notna().to_numpy()
     if known.sum() < MIN_ROWS:
@@ -239,6 +243,7 @@ def make_problem(
         entities=repeated_entities([X[name] for name in private], kept, left_out),
         private=frozenset(private),
         left_out=left_out,
+        parsed=parsed,
         rows_without_target=int((~has_target).sum()),
         rows_without_time=int((has_target & ~known).sum()),
     )

@@ -10,6 +10,7 @@ from clearwood.runtime.arrays import Array
 from clearwood.workflow.column_roles import is_number, reason_to_leave_out
 from clearwood.workflow.problem import Problem, ProblemOptions, make_problem
 from clearwood.workflow.splits import sample_rows
+from clearwood.workflow.text_columns import parse_text_columns, with_columns
 
 # A file's column with no more values than this shows each of them to the client.
 FEW_VALUES = 30
@@ -41,7 +42,8 @@ def _first_rows_of_values(column: pd.Series) -> Array:
 def _sample_file(file: Any, rows: Array) -> FileSample:
     frame = file.read()
     firsts = np.unique(np.concatenate([_first_rows_of_values(frame[name]) for name in frame]))
-    reasons = {name: reason_to_leave_out(frame[name]) for name in frame if is_number(frame[name])}
+    typed = with_columns(frame, parse_text_columns(frame, frame, unused=frame))
+    reasons = {name: reason_to_leave_out(typed[name]) for name in typed if is_number(typed[name])}
     serial = {name: reason for name, reason in reasons.items() if reason}
     return FileSample(frame.iloc[rows], frame.iloc[firsts], frame.count(), serial)
 

@@ -16,6 +16,7 @@ from clearwood.workflow.column_roles import is_int64, is_number
 from clearwood.workflow.fit.folder_sample import joined
 from clearwood.workflow.problem import Problem, ProblemOptions, as_categories
 from clearwood.workflow.splits import QUARTERS, sample_rows
+from clearwood.workflow.text_columns import parse_as
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,8 @@ class Reader:
     predictors: list[str]
     categories: list[str]
     """The predictors that are labels, even in a file where their text spells numbers."""
+    parsed: dict[str, Any]
+    """The dtype of each predictor that is parsed from text."""
     classes: Array | None
     threshold: float | None
     by_chance: bool
@@ -36,7 +39,10 @@ class Reader:
         by_chance = problem.X.duplicated().any() and len(set(problem.records)) == len(problem.y)
         columns = list(problem.X)
         labels = list(problem.X.select_dtypes("category"))
-        return cls(problem.options, columns, labels, problem.classes, problem.threshold, by_chance)
+        parsed = {name: problem.X[name].dtype for name in columns if name in problem.parsed}
+        return cls(
+            problem.options, columns, labels, parsed, problem.classes, problem.threshold, by_chance
+        )
 
     def truth(self, column: pd.Series) -> Array:
         """Turn a file's target column into the problem's numbers or classes."""
@@ -70,6 +76,8 @@ class Reader:
         frame[target] = self.truth(frame[target])
         for name in self.categories:
             frame[name] = as_categories(frame[name])
+        for name, dtype in self.parsed.items():
+            frame[name] = parse_as(frame[name], dtype)
         return frame
 
     def units(self, frame: pd.DataFrame, number: int) -> Array:

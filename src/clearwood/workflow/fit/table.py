@@ -6,7 +6,7 @@ from typing import Any
 
 from clearwood.estimators.base import model_of
 from clearwood.estimators.ensemble import Forest
-from clearwood.table import ColumnReading, Table
+from clearwood.table import ColumnReading, Table, reading_for
 from clearwood.workflow.fit.folder import fit_on_cluster
 from clearwood.workflow.fit.overrides import recipe_for
 from clearwood.workflow.fit.settings import FOREST, unfitted
@@ -79,7 +79,7 @@ def fit_table(
     features = estimator._features(columns_of(estimator, problem.X))
     readings = {column.name: column for column in table.reading.columns}
     columns = [readings[name] for name in estimator.feature_names_in_]
-    estimator.origin_ = _origin_of(problem, columns, BloomFilter.of(features)).to_dict()
+    _set_origin(estimator, problem, columns, BloomFilter.of(features))
     return Fit(estimator, len(problem.y), problem, recipe, scores)
 
 
@@ -95,11 +95,17 @@ def fit_folder(
     unfitted(FOREST, True, parameters)
     found = fit_on_cluster(folder, options, parameters | {"verbose": int(verbose)}, scheduler)
     forest, problem = found.forest, found.problem
-    forest.origin_ = _origin_of(problem, typed_readings(model_of(forest)), None).to_dict()
+    _set_origin(forest, problem, typed_readings(model_of(forest)), None)
     return Fit(forest, found.n_rows, problem, recipe_for(FOREST, parameters), found.scores)
 
 
-def _origin_of(
-    problem: Problem, columns: list[ColumnReading], bloom_filter: BloomFilter | None
-) -> Origin:
-    return Origin(columns, problem.target, problem.positive, problem.threshold, bloom_filter)
+def _set_origin(
+    estimator: Any, problem: Problem, columns: list[ColumnReading], bloom_filter: BloomFilter | None
+) -> None:
+    for position, column in enumerate(columns):
+        # As if it had been fitted on the text, the model will parse it, in SQL too.
+        if column.name in problem.parsed:
+            columns[position] = reading_for(column.name, "text")
+            model_of(estimator).schema.from_text.add(position)
+    origin = Origin(columns, problem.target, problem.positive, problem.threshold, bloom_filter)
+    estimator.origin_ = origin.to_dict()

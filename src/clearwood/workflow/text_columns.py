@@ -1,0 +1,70 @@
+"""Parsing numbers and ISO dates that are stored as text, once for all the folds."""
+
+from collections.abc import Container, Iterable
+
+import pandas as pd
+
+from clearwood.data.columns import Column, label_column
+from clearwood.data.schema import Kind
+from clearwood.data.text import as_values, values_if_spelt
+from clearwood.workflow.column_roles import is_text, looks_like_names, reason_unusable
+
+# Identifiers are recognised from this many rows, which saves factorizing the whole column.
+HEAD_ROWS = 1000
+
+
+def _as_series(parsed: Column, text: pd.Series) -> pd.Series:
+    values = pd.Series(parsed.values, text.index, name=text.name)
+    if parsed.kind == Kind.NUMBER:
+        return values
+    return values.mul(1e6).round().astype("datetime64[us]").dt.tz_localize(parsed.time_zone)
+
+
+def _parse(column: pd.Series) -> pd.Series | None:
+    if not is_text(column) or isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    head = column.iloc[:HEAD_ROWS]
+    is_varied = len(column) > HEAD_ROWS and not reason_unusable(head) and looks_like_names(head)
+    if (is_varied and _parse(head) is None) or reason_unusable(column):
+        return None
+    parsed = values_if_spelt(label_column(column))
+    return _as_series(parsed, column) if parsed.labels is None else None
+
+
+def parse_text_columns(
+    frame: pd.DataFrame, names: Iterable[str], unused: Container[str] = ()
+) -> dict[str, pd.Series]:
+    """Parse those of the named columns whose text is all numbers or all dates.
+
+    An `unused` column that cannot be read stays text, and is not an error.
+    """
+    parsed = {}
+    for name in names:
+        try:
+            if (column := _parse(frame[name])) is not None:
+                parsed[name] = column
+        except ValueError as error:
+            if name not in unused:
+                raise ValueError(f'Cannot read the column "{name}": {error}.') from None
+    return parsed
+
+
+def with_columns(frame: pd.DataFrame, columns: dict[str, pd.Series]) -> pd.DataFrame:
+    """Replace columns. Unlike ``assign``, this takes one called "self", and copies no others."""
+    frame = frame.copy(deep=False)
+    for name, column in columns.items():
+        frame[name] = column
+    return frame
+
+
+def parse_as(column: pd.Series, dtype: object) -> pd.Series:
+    """Parse one file's part of a column that is known to hold numbers or dates."""
+    if not is_text(column):
+        return column
+    try:
+        parsed = as_values(label_column(column), "it has text such as {} among its values")
+    except ValueError as error:
+        raise ValueError(f'Cannot read the column "{column.name}": {error}.') from None
+    if parsed.is_empty:
+        return pd.Series(index=column.index, dtype=dtype)
+    return _as_series(parsed, column)

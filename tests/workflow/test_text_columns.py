@@ -1,0 +1,81 @@
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import clearwood as cw
+from clearwood.workflow.fit import folder
+
+FIT = "--target y --output m --set n_estimators=10 --set min_samples_leaf=1 --categorical code"
+FEATURES = ["price", "day", "moment", "code"]
+
+
+@pytest.fixture
+def table():
+    """Make a table whose numbers and dates are all text, and some of them missing."""
+    random = np.random.default_rng(0)
+    price = random.normal(size=400)
+    days = pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta(random.permutation(400), "D"))
+    return pd.DataFrame(
+        {
+            "line": np.arange(400).astype(str),
+            "price": np.where(np.arange(400) % 50 == 0, "unknown", price.astype(str)),
+            "day": days.dt.strftime("%Y-%m-%d").mask(days.index >= 390),
+            "moment": days[::-1].dt.strftime("%Y-%m-%dT10:30+02:00").to_numpy(),
+            "code": random.integers(1, 4, 400).astype(str),
+            "y": np.where(price + (days.dt.month > 6) > 0.5, "yes", "no"),
+        }
+    )
+
+
+def assert_model_parses_the_text(run, table):
+    model = cw.load("m")
+    assert model.feature_names_in_.tolist() == FEATURES
+    assert model.is_categorical_.tolist() == [False, False, False, True]
+    expected = cw.RandomForestClassifier(10, random_state=0, categorical_features="from_dtype")
+    expected.fit(table[FEATURES].astype({"code": "category"}), table["y"])
+    assert cw.to_sql(model) == cw.to_sql(expected)
+    table.to_parquet("new.parquet")
+    table.to_csv("new.csv", index=False)
+    for file in ("new.parquet", "new.csv"):
+        outcome = run("predict m", file)
+        assert outcome.rows["prediction"].tolist() == expected.predict(table[FEATURES]).tolist()
+        assert "is the model's training table" in outcome.err
+
+
+def test_fit_parses_numbers_and_dates_that_parquet_stores_as_text(run, table):
+    table.to_parquet("data.parquet")
+    assert 'Column "line" left out: a row number' in run("fit data.parquet", FIT).out
+    assert_model_parses_the_text(run, table)
+    assert 'latest rows by "day"' in run("fit data.parquet --time day", FIT).out
+
+
+def test_a_folder_is_parsed_as_one_file_is(run, table, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(folder, "SAMPLE_ROWS", 200)
+    os.mkdir("parts")
+    for start, stop in [(0, 150), (150, 390), (390, 400)]:
+        table[start:stop].to_parquet(f"parts/{start:03}.parquet", index=False)
+    outcome = run("fit parts", FIT)
+    assert 'Column "line" left out: a row number' in outcome.out, outcome.err
+    assert_model_parses_the_text(run, table)
+
+
+def test_a_parquet_file_gives_the_report_of_its_frame(table, tmp_path):
+    table.to_parquet(tmp_path / "data.parquet")
+    of_file, of_frame = (
+        cw.build_report(source, "y", time="day", categorical=["code"]).to_dict()
+        for source in (tmp_path / "data.parquet", table)
+    )
+    assert of_file["sentences"] == of_frame["sentences"]
+    assert of_file["reading"]["columns"] == of_frame["reading"]["columns"]
+    kinds = [column["kind"] for column in of_file["reading"]["columns"]]
+    assert kinds[:5] == ["number", "number", "date", "date", "category"]
+
+
+def test_dates_that_cannot_be_parsed_are_refused_unless_they_are_ignored(run, table):
+    table.loc[0, "moment"] = "2020-01-01"
+    table.to_parquet("data.parquet")
+    assert '"moment": only some of its dates have' in run("fit data.parquet", FIT).mistake
+    assert run("fit data.parquet --ignore moment", FIT).status == 0
