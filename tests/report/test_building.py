@@ -13,8 +13,8 @@ from sklearn.metrics import accuracy_score, confusion_matrix, roc_auc_score
 
 from clearwood import build_report, read_table
 from clearwood.growing import builder
-from clearwood.report import diagnostics, importance
 from clearwood.workflow import recipes
+from clearwood.workflow.findings import diagnostics, importance
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 

@@ -9,9 +9,9 @@ from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
 import clearwood
+from clearwood.report.phrases import score_text
 from clearwood.runtime import threads
-from clearwood.workflow import recipes
-from clearwood.workflow.phrases import score_text
+from clearwood.workflow import validation
 from clearwood.workflow.problem import ProblemOptions, make_problem
 from clearwood.workflow.recipes import choose_forest, choose_tree
 
@@ -228,13 +228,13 @@ def test_n_jobs_limits_every_model_that_is_tried(run, customers, monkeypatch, ki
     customers().to_csv("data.csv", index=False)
     monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
     monkeypatch.setattr(threads, "usable_cores", lambda: 8)
-    allowed, predict = [], recipes.predictions_of
+    allowed, predict = [], validation.predictions_of
 
     def watched(model, problem):
         allowed.append(threads.thread_count(model.n_jobs))
         return predict(model, problem)
 
-    monkeypatch.setattr(recipes, "predictions_of", watched)
+    monkeypatch.setattr(validation, "predictions_of", watched)
     assert run(FIT, f"--model {kind} --set n_jobs=1").status == 0
     assert set(allowed) == {1}
     assert threads.thread_count(None) == 8

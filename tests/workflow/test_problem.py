@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from clearwood.evaluation.intervals import wilson_interval
+from clearwood.evaluation.metrics import Predictions
 from clearwood.workflow.problem import ProblemOptions, make_problem
-from clearwood.workflow.splits import folds, held_out_splits
+from clearwood.workflow.validation import estimate_scores, held_out_folds, metrics_for
 
 ROWS = np.arange(40)
 MANY = np.arange(2000)
@@ -131,13 +133,13 @@ def test_a_table_that_poses_no_problem_is_refused_with_the_cause(y, columns, opt
 
 def test_a_quarter_of_each_class_is_held_out():
     problem = posed(["rare"] * 200 + ["common"] * 1800, {"x": draws(2000)})
-    ((train, test),) = held_out_splits(problem)
+    ((train, test),) = held_out_folds(problem)
     assert sorted(problem.y[test]) == ["common"] * 450 + ["rare"] * 50
     assert sorted([*train, *test]) == MANY.tolist()
 
 
 def test_every_row_of_a_small_table_is_tested_once():
-    splits = held_out_splits(posed(ROWS % 2, {"x": draws(40)}))
+    splits = held_out_folds(posed(ROWS % 2, {"x": draws(40)}))
     assert sorted(np.concatenate([test for _, test in splits])) == ROWS.tolist()
 
 
@@ -150,7 +152,7 @@ def test_no_fold_shares_a_record_or_a_group_or_looks_back_from_the_future(copies
     columns |= {"g": MANY // 15, "t": MANY // 7}
     unused = [name for name in "gt" if name not in options.values()]
     problem = posed(MANY % 2, columns, ignore=unused, **options)
-    for train, test in held_out_splits(problem) + folds(problem, 5):
+    for train, test in held_out_folds(problem) + problem.cv.k_fold(5):
         assert not set(columns["a"][train]) & set(columns["a"][test])
         assert "group" not in options or not set(columns["g"][train]) & set(columns["g"][test])
         assert "time" not in options or columns["t"][train].max() < columns["t"][test].min()
@@ -158,5 +160,18 @@ def test_no_fold_shares_a_record_or_a_group_or_looks_back_from_the_future(copies
 
 def test_rows_that_repeat_because_columns_have_few_values_are_split_freely():
     problem = posed(MANY % 2, {"a": MANY % 5, "b": MANY % 7})
-    ((train, test),) = held_out_splits(problem)
+    ((train, test),) = held_out_folds(problem)
     assert (len(train), len(test)) == (1500, 500)
+
+
+@pytest.mark.parametrize(
+    ("every", "lead"), [(2, "accuracy"), (5, "AUC"), (50, "average precision")]
+)
+def test_the_rarer_the_class_the_less_accuracy_counts(every, lead):
+    assert metrics_for(posed(np.arange(500) % every == 0, {"x": draws(500)}))[0] == lead
+
+
+def test_duplicates_of_a_few_correct_predictions_do_not_narrow_the_interval():
+    problem = posed(np.tile(ROWS[:10] % 2, 3), {"x": np.tile(draws(10), 3)})
+    scores = estimate_scores(problem, Predictions(np.eye(2)[problem.y], problem.y), ["accuracy"])
+    assert scores["accuracy"].low == pytest.approx(wilson_interval(1, 10)[0])

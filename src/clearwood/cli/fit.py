@@ -1,6 +1,7 @@
 """``clearwood fit``: the model that the report assessed, fitted on all rows and saved."""
 
 import sys
+from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,11 +11,14 @@ import typer
 import clearwood
 from clearwood.cli import options
 from clearwood.cli.terminal import show_remarks
+from clearwood.report.phrases import counted, interval_text, score_text
 from clearwood.runtime.files import checked_destination
 from clearwood.runtime.text import printable
 
 if TYPE_CHECKING:
     from clearwood.workflow.fit.table import Fit
+
+UNREADABLE = "too many labels for a tree that is meant to be read"
 
 
 class ModelKind(StrEnum):
@@ -140,5 +144,40 @@ def _fit_folder(folder: Path, parameters: dict[str, Any], arguments: dict[str, A
 
 def _save(fitted: "Fit", output: Path) -> None:
     clearwood.save(fitted.estimator, output)
-    lines = [*fitted.summary(), *fitted.score_lines(), f"Saved to {output}"]
+    lines = [*_summary(fitted), *_score_lines(fitted), f"Saved to {output}"]
     print(*map(printable, lines), sep="\n", flush=True)
+
+
+def _summary(fitted: "Fit") -> list[str]:
+    """Say what was fitted, and on what."""
+    problem, estimator = fitted.problem, fitted.estimator
+    if hasattr(estimator, "n_estimators"):
+        what = f"a forest of {len(estimator):,} trees"
+        what += f" (min_samples_leaf={estimator.min_samples_leaf}"
+        what += f", max_samples={estimator.max_samples})" if estimator.max_samples else ")"
+    else:
+        what = f"a tree with {counted(estimator.get_n_leaves(), 'leaf', 'leaves')}"
+    task = problem.task
+    task += "" if problem.positive is None else f', looking for "{problem.positive}"'
+    used = set(estimator.feature_names_in_)
+    left_out = problem.left_out | {name: UNREADABLE for name in problem.X if name not in used}
+    skipped = {"target": problem.rows_without_target, "time": problem.rows_without_time}
+    return [
+        f"Predicting {problem.target.strip()} ({task})",
+        f"Fitted {what} on {counted(fitted.n_rows, 'row')} and {counted(len(used), 'column')}.",
+        *(f"Rows left out for having no {lack}: {n:,}." for lack, n in skipped.items() if n),
+        *(f'Column "{name.strip()}" left out: {why}.' for name, why in left_out.items()),
+    ]
+
+
+def _score_lines(fitted: "Fit") -> list[str]:
+    """Say how the recipe scored, and on which rows."""
+    time, group = fitted.problem.options.time, fitted.problem.options.group
+    rows = "held-out rows" if time is None else f'the latest rows by "{time.strip()}"'
+    rows += "" if group is None else f', each of a "{group.strip()}" not trained on'
+    lines, width = [f"Scores of the same recipe on {rows}:"], max(map(len, fitted.scores))
+    for measure, score in fitted.scores.items():
+        interval = interval_text(measure, asdict(score))
+        ending = interval and f"  (95% interval {interval})"
+        lines.append(f"  {measure:{width}}  {score_text(measure, score.value)}{ending}")
+    return lines

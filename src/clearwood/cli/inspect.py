@@ -7,7 +7,7 @@ from rich.table import Column, Table
 
 from clearwood.cli import options
 from clearwood.cli.terminal import open_console, plain
-from clearwood.workflow.phrases import counted
+from clearwood.report.phrases import counted
 
 SHOWN_LABELS = 4
 SEPARATOR_NAMES = {"\t": "tab", " ": "space"}

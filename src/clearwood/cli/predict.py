@@ -7,13 +7,19 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from clearwood.cli import options
 from clearwood.cli.terminal import show_remarks, write_out
+from clearwood.report.phrases import counted
 from clearwood.runtime.files import checked_destination
+
+if TYPE_CHECKING:
+    from clearwood.workflow.predict.file import FilePredictor
+
+MAX_COLUMNS_NAMED = 5
 
 Output = Annotated[
     Path | None,
@@ -58,7 +64,7 @@ def predict(
     reading = options.read_options(locals())
 
     from clearwood.table.writing import separator_for
-    from clearwood.workflow.predict.file import Predictor, Request
+    from clearwood.workflow.predict.file import FilePredictor, Request
 
     output = None if output == Path("-") else output
     if output:
@@ -69,14 +75,18 @@ def predict(
             _refuse_appending(sys.stdout.fileno(), [model, file])
     if reasons is None:
         reasons = options.USUAL_REASONS if why else 0
-    predictor = Predictor(model, Request(reasons, positive, threshold, top))
+    predictor = FilePredictor(model, Request(reasons, positive, threshold, top))
     shows_progress = sys.stderr.isatty() and (output or top or not sys.stdout.isatty())
 
     def on_progress(n_rows: int) -> None:
         if shows_progress:
             print(f"{n_rows:,} rows", end="\r", file=sys.stderr, flush=True)
 
-    show_remarks(predictor.run(file, reading, output or write_out, on_progress))
+    remarks = predictor.run(file, reading, output or write_out, on_progress)
+    remarks += [_count_remark(predictor), _range_remark(predictor)]
+    if warning := _training_remark(predictor, file.name):
+        remarks.append(warning)
+    show_remarks(remarks)
 
 
 def _refuse_appending(descriptor: int, inputs: Iterable[Path]) -> None:
@@ -87,3 +97,45 @@ def _refuse_appending(descriptor: int, inputs: Iterable[Path]) -> None:
     for source in inputs:
         if os.path.samestat(opened, source.expanduser().stat()):
             raise ValueError(f"Standard output goes to {source} itself. Send it to another file.")
+
+
+def _count_remark(done: "FilePredictor") -> str:
+    rows = counted(done.recogniser.n_rows, "row")
+    if done.request.top:
+        by = "prediction" if done.positive is None else f'probability of "{done.positive}"'
+        return f"Listed {done.n_written:,} of {rows}, by highest {by}."
+    if done.positive is None:
+        return f"Predicted {rows}."
+    return f'Predicted {rows}, {done.n_positive:,} of them as "{done.positive}".'
+
+
+def _range_remark(done: "FilePredictor") -> str:
+    if done.model.ranges is None:
+        return "Out-of-range rows cannot be counted: the model was not fitted by clearwood."
+    opening = f"Out of range: {done.n_outside:,} of {counted(done.recogniser.n_rows, 'row')}"
+    if not done.n_outside:
+        return f"{opening}."
+    counts, schema = done.outside_by_column, done.model.schema
+    columns = (-counts).argsort(kind="stable")[: (counts > 0).sum()]
+    named = [f'{counts[column]:,} in "{schema.name(column).strip()}"' for column in columns]
+    if len(named) > MAX_COLUMNS_NAMED:
+        named[MAX_COLUMNS_NAMED:] = ["..."]
+    return (
+        f"{opening} ({', '.join(named)}). Training had no such value, label or gap, "
+        "so trust those predictions less."
+    )
+
+
+def _training_remark(done: "FilePredictor", source: str) -> str | None:
+    if done.recogniser.is_training_table:
+        finding = f"{source} is the model's training table"
+    elif share := done.recogniser.familiar_share:
+        how_many = "Nearly all" if share >= 0.95 else f"About {round(share, 1):.0%}"
+        finding = f"{how_many} of the rows of {source} were training rows"
+    else:
+        return None
+    return (
+        f"Warning: {finding}. A model remembers its training rows, so its predictions for "
+        "them lean towards the known answers. `clearwood fit --scores FILE` scores each of "
+        "those rows with trees that never saw it."
+    )

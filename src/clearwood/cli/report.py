@@ -11,9 +11,9 @@ from rich.table import Column, Table
 
 from clearwood.cli import options
 from clearwood.cli.terminal import open_console, plain, show_remarks
+from clearwood.report.phrases import interval_text, model_title, percent, score_text
 from clearwood.runtime.files import checked_destination
-from clearwood.workflow.phrases import interval_text, model_title, percent, score_text
-from clearwood.workflow.plain import Data
+from clearwood.workflow.findings import Data
 
 BAR_WIDTH, LISTED_COLUMNS = 30, 5
 

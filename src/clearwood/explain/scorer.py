@@ -10,10 +10,17 @@ from sklearn.metrics import check_scoring, get_scorer
 
 from clearwood.data.targets import checked_weights, number_targets, sorted_classes, target_columns
 from clearwood.estimators.base import TreeEstimator, model_of
+from clearwood.evaluation.metrics import (
+    accuracy,
+    brier_losses,
+    mean_squared_error,
+    r2_score,
+    weighted_mean,
+)
 from clearwood.runtime.arrays import Array
 
 # Sums taken in another order differ beyond this many decimals, which would break ties.
-SHARE_DECIMALS = 12
+PROBA_DECIMALS = 12
 
 SCORE_WORDS = {
     "accuracy": "accuracy",
@@ -49,84 +56,66 @@ def score_name(estimator: Any, scoring: Any) -> str:
     return scoring if isinstance(scoring, str) else "score"
 
 
-def accuracy(verdicts: Array, truth: Array, weights: Array | None = None) -> float:
-    """Give the share of rows in which every output is right."""
-    return float(np.average((verdicts == truth).all(axis=1), weights=weights))
-
-
-def r2(predicted: Array, truth: Array, weights: Array | None = None) -> float:
-    """Average R² over outputs, with scikit-learn's answers where the target does not vary.
-
-    One row scores NaN. A constant target scores 1 if it is met exactly, and else 0.
-    """
-    if len(truth) < 2:
-        return np.nan
-    errors = np.average((predicted - truth) ** 2, 0, weights)
-    spread = np.average((truth - np.average(truth, 0, weights)) ** 2, 0, weights)
-    varies = spread > 0
-    return float(np.where(varies, 1 - errors / np.where(varies, spread, 1), errors == 0).mean())
-
-
 def brier_scale(run: slice) -> float:
     """scikit-learn takes the error of one class of two, but the sum over more classes."""
     return 0.5 if run.stop - run.start == 2 else 1.0
 
 
 class Scorer:
-    """Scores predicted slots for some rows of one `y`.
+    """Scores predicted values, (n_samples, value_width), for some samples of one `y`.
 
-    The usual scores are worked out here, because scikit-learn's checks of the labels
+    The usual scores use our own metrics, because scikit-learn's checks of the labels
     would take longer than the predictions did.
     """
 
     def __init__(
-        self, estimator: Any, scoring: Any, y: Any, n_rows: int, weights: Any = None
+        self, estimator: Any, scoring: Any, y: Any, n_samples: int, weights: Any = None
     ) -> None:
         self.estimator, self.outputs = estimator, model_of(estimator).outputs
-        columns, name = target_columns(y, n_rows), score_name(estimator, scoring)
+        columns, name = target_columns(y, n_samples), score_name(estimator, scoring)
         self.scorer, self.y = check_scoring(estimator, scoring), np.asarray(y)
-        self.weights = checked_weights(weights, n_rows)
+        self.weights = checked_weights(weights, n_samples)
         if columns.shape[1] != self.outputs.count:
             raise ValueError(f"y must have {self.outputs.count} column(s), as in training.")
-        quick: dict[str, Callable[[Array, Any], float]] = {}
+        own: dict[str, Callable[[Array, Any], float]] = {}
         if self.outputs.classes is None:
-            self.truth = number_targets(columns).values
-            quick = {"r2": self.r2, "neg_mean_squared_error": self.squared_error}
+            self.y_true = number_targets(columns).values
+            own = {"r2": self.r2, "neg_mean_squared_error": self.squared_error}
         else:
-            self.truth = self.class_positions(columns)
-            if self.truth.max() < 0:
+            self.y_true = self.class_positions(columns)
+            if self.y_true.max() < 0:
                 raise ValueError(
                     f"No label in y, such as {columns[:1, 0].tolist()[0]!r}, is one of the model's "
                     "classes. Spell them as its classes_ does."
                 )
-            if self.truth.min() >= 0:
-                quick = {"accuracy": self.accuracy, "neg_brier_score": self.brier}
-        self.score = quick.get(name, self.by_scikit_learn)
+            if self.y_true.min() >= 0:
+                own = {"accuracy": self.accuracy, "neg_brier_score": self.brier}
+        self.score = own.get(name, self.by_scikit_learn)
 
-    def __call__(self, slots: Array, rows: Any = slice(None)) -> Any:
-        return self.score(slots.round(SHARE_DECIMALS) if self.outputs.classes else slots, rows)
+    def __call__(self, values: Array, rows: Any = slice(None)) -> Any:
+        return self.score(values.round(PROBA_DECIMALS) if self.outputs.classes else values, rows)
 
-    def if_defined(self, slots: Array, rows: Array) -> float:
-        """Score some of the rows; NaN if they lack a class that the score cannot do without."""
+    def if_defined(self, values: Array, rows: Array) -> float:
+        """Score some samples; NaN if they lack a class that the score cannot do without."""
         if self.outputs.classes is None or self.score != self.by_scikit_learn:
-            return self(slots, rows)
-        if sum(len(np.unique(some)) for some in self.truth[rows].T) == self.outputs.value_width:
-            return self(slots, rows)
+            return self(values, rows)
+        if sum(len(np.unique(some)) for some in self.y_true[rows].T) == self.outputs.value_width:
+            return self(values, rows)
         with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
             try:
-                return self(slots, rows)
+                return self(values, rows)
             except ValueError:
                 return np.nan
 
     def check_suits_target(self) -> None:
         """Let a score that does not suit this target say so, which `if_defined` would hide."""
         if self.outputs.classes is not None:
-            slots = np.zeros((len(self.truth), self.outputs.value_width))
-            np.put_along_axis(slots, self.truth + [run.start for run in self.outputs.slots], 1, 1)
-            self(slots)
+            values = np.zeros((len(self.y_true), self.outputs.value_width))
+            np.put_along_axis(values, self.y_true + [run.start for run in self.outputs.slots], 1, 1)
+            self(values)
 
     def class_positions(self, columns: Array) -> Array:
-        """Find each label among its output's classes; -1 for one that training never met."""
+        """Find each label among its output's classes; -1 for one unseen in training."""
         known = self.estimator.classes_ if self.outputs.count > 1 else [self.estimator.classes_]
         positions = np.empty(columns.shape, np.intp)
         for output, classes in enumerate(known):
@@ -138,27 +127,25 @@ class Scorer:
     def weights_of(self, rows: Any) -> Array | None:
         return None if self.weights is None else self.weights[rows]
 
-    def accuracy(self, slots: Array, rows: Any) -> float:
-        verdicts = np.column_stack(self.outputs.verdicts(slots))
-        return accuracy(verdicts, self.truth[rows], self.weights_of(rows))
+    def accuracy(self, values: Array, rows: Any) -> float:
+        y_pred = np.column_stack(self.outputs.verdicts(values))
+        return float(accuracy(self.y_true[rows], y_pred, self.weights_of(rows)))
 
-    def brier(self, slots: Array, rows: Any) -> float:
-        errors = np.zeros(len(slots))
-        for truth, run in zip(self.truth[rows].T, self.outputs.slots, strict=True):
-            shares = slots[:, run]
-            hits = np.take_along_axis(shares, truth[:, None], 1)[:, 0]
-            errors += (np.einsum("rs,rs->r", shares, shares) - 2 * hits + 1) * brier_scale(run)
-        return -float(np.average(errors, 0, self.weights_of(rows))) / self.outputs.count
+    def brier(self, values: Array, rows: Any) -> float:
+        losses = np.zeros(len(values))
+        for y_true, run in zip(self.y_true[rows].T, self.outputs.slots, strict=True):
+            losses += brier_losses(y_true, values[:, run]) * brier_scale(run)
+        return -float(weighted_mean(losses, self.weights_of(rows))) / self.outputs.count
 
-    def squared_error(self, slots: Array, rows: Any) -> float:
-        return -float(np.average((slots - self.truth[rows]) ** 2, 0, self.weights_of(rows)).mean())
+    def squared_error(self, values: Array, rows: Any) -> float:
+        return -float(mean_squared_error(self.y_true[rows], values, self.weights_of(rows)).mean())
 
-    def r2(self, slots: Array, rows: Any) -> float:
-        return r2(slots, self.truth[rows], self.weights_of(rows))
+    def r2(self, values: Array, rows: Any) -> float:
+        return r2_score(self.y_true[rows], values, self.weights_of(rows))
 
-    def by_scikit_learn(self, slots: Array, rows: Any) -> Any:
-        """Hand the scorer a copy of the estimator that predicts these slots."""
-        stand_in = object.__new__(type(self.estimator))
-        vars(stand_in).update(vars(self.estimator), _predict_values=lambda *arguments: slots)
+    def by_scikit_learn(self, values: Array, rows: Any) -> Any:
+        """Hand the scorer a copy of the estimator that predicts these values."""
+        fixed = object.__new__(type(self.estimator))
+        vars(fixed).update(vars(self.estimator), _predict_values=lambda *arguments: values)
         weights = {} if self.weights is None else {"sample_weight": self.weights[rows]}
-        return self.scorer(stand_in, slots, self.y[rows], **weights)
+        return self.scorer(fixed, values, self.y[rows], **weights)

@@ -1,1 +1,1 @@
-"""From a table and a target to findings, and from findings to something to read."""
+"""From the workflow's findings to sentences, charts and a page."""

@@ -2,6 +2,7 @@
 
 import copy
 import html
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,16 +11,18 @@ from typing import Any
 import pandas as pd
 
 from clearwood.data.columns import as_datetimes
-from clearwood.report.findings import analyse
 from clearwood.report.page import render
+from clearwood.report.reading import columns_read, file_read
 from clearwood.report.sentences import sentences
+from clearwood.report.small_tree import describe_tree
 from clearwood.runtime import progress
 from clearwood.runtime.files import checked_destination, replacing
 from clearwood.table import FileReading, ReadOptions, Table, read_file
 from clearwood.table.names import settle_names
 from clearwood.table.typed import reading_of
 from clearwood.workflow.experiment import Experiment
-from clearwood.workflow.plain import Data
+from clearwood.workflow.findings import Data
+from clearwood.workflow.findings.analysis import analyse
 from clearwood.workflow.problem import ProblemOptions, make_problem, resolved
 from clearwood.workflow.text_columns import parse_text_columns, with_columns
 
@@ -100,6 +103,17 @@ def table_of_frame(frame: Any, options: ProblemOptions) -> Table:
     return Table(frame, FileReading("", "frame", columns, remarks))
 
 
+def _jsonable(value: Any) -> Any:
+    """Turn NumPy's types into Python's, and a number that is not finite into None."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _jsonable(one) for key, one in value.items()}
+    if isinstance(value, list | tuple):
+        return [_jsonable(one) for one in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
 def report_on(table: Table, options: ProblemOptions, source: Path | None, verbose: bool) -> Report:
     problem = make_problem(table.frame, options, table.reading.source or "the table")
 
@@ -108,9 +122,11 @@ def report_on(table: Table, options: ProblemOptions, source: Path | None, verbos
             progress.announce(f"{step}...")
 
     experiment = Experiment(problem, announce)
-    return Report(
-        experiment, analyse(experiment, table, announce), source and source.expanduser().resolve()
-    )
+    found: Data = {"source": table.reading.source or None} | analyse(experiment, announce)
+    found["tree"] = describe_tree(experiment, found["tree"])
+    found["reading"] = file_read(table.reading) | {"columns": columns_read(experiment, table)}
+    found["samples"] = experiment.samples
+    return Report(experiment, _jsonable(found), source and source.expanduser().resolve())
 
 
 def build_report(

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearwood.workflow.phrases import (
+from clearwood.report.phrases import (
     SHARES,
     amount,
     class_text,
-    lead_measure,
     percent,
+    primary_metric,
     target_spread,
 )
-from clearwood.workflow.plain import Data
+from clearwood.workflow.findings import Data
 
 Tick = tuple[float, str]
 TICKS = 4
@@ -85,7 +85,7 @@ def series_colours(findings: Data, plot: Data) -> list[str]:
 
 
 def score_axis(findings: Data) -> Axis:
-    lead = lead_measure(findings)
+    lead = primary_metric(findings)
     lows = [model[lead]["low"] or 0 for model in findings["scores"]["models"].values()]
     return Axis(max(min(0, *lows), -1), 1)
 
@@ -175,7 +175,7 @@ def oob_chart(findings: Data) -> Chart:
 
 def comparison(findings: Data) -> list[tuple[str, Data]]:
     """List the forest's lead score under each changed condition."""
-    checks, lead = findings["trust"], lead_measure(findings)
+    checks, lead = findings["trust"], primary_metric(findings)
     without = checks["without_top_column"]
     return [
         ("As reported", findings["scores"]["models"]["forest"][lead]),

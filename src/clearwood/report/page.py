@@ -8,10 +8,9 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from clearwood.report import charts
+from clearwood.report import charts, phrases
 from clearwood.report.sentences import answer, rules
-from clearwood.workflow import phrases
-from clearwood.workflow.plain import Data
+from clearwood.workflow.findings import Data
 
 
 def asset(name: str) -> str:

@@ -7,7 +7,7 @@ from clearwood.estimators.base import model_of
 from clearwood.table import FileReading, Table
 from clearwood.table.typed import kind_of
 from clearwood.workflow.experiment import Experiment
-from clearwood.workflow.plain import Data
+from clearwood.workflow.findings import Data
 from clearwood.workflow.text_columns import with_columns
 
 # These remarks quote only names, units and the spellings of a missing value.

@@ -10,14 +10,14 @@ from clearwood.data.schema import Kind
 from clearwood.estimators.base import model_of
 from clearwood.explain.rules.constraints import Constraint, Grid, Path, extended, grid_of
 from clearwood.explain.rules.extraction import extract_rules
-from clearwood.model.statistics import statistics_of, subtree_ends
+from clearwood.model.nodes import is_internal, is_leaf, left_child, right_child
+from clearwood.model.statistics import statistics_of
 from clearwood.model.wording import Condition, condition_at
 from clearwood.runtime.arrays import Array
 from clearwood.workflow.experiment import Experiment
-from clearwood.workflow.plain import Data
-from clearwood.workflow.privacy import MIN_SHOWN_ROWS, nameable_labels
-from clearwood.workflow.recipes import columns_of
-from clearwood.workflow.scores import effective_rows, wilson
+from clearwood.workflow.findings import Data
+from clearwood.workflow.findings.privacy import nameable_labels
+from clearwood.workflow.validation import features_of
 
 LONG_NUMBER = re.compile(r"(?<![\d.])\d{5,}")
 
@@ -29,22 +29,19 @@ def unnamed(count: int) -> list[str]:
     return [f"one of {count:,} unnamed labels" if count > 1 else "an unnamed label"]
 
 
-class TreeAccount:
-    """Words a tree without naming rare labels, and checks it on the held-out rows."""
+class TreeDescription:
+    """Words a tree without naming rare labels."""
 
     def __init__(self, experiment: Experiment) -> None:
-        self.experiment, self.problem, self.model = (
-            experiment,
-            experiment.problem,
-            model_of(experiment.tree),
-        )
+        self.experiment, self.problem = experiment, experiment.problem
+        self.model = model_of(experiment.tree)
         self.tree, self.schema = self.model.trees[0], self.model.schema
-        self.statistics, self.ends = statistics_of(self.model), subtree_ends(self.tree.nodes)
+        self.statistics = statistics_of(self.model)
         self.predictions = experiment.tree._labels(self.statistics.values).tolist()
-        self.features = experiment.tree._features(columns_of(experiment.tree, experiment.problem.X))
+        self.features = experiment.tree._features(
+            features_of(experiment.tree, experiment.problem.X)
+        )
         self.grid = cache(self.find_grid)
-        self.held_out = experiment.problem.take(experiment.splits[0].test)
-        self.leaves = experiment.tree.apply(columns_of(experiment.tree, self.held_out.X))
 
     def named_levels(self, column: int) -> Array:
         """Mark the levels that the page may name."""
@@ -89,19 +86,6 @@ class TreeAccount:
             "class_shares": [shares.get(label, 0.0) for label in self.problem.classes.tolist()],
         }
 
-    def checked(self, node: int) -> Data:
-        """Give the same figure as `fitted`, but from the held-out rows."""
-        inside = (node <= self.leaves) & (self.leaves < self.ends[node])
-        y, positive = self.held_out.y[inside], self.problem.positive
-        if len(y) < MIN_SHOWN_ROWS:
-            return {"rows": len(y)}
-        if self.problem.classes is None:
-            error = np.abs(y - self.predictions[node]).mean()
-            return {"rows": len(y), "mean": y.mean(), "mean_absolute_error": error}
-        hits = y == (self.predictions[node] if positive is None else positive)
-        low, high = wilson(hits.mean(), effective_rows(self.held_out.units[inside], hits))
-        return {"rows": len(y), "rate": hits.mean(), "low": low, "high": high}
-
     def routing(self, condition: Condition) -> Data:
         route: Data = {"missing_right": condition.missing_right}
         if condition.column not in self.schema.levels:
@@ -111,11 +95,11 @@ class TreeAccount:
 
     def subtree(self, node: int, path: Path, answer: str | None) -> Data:
         found = self.fitted(node) | {"answer": answer}
-        if self.tree.nodes["code"][node] < 0:
+        if is_leaf(self.tree.nodes[node]):
             return found | {"leaves": 1}
         condition, children = condition_at(self.tree, self.schema, node), []
         has_labels = condition.column in self.schema.levels
-        for right, child in enumerate([node + 1, node + int(self.tree.nodes["link"][node])]):
+        for right, child in enumerate([left_child(node), int(right_child(self.tree.nodes, node))]):
             # Labels that an earlier question ruled out are not listed again.
             said = extended(path if has_labels else {}, condition, bool(right))
             words = self.words(said[condition.column]).removeprefix("is ")
@@ -127,7 +111,7 @@ class TreeAccount:
             "children": children,
         }
 
-    def rules(self) -> list[Data]:
+    def rules(self, held_out: list[Data]) -> list[Data]:
         rules = [
             self.fitted(rule.node)
             | {
@@ -135,7 +119,7 @@ class TreeAccount:
                     {"column": self.schema.name(column), "holds": self.words(constraint)}
                     for column, constraint in rule.path.items()
                 ],
-                "held_out": self.checked(rule.node),
+                "held_out": held_out[rule.node],
             }
             for rule in extract_rules(self.experiment.tree)
         ]
@@ -159,21 +143,21 @@ class TreeAccount:
         return found | {"step": step, "is_flag": is_flag}
 
     def questions(self) -> list[Data]:
-        branches = np.flatnonzero(self.tree.nodes["code"] >= 0).tolist()
-        columns = [condition_at(self.tree, self.schema, node).column for node in branches]
+        internal = np.flatnonzero(is_internal(self.tree.nodes)).tolist()
+        columns = [condition_at(self.tree, self.schema, node).column for node in internal]
         return [self.question(column) for column in dict.fromkeys(columns)]
 
 
-def small_tree(experiment: Experiment) -> Data:
-    account = TreeAccount(experiment)
-    experiment.note_sample("tree", account.statistics.rows[0], len(experiment.training.y))
+def describe_tree(experiment: Experiment, held_out: list[Data]) -> Data:
+    """`held_out` has each node's validation figures."""
+    description = TreeDescription(experiment)
     used = set(experiment.tree.feature_names_in_)
     return {
-        "root": account.subtree(0, {}, None),
-        "rules": account.rules(),
-        "questions": account.questions(),
-        "held_out_rows": len(account.leaves),
-        "held_out_overall": account.checked(0),
+        "root": description.subtree(0, {}, None),
+        "rules": description.rules(held_out),
+        "questions": description.questions(),
+        "held_out_rows": held_out[0]["rows"],
+        "held_out_overall": held_out[0],
         "lookahead": experiment.tree.lookahead,
         "evens_costs": getattr(experiment.tree, "costs", None) is not None,
         "not_offered": [name for name in experiment.problem.X if name not in used],

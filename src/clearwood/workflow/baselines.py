@@ -1,4 +1,4 @@
-"""The rivals that trees must beat: a constant guess, and a linear or logistic model."""
+"""The baselines that trees must beat: a constant prediction, and a linear or logistic model."""
 
 import warnings
 from typing import Any
@@ -10,11 +10,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from clearwood.data.containers import conform, describe, open_table
+from clearwood.evaluation.folds import Fold
+from clearwood.evaluation.metrics import Predictions
 from clearwood.runtime.arrays import Array
 from clearwood.workflow.problem import Problem
-from clearwood.workflow.recipes import loss_of
-from clearwood.workflow.scores import Predictions
-from clearwood.workflow.splits import QUARTERS, Split, folds, sample_of
+from clearwood.workflow.recipes import last_improving
+from clearwood.workflow.validation import QUARTERS, losses_of
 
 # The most rows on which the model is fitted, and on which its penalty is chosen.
 MAX_LINEAR_ROWS, MAX_PENALTY_ROWS = 50_000, 5000
@@ -25,7 +26,7 @@ MAX_STEPS = 200
 MAX_DENSE_INDICATORS = 50
 
 
-def constant_guess(problem: Problem, splits: list[Split]) -> Predictions:
+def constant_guess(problem: Problem, splits: list[Fold]) -> Predictions:
     """Guess the mean, or the class shares, of all rows that were ever trained on.
 
     Guessing anew in each fold would lean away from that fold's own rows, and make the
@@ -94,13 +95,9 @@ def indicators(positions: Array, count: int) -> Any:
 
 
 def choose_linear(problem: Problem) -> LinearModel:
-    """Weaken the penalty for as long as that helps on a quarter of the rows."""
-    sample, best, least = sample_of(problem, MAX_PENALTY_ROWS), 1.0, np.inf
-    for train, test in folds(sample, QUARTERS)[:1]:
-        trial, tested = LinearModel(sample.take(train)), sample.take(test)
-        for penalty in PENALTIES:
-            loss = loss_of(trial.fit(penalty), tested)
-            if loss >= least:
-                break
-            best, least = penalty, loss
-    return LinearModel(sample_of(problem, MAX_LINEAR_ROWS)).fit(best)
+    """Weaken the penalty for as long as that lowers the loss on a quarter of the samples."""
+    sample, best = problem.subsample(MAX_PENALTY_ROWS), 1.0
+    if folds := sample.cv.k_fold(QUARTERS):
+        trial, tested = LinearModel(sample.take(folds[0].train)), sample.take(folds[0].test)
+        best = last_improving(PENALTIES, lambda one: losses_of(trial.fit(one), tested).sum())
+    return LinearModel(problem.subsample(MAX_LINEAR_ROWS)).fit(best)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clearwood.evaluation.folds import FoldMaker, subsample_indices
 from clearwood.runtime.arrays import Array
 from clearwood.table import find_column
 from clearwood.table.numbers import require_finite
@@ -104,6 +105,18 @@ class Problem:
     def units(self) -> Array:
         """Number from 0 the sets of rows that stand or fall together: groups, or else records."""
         return pd.factorize(self.records if self.groups is None else self.groups)[0]
+
+    @property
+    def cv(self) -> FoldMaker:
+        labels, is_grouped = None if self.classes is None else self.truth, self.groups is not None
+        return FoldMaker(self.units, is_grouped, self.records, labels, self.times, self.seed)
+
+    def subsample(self, size: int) -> "Problem":
+        """Keep at most `size` samples, drawn at random."""
+        n_samples = len(self.y)
+        return (
+            self if n_samples <= size else self.take(subsample_indices(n_samples, size, self.seed))
+        )
 
     def with_column(self, name: str, values: Any) -> "Problem":
         return replace(self, X=with_columns(self.X, {name: values}))

@@ -14,9 +14,11 @@ from sklearn.utils import _safe_indexing, indexable
 from clearwood.data.targets import group_numbers
 from clearwood.estimators.base import Training
 from clearwood.estimators.trees import DecisionTree
-from clearwood.explain.scorer import accuracy, check_one_score, r2
+from clearwood.evaluation.metrics import accuracy, r2_score
+from clearwood.explain.scorer import check_one_score
 from clearwood.growing.pruning.cost_complexity import cut_back
 from clearwood.model.model import Model
+from clearwood.model.nodes import is_internal
 from clearwood.model.prediction.predict import find_leaves
 from clearwood.model.statistics import parents_and_depths, statistics_of, with_statistics
 from clearwood.model.trees import Trees
@@ -29,37 +31,37 @@ def subset(training: Training, rows: Array) -> Training:
     return training._replace(features=training.features.take(rows), targets=targets)
 
 
-def grows_downwards(tree: Any) -> bool:
+def has_nested_depths(tree: Any) -> bool:
     """Tell whether a shallower tree is sure to be the top of a deeper one."""
     unpredictable = tree.splitter == "random" or tree.max_features is not None or tree.lookahead
     return not (unpredictable or tree.max_leaf_nodes or tree.ccp_alpha)
 
 
-def top_of(model: Model, depth: int) -> Model:
+def truncate(model: Model, depth: int) -> Model:
     """Cut a tree off at a depth."""
     tree = model.trees[0]
-    kept = (tree.nodes["code"] >= 0) & (parents_and_depths(tree.nodes)[1] < depth)
+    kept = is_internal(tree.nodes) & (parents_and_depths(tree.nodes)[1] < depth)
     nodes, statistics = cut_back(tree.nodes, statistics_of(model), kept)
     top = with_statistics(nodes, tree.levels, statistics, bool(model.outputs.classes), True)
     return replace(model, trees=Trees.single(top))
 
 
 def scores_upwards(model: Model, data: Training, deepest: int) -> Iterator[float]:
-    """Give accuracy or R² at each depth from `deepest` to 1, moving rows up from their leaves."""
+    """Give accuracy or R² at each depth from `deepest` to 1, moving samples up the tree."""
     parents, depths = parents_and_depths(model.trees[0].nodes)
     predictions, outputs = statistics_of(model).values, model.outputs
     if outputs.classes:
-        first_slots = [run.start for run in outputs.slots]
-        predictions = np.column_stack(outputs.verdicts(predictions)) + first_slots
-    score = accuracy if outputs.classes else r2
-    leaves, stand_ins = find_leaves(model, data.features, 1)[:, 0], np.arange(len(parents))
+        offsets = [run.start for run in outputs.slots]
+        predictions = np.column_stack(outputs.verdicts(predictions)) + offsets
+    score = accuracy if outputs.classes else r2_score
+    leaves, ancestors = find_leaves(model, data.features, 1)[:, 0], np.arange(len(parents))
     for depth in range(deepest, 0, -1):
-        stand_ins = np.where(depths[stand_ins] > depth, parents[stand_ins], stand_ins)
-        yield score(predictions[stand_ins][leaves], data.targets.values)
+        ancestors = np.where(depths[ancestors] > depth, parents[ancestors], ancestors)
+        yield score(data.targets.values, predictions[ancestors][leaves])
 
 
 def splitter_for(cv: Any, y: Any, classifies: bool, has_groups: bool, random_state: Any) -> Any:
-    """A number of folds must not follow the order of the rows, which are often sorted."""
+    """A number of folds must not follow the order of the samples, which are often sorted."""
     if not isinstance(cv, Integral | None):
         return check_cv(cv)
     splitter = check_cv(cv, y, classifier=classifies, shuffle=True, random_state=random_state)
@@ -85,12 +87,12 @@ def depth_curve(
         Only its parameters are used. A self-pruning tree is left unpruned.
     X, y
     cv : int, splitter or list of splits, default=5
-        A number of folds shuffles the rows and keeps class shares, or with `groups` keeps
-        each group whole. To test only on later rows, pass a ``TimeSeriesSplit``.
+        Number of shuffled folds: stratified for classes, grouped if `groups` is given.
+        To test only on later samples, pass a ``TimeSeriesSplit``.
     scoring : str or scorer, optional
         By default accuracy or R².
     groups : array-like, optional
-        A label for each row.
+        Group label of each sample.
     max_depth : int, optional
         The last depth. By default the tree's `max_depth`, or as deep as it grows.
     random_state : int, RandomState or None, default=0
@@ -115,7 +117,7 @@ def depth_curve(
         raise TypeError(f"Expected a single clearwood tree, not a {type(tree).__name__}.")
     check_one_score(scoring)
     if tree.__sklearn_is_fitted__():
-        # Refuse a table with other columns.
+        # Refuse an X with other features.
         tree._features(X)
     deep = clone(tree).set_params(
         max_depth=tree.max_depth if max_depth is None else max_depth, verbose=0
@@ -128,14 +130,14 @@ def depth_curve(
     models = [deep._grow(train) for train, _ in parts]
     depths_reached = (int(parents_and_depths(one.trees[0].nodes)[1].max()) for one in models)
     deepest = deep.max_depth or max(1, *depths_reached)
-    # By fold, side (training rows, then held-out rows) and depth.
+    # By fold, side (train, then validation) and depth.
     scores = np.empty((len(folds), 2, deepest))
 
     def read_off(task: int, worker: int) -> None:
         fold, side = divmod(task, 2)
         scores[fold, side, ::-1] = list(scores_upwards(models[fold], parts[fold][side], deepest))
 
-    if scoring is None and grows_downwards(deep):
+    if scoring is None and has_nested_depths(deep):
         run_tasks(read_off, 2 * len(folds), thread_count(tree.n_jobs))
     else:
         scorer, (table,) = check_scoring(deep, scoring), indexable(X)
@@ -143,8 +145,8 @@ def depth_curve(
             given = [(_safe_indexing(table, rows), np.asarray(y)[rows]) for rows in folds[fold]]
             for depth in range(1, deepest + 1):
                 shallow = clone(deep).set_params(max_depth=depth)
-                if grows_downwards(deep):
-                    shallow._adopt(top_of(model, depth))
+                if has_nested_depths(deep):
+                    shallow._adopt(truncate(model, depth))
                 else:
                     shallow._adopt(shallow._grow(parts[fold][0]))
                 scores[fold, :, depth - 1] = [scorer(shallow, *side) for side in given]

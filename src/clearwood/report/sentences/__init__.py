@@ -1,7 +1,7 @@
 """All that a report says, made from its numbers. The page and the terminal share it."""
 
 from clearwood.report.sentences import answer, importance, method, mistakes, rules, trust
-from clearwood.workflow.plain import Data
+from clearwood.workflow.findings import Data
 
 ONLY_NOISE = "No model beat guessing, so do not act on what follows: it may all be chance."
 

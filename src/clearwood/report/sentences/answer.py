@@ -3,20 +3,20 @@
 from itertools import takewhile
 
 from clearwood.model.wording import number_text
-from clearwood.workflow.phrases import (
+from clearwood.report.phrases import (
     capital,
     class_text,
     counted,
     interval_text,
-    lead_measure,
     listed,
     model_name,
     name,
     percent,
     positive_text,
+    primary_metric,
     score_text,
 )
-from clearwood.workflow.plain import Data
+from clearwood.workflow.findings import Data
 
 # With fewer held-out rows or groups than these, the intervals are themselves rough.
 FEW_ROWS, FEW_GROUPS, FEW_POSITIVES = 60, 20, 20
@@ -33,7 +33,7 @@ def value(findings: Data, model: str, measure: str | None = None) -> float | Non
 
 
 def score(findings: Data, model: str, measure: str | None = None) -> str:
-    measure = measure or lead_measure(findings)
+    measure = measure or primary_metric(findings)
     return score_text(measure, value(findings, model, measure))
 
 
@@ -82,7 +82,7 @@ def gains_sentence(findings: Data) -> str | None:
 
 
 def headline(findings: Data) -> str:
-    best, lead = best_model(findings), lead_measure(findings)
+    best, lead = best_model(findings), primary_metric(findings)
     if best is None:
         return "Nothing was found: no model predicts clearly better than guessing."
     model, ours, guess = model_name(findings, best), score(findings, best), score(findings, "guess")
@@ -157,7 +157,7 @@ def what_matters(findings: Data) -> str:
 
 def change(findings: Data, scores: Data) -> str:
     """Word the move from the forest's score to another."""
-    lead = lead_measure(findings)
+    lead = primary_metric(findings)
     before, after = score(findings, "forest"), score_text(lead, scores[lead]["value"])
     if before == after:
         return f"{lead} stays at {before}"
@@ -166,7 +166,7 @@ def change(findings: Data, scores: Data) -> str:
 
 
 def part_lost(findings: Data, scores: Data) -> float:
-    lead = lead_measure(findings)
+    lead = primary_metric(findings)
     forest, guess = (value(findings, model) or 0 for model in ("forest", "guess"))
     return (forest - (scores[lead]["value"] or 0)) / (forest - guess) if forest > guess else 0.0
 
@@ -185,7 +185,7 @@ def without_top_column(findings: Data) -> str:
 
 
 def on_unseen(findings: Data, check: Data) -> str:
-    column, lead = name(check["column"]), lead_measure(findings)
+    column, lead = name(check["column"]), primary_metric(findings)
     span = interval_text(lead, check["scores"][lead])
     return (
         f"The same {column} appears in many rows. For a {column} that the forest has never seen, "
@@ -205,7 +205,7 @@ def scarcity(findings: Data) -> list[str]:
     else:
         return []
     said = f"Only {few} could be tested. Every figure is rough, and a real pattern may not show."
-    best, lead = best_model(findings), lead_measure(findings)
+    best, lead = best_model(findings), primary_metric(findings)
     span = best and interval_text(lead, findings["scores"]["models"][best][lead])
     return [f"{said} The {lead} could be anywhere from {span}." if span else said]
 
@@ -222,7 +222,7 @@ def cautions(findings: Data) -> list[str]:
     said, trust = scarcity(findings) + untested_classes(findings), findings["trust"]
     if best_model(findings) is None:
         return said
-    lead = lead_measure(findings)
+    lead = primary_metric(findings)
     top = max(value(findings, model) or 0 for model in findings["scores"]["beat_guessing"])
     could_be_luck = lead != "R²" and findings["design"]["held_out_rows"] < ROWS_PERFECT_BY_LUCK
     if top >= TOO_GOOD and not could_be_luck:
@@ -242,7 +242,7 @@ def cautions(findings: Data) -> list[str]:
 
 def summary(findings: Data) -> list[str]:
     if best_model(findings) is None:
-        lead = lead_measure(findings)
+        lead = primary_metric(findings)
         return [
             f"{capital(lead)} is {score(findings, 'forest')} for the forest and "
             f"{score(findings, 'guess')} for guessing, which is no dependable gain.",

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from clearwood.report.sentences import answer
-from clearwood.workflow.phrases import (
+from clearwood.report.phrases import (
     amount,
     class_text,
     listed,
@@ -11,7 +10,8 @@ from clearwood.workflow.phrases import (
     percent,
     target_spread,
 )
-from clearwood.workflow.plain import Data
+from clearwood.report.sentences import answer
+from clearwood.workflow.findings import Data
 
 # A curve goes one way if it goes back by less than this part of its whole height.
 MAX_BACKTRACKING = 0.25

@@ -1,11 +1,11 @@
 """How the figures came about: which rows and columns were used, and how they were tested."""
 
-from clearwood.workflow.phrases import (
+from clearwood.report.phrases import (
     counted,
     listed,
     name,
 )
-from clearwood.workflow.plain import Data
+from clearwood.workflow.findings import Data
 
 SAMPLED = {
     "linear model": "The linear model was fitted",

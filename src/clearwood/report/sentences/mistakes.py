@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from clearwood.report.sentences import answer
-from clearwood.workflow.phrases import (
+from clearwood.report.phrases import (
     amount,
     class_text,
     counted,
@@ -12,7 +11,8 @@ from clearwood.workflow.phrases import (
     positive_text,
     target_spread,
 )
-from clearwood.workflow.plain import Data
+from clearwood.report.sentences import answer
+from clearwood.workflow.findings import Data
 
 # Stated chances may be this far from observed rates, beyond luck, and still be called fair.
 FAIR_CHANCES = 0.05

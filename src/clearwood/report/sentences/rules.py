@@ -1,7 +1,6 @@
 """What the small tree says: as a whole, rule by rule, and of one typed case."""
 
-from clearwood.report.sentences.method import samples
-from clearwood.workflow.phrases import (
+from clearwood.report.phrases import (
     NO_VALUE,
     amount,
     class_text,
@@ -13,7 +12,8 @@ from clearwood.workflow.phrases import (
     positive_text,
     target_spread,
 )
-from clearwood.workflow.plain import Data
+from clearwood.report.sentences.method import samples
+from clearwood.workflow.findings import Data
 
 
 def overview(findings: Data) -> list[str]:

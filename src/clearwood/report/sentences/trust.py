@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from clearwood.report.sentences import answer
-from clearwood.workflow.phrases import (
+from clearwood.report.phrases import (
     counted,
     percent,
     score_text,
 )
-from clearwood.workflow.plain import Data
+from clearwood.report.sentences import answer
+from clearwood.workflow.findings import Data
 
 # A depth this close to the best score is deep enough.
 SAME_SCORE = 0.005

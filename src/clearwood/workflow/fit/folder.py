@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from clearwood.estimators.forests import RandomForestClassifier, RandomForestRegressor
+from clearwood.evaluation.intervals import Estimate
 from clearwood.runtime.threads import thread_count
 from clearwood.workflow.fit.folder_sample import make_problem_on_sample
 from clearwood.workflow.fit.folder_split import (
@@ -24,9 +25,8 @@ from clearwood.workflow.fit.folder_split import (
     with_rows,
 )
 from clearwood.workflow.problem import Problem, ProblemOptions
-from clearwood.workflow.recipes import choose_leaf_size, predictions_of
-from clearwood.workflow.scores import Estimate, Resampled, measures_for
-from clearwood.workflow.splits import QUARTERS
+from clearwood.workflow.recipes import choose_leaf_size
+from clearwood.workflow.validation import QUARTERS, estimate_scores, metrics_for, predictions_of
 
 # The client holds this many rows to decide on the columns, and about as many to test on.
 SAMPLE_ROWS = 50_000
@@ -44,7 +44,7 @@ class ClusterFit:
     forest : RandomForestClassifier or RandomForestRegressor
         Fitted on every row that has a target.
     scores : dict of str to Estimate
-        As `clearwood.workflow.recipes.held_out_scores` gives them, the most telling first.
+        As `clearwood.workflow.validation.held_out_scores` gives them, the most telling first.
     problem : Problem
         Posed on a sample of all files. Its `options`, `task`, `positive`, `threshold`,
         `left_out`, `rows_without_target` and the columns of `X` hold for the whole folder.
@@ -61,8 +61,7 @@ class ClusterFit:
 def _scores_of(forest: Any, tested: Problem, measures: list[str]) -> dict[str, Estimate]:
     if tested.classes is not None:
         tested = replace(tested, classes=np.union1d(tested.classes, forest.classes_))
-    resampled = Resampled(tested, {"model": predictions_of(forest, tested)}, measures)
-    return {measure: resampled.score("model", measure) for measure in measures}
+    return estimate_scores(tested, predictions_of(forest, tested), measures)
 
 
 @contextmanager
@@ -173,5 +172,5 @@ def fit_on_cluster(
         trained, tested = (with_rows(problem, parts) for parts in zip(*sides, strict=True))
         if "min_samples_leaf" not in settings:
             settings["min_samples_leaf"] = choose_leaf_size(trained)
-        scores = _scores_of(fitted(limit), tested, measures_for(problem))
+        scores = _scores_of(fitted(limit), tested, metrics_for(problem))
         return ClusterFit(fitted(None).set_params(verbose=0), scores, problem, n_rows)

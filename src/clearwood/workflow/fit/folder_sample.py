@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clearwood.evaluation.folds import subsample_indices
 from clearwood.runtime.arrays import Array
 from clearwood.workflow.column_roles import is_number, reason_to_leave_out
 from clearwood.workflow.problem import Problem, ProblemOptions, make_problem
-from clearwood.workflow.splits import sample_rows
 from clearwood.workflow.text_columns import parse_text_columns, with_columns
 
 # A file's column with no more values than this shows each of them to the client.
@@ -65,7 +65,7 @@ def make_problem_on_sample(
 ) -> Problem:
     """Pose the problem on about `size` rows, drawn from all files of the folder called `name`."""
     starts = np.cumsum([0, *(file.n_rows for file in files)])
-    drawn = sample_rows(starts[-1], size, 0)
+    drawn = subsample_indices(starts[-1], size, 0)
     by_file = np.split(drawn, np.searchsorted(drawn, starts[1:-1]))
     rows = [own - start for own, start in zip(by_file, starts, strict=False)]
     file_samples = client.gather(client.map(_sample_file, files, rows, pure=False))

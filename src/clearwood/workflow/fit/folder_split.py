@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clearwood.evaluation.folds import subsample_indices
 from clearwood.runtime.arrays import Array
 from clearwood.workflow.column_roles import is_int64, is_number
 from clearwood.workflow.fit.folder_sample import joined
 from clearwood.workflow.problem import Problem, ProblemOptions, as_categories
-from clearwood.workflow.splits import QUARTERS, sample_rows
 from clearwood.workflow.text_columns import parse_as
+from clearwood.workflow.validation import QUARTERS
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +123,7 @@ def held_out_limit(units: Array) -> int:
 def some_units(number: int, file: Any, reader: Reader, most: int) -> Array:
     """Draw at most so many of a file's distinct units."""
     units = pd.unique(reader.units(reader.rows(file), number))
-    return units[sample_rows(len(units), most, number)]
+    return units[subsample_indices(len(units), most, number)]
 
 
 def with_rows(problem: Problem, parts: Sequence[tuple[pd.DataFrame, Array]]) -> Problem:

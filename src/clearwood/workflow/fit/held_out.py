@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from clearwood.estimators.base import model_of
 from clearwood.estimators.ensemble import Forest
+from clearwood.evaluation.folds import Fold, non_empty
 from clearwood.explain.shap.reasons import top_reasons
 from clearwood.explain.shap.values import contributions
 from clearwood.model.prediction.predict import predict_out_of_bag
@@ -28,12 +29,11 @@ from clearwood.workflow.predict.output_columns import (
     reasons_remark,
 )
 from clearwood.workflow.problem import Problem
-from clearwood.workflow.recipes import columns_of, predictions_of
-from clearwood.workflow.splits import QUARTERS, Split, dealt, folds, split_of, usable
+from clearwood.workflow.validation import QUARTERS, features_of, predictions_of
 
 FOLDS = 5
 # Rows in time are cut into this many stretches. Nothing came before the first.
-STRETCHES = 10
+PERIODS = 10
 
 
 @dataclass
@@ -41,28 +41,13 @@ class HeldOut:
     """By row of the problem. Slots are NaN until a row is scored."""
 
     slots: Array
-    verdicts: Array
+    y_pred: Array
     reasons: Array
     out_of_bag: int = 0
 
     @property
     def unscored(self) -> Array:
         return np.asarray(np.isnan(self.slots[:, 0]))
-
-
-def _forward_splits(problem: Problem, times: Array) -> list[Split]:
-    """Test each stretch of time on what came before it, and on other groups if there are any."""
-    ordered = np.sort(times)
-    starts = np.unique(ordered[np.arange(1, STRETCHES) * len(times) // STRETCHES])
-    stretch = np.searchsorted(starts, times, side="right")
-    fold = np.zeros(len(times)) if problem.groups is None else dealt(problem, QUARTERS)
-    return usable(
-        [
-            split_of(problem, stretch < k, (stretch == k) & (fold == part))
-            for k in range(1, len(starts) + 1)
-            for part in np.unique(fold)
-        ]
-    )
 
 
 def _score_out_of_bag(forest: Any, problem: Problem, found: HeldOut) -> None:
@@ -72,7 +57,7 @@ def _score_out_of_bag(forest: Any, problem: Problem, found: HeldOut) -> None:
     is_single = np.bincount(problem.records)[problem.records] == 1
     rows = np.flatnonzero(is_single & ~np.isnan(slots[:, 0]))
     found.slots[rows], found.out_of_bag = slots[rows], len(rows)
-    found.verdicts[rows] = model.outputs.verdicts(slots[rows])[0]
+    found.y_pred[rows] = model.outputs.verdicts(slots[rows])[0]
     if (count := found.reasons.shape[1]) and len(rows):
         explained = contributions(model, features, forest.n_jobs, out_of_bag=True)[rows]
         found.reasons[rows] = top_reasons(forest, explained, count, towards=problem.positive)
@@ -83,9 +68,9 @@ def _score_rows(estimator: Any, problem: Problem, rows: Array, found: HeldOut) -
     predicted = predictions_of(estimator, tested)
     found.slots[rows] = predicted.values.reshape(len(rows), -1)
     if problem.classes is not None:
-        found.verdicts[rows] = predicted.verdicts
+        found.y_pred[rows] = predicted.y_pred
     if towards is None or towards in estimator.classes_.tolist():
-        features = estimator._features(columns_of(estimator, tested.X))
+        features = estimator._features(features_of(estimator, tested.X))
         found.reasons[rows] = reasons_for(estimator, features, found.reasons.shape[1], towards)
 
 
@@ -97,9 +82,9 @@ def _held_out_answers(fit: Fit, reasons: int) -> HeldOut:
     found = HeldOut(slots, np.zeros(n_rows, np.intp), no_reasons(n_rows, reasons))
     if is_forest and estimator.bootstrap and problem.groups is None and problem.times is None:
         _score_out_of_bag(estimator, problem, found)
-    times, unscored = problem.times, found.unscored
-    splits = folds(problem, FOLDS) if times is None else _forward_splits(problem, times)
-    needed = usable([Split(train, test[unscored[test]]) for train, test in splits])
+    cv, unscored = problem.cv, found.unscored
+    splits = cv.k_fold(FOLDS) if problem.times is None else cv.forward_chaining(PERIODS, QUARTERS)
+    needed = non_empty(Fold(train, test[unscored[test]]) for train, test in splits)
     with progress_if_slow("Cross-validating", len(needed), None) as advance:
         for train, test in needed:
             part = problem.take(train)
@@ -127,7 +112,7 @@ def write_scores(
     """Write each of the training file's `n_rows` with its held-out answer; return remarks."""
     problem, outputs = fit.problem, model_of(fit.estimator).outputs
     found = _held_out_answers(fit, reasons)
-    answers = prediction_columns(outputs, found.slots, [found.verdicts])
+    answers = prediction_columns(outputs, found.slots, [found.y_pred])
     answers |= reason_columns(found.reasons)
     places = np.full(n_rows, -1)
     places[problem.rows] = np.arange(len(problem.rows))

@@ -1,18 +1,22 @@
-"""The parameters that a user gives to ``fit --set``: read, checked, and held to."""
+"""The parameters that a user gives to ``fit --set``: parsed, checked, and applied to a recipe."""
 
 import ast
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
 from clearwood.estimators.forests import RandomForestClassifier, RandomForestRegressor
 from clearwood.estimators.parameters import check_parameters
 from clearwood.estimators.self_pruning import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from clearwood.runtime.threads import thread_count
+from clearwood.workflow import recipes
+from clearwood.workflow.problem import Problem
+from clearwood.workflow.recipes import FOREST, TREE
+from clearwood.workflow.validation import Recipe
 
-FOREST, TREE = "forest", "tree"
 ESTIMATORS = {
     FOREST: (RandomForestRegressor, RandomForestClassifier),
     TREE: (DecisionTreeRegressorCV, DecisionTreeClassifierCV),
@@ -25,6 +29,7 @@ SET_OTHERWISE = {
     "verbose": "Progress is shown whenever standard error is a terminal.",
     "warm_start": "Each run fits from the start.",
 }
+SIZE_LIMITS = {"max_depth", "max_leaf_nodes"}
 THREADS_VARIABLE = "NUMBA_NUM_THREADS"
 
 
@@ -83,3 +88,35 @@ def threads_limited(n_jobs: Any) -> Iterator[None]:
         del os.environ[THREADS_VARIABLE]
         if earlier is not None:
             os.environ[THREADS_VARIABLE] = earlier
+
+
+def _forest_with(parameters: dict[str, Any], verbose: bool, problem: Problem) -> Any:
+    others = dict(parameters)
+    leaf_size = others.pop("min_samples_leaf", None) or recipes.choose_leaf_size(problem)
+    forest = recipes.grow_forest(problem, leaf_size, verbose=int(verbose), **others)
+    return forest.set_params(verbose=0)
+
+
+def _tree_with(parameters: dict[str, Any], problem: Problem) -> Any:
+    """Change the greedy small tree. Setting either limit on its size lifts the other."""
+    limits = {"max_depth": recipes.GREEDY_DEPTH, "max_leaf_nodes": recipes.MAX_LEAVES}
+    if parameters.get("lookahead"):
+        limits = {"max_depth": recipes.LOOKAHEAD_DEPTH}
+    elif SIZE_LIMITS & parameters.keys():
+        limits = {}
+    usual = limits | {"min_samples_leaf": recipes.tree_leaf_size(problem), "cv": recipes.TREE_FOLDS}
+    tree = unfitted(TREE, problem.classes is not None, usual | parameters)
+    count = tree.cv
+    tree.set_params(cv=problem.cv.k_fold(count) or count, random_state=problem.seed)
+    return tree.fit(problem.X[recipes.tree_columns(problem)], problem.y).set_params(cv=count)
+
+
+def recipe_for(kind: str, parameters: dict[str, Any], verbose: bool = False) -> Recipe:
+    """Without parameters, this is the very function that the report assesses."""
+    if kind == TREE and parameters.keys() == {"n_jobs"}:
+        return lambda problem: recipes.choose_tree(problem).set_params(**parameters)
+    if kind == TREE:
+        return partial(_tree_with, parameters) if parameters else recipes.choose_tree
+    if parameters:
+        return partial(_forest_with, parameters, verbose)
+    return partial(recipes.choose_forest, verbose=verbose)

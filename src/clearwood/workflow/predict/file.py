@@ -19,7 +19,6 @@ from clearwood.table import Chunk, ColumnReading, ReadOptions, read_chunks
 from clearwood.table.numbers import require_finite
 from clearwood.table.writing import Destination, write_rows
 from clearwood.workflow.origin import read_origin
-from clearwood.workflow.phrases import counted
 from clearwood.workflow.predict.output_columns import (
     Columns,
     beside,
@@ -33,8 +32,6 @@ from clearwood.workflow.predict.ranking import Predicted, best_rows
 from clearwood.workflow.predict.train_overlap import Recogniser
 from clearwood.workflow.target import find_class
 
-MAX_COLUMNS_NAMED = 5
-
 
 @dataclass(frozen=True)
 class Request:
@@ -46,7 +43,7 @@ class Request:
     top: int | None = None
 
 
-class Predictor:
+class FilePredictor:
     """One run of a saved model over a file, and what it noticed on the way."""
 
     def __init__(self, path: Path, request: Request) -> None:
@@ -104,8 +101,9 @@ class Predictor:
         if {reading.name for reading in readings} <= set(names):
             return readings
         if len(names) != len(readings):
+            fitted = "1 column" if len(readings) == 1 else f"{len(readings):,} columns"
             raise ValueError(
-                f"The model was fitted on {counted(len(readings), 'column')} without names, but "
+                f"The model was fitted on {fitted} without names, but "
                 f"{file.name} has {len(names)}. Keep just those, in order, or name them "
                 f"feature_0 to feature_{len(readings) - 1}."
             )
@@ -161,53 +159,13 @@ class Predictor:
         destination: Destination,
         on_progress: Callable[[int], None],
     ) -> list[str]:
-        """Write the predictions, and return remarks for the user."""
+        """Write the predictions, and return remarks on the input and the added columns."""
         parts = self._predicted(file, options, on_progress)
         top, threshold = self.request.top, self.request.threshold
         if top:
             least = -np.inf if threshold is None else threshold
             parts = iter([best_rows(parts, self.slot, top, least)])
         write_rows(map(self._answered, parts), destination)
-        found = [self._count_remark(), self._range_remark(), self._training_remark(file.name)]
         if self.request.reasons:
             self.remarks.append(reasons_remark(self.model.outputs, self.positive))
-        return self.remarks + [remark for remark in found if remark]
-
-    def _count_remark(self) -> str:
-        rows = counted(self.recogniser.n_rows, "row")
-        if self.request.top:
-            by = "prediction" if self.positive is None else f'probability of "{self.positive}"'
-            return f"Listed {self.n_written:,} of {rows}, by highest {by}."
-        if self.positive is None:
-            return f"Predicted {rows}."
-        return f'Predicted {rows}, {self.n_positive:,} of them as "{self.positive}".'
-
-    def _range_remark(self) -> str:
-        if self.model.ranges is None:
-            return "Out-of-range rows cannot be counted: the model was not fitted by clearwood."
-        opening = f"Out of range: {self.n_outside:,} of {counted(self.recogniser.n_rows, 'row')}"
-        if not self.n_outside:
-            return f"{opening}."
-        counts, schema = self.outside_by_column, self.model.schema
-        columns = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        named = [f'{counts[column]:,} in "{schema.name(column).strip()}"' for column in columns]
-        if len(named) > MAX_COLUMNS_NAMED:
-            named[MAX_COLUMNS_NAMED:] = ["..."]
-        return (
-            f"{opening} ({', '.join(named)}). Training had no such value, label or gap, "
-            "so trust those predictions less."
-        )
-
-    def _training_remark(self, source: str) -> str | None:
-        if self.recogniser.is_training_table:
-            finding = f"{source} is the model's training table"
-        elif share := self.recogniser.familiar_share:
-            how_many = "Nearly all" if share >= 0.95 else f"About {round(share, 1):.0%}"
-            finding = f"{how_many} of the rows of {source} were training rows"
-        else:
-            return None
-        return (
-            f"Warning: {finding}. A model remembers its training rows, so its predictions for "
-            "them lean towards the known answers. `clearwood fit --scores FILE` scores each of "
-            "those rows with trees that never saw it."
-        )
+        return self.remarks

@@ -7,12 +7,12 @@ from clearwood.data.schema import TIMES, Kind
 from clearwood.estimators.base import model_of
 from clearwood.explain.dependence.partial_dependence import partial_dependence
 from clearwood.model.wording import value_text
-from clearwood.report.importance import LEADING_COLUMNS
 from clearwood.runtime.arrays import Array
 from clearwood.workflow.experiment import Experiment
-from clearwood.workflow.plain import Data
-from clearwood.workflow.privacy import nameable_labels, usual_values
-from clearwood.workflow.scores import RARE_SHARE
+from clearwood.workflow.findings import Data
+from clearwood.workflow.findings.importance import LEADING_COLUMNS
+from clearwood.workflow.findings.privacy import nameable_labels, usual_values
+from clearwood.workflow.validation import RARE_FRACTION
 
 # A column is worth a plot if it has at least this part of the first column's importance.
 MIN_PLOTTED_PART = 0.02
@@ -44,7 +44,7 @@ class Columns:
         if training.positive is None or not len(usual):
             return usual
         is_positive = training.truth == training.positive_index
-        if is_positive.mean() >= RARE_SHARE:
+        if is_positive.mean() >= RARE_FRACTION:
             return usual
         return np.union1d(usual, self.usual(name, GRID_POINTS, is_positive))
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from clearwood.workflow.experiment import FOREST, GUESS, LINEAR, TREE, Experiment
-from clearwood.workflow.plain import Data
-from clearwood.workflow.privacy import MIN_SHOWN_ROWS
-from clearwood.workflow.scores import by_rank
+from clearwood.evaluation.metrics import accuracy, counts_by_score
+from clearwood.workflow.experiment import GUESS, LINEAR, Experiment
+from clearwood.workflow.findings import Data
+from clearwood.workflow.findings.privacy import MIN_SHOWN_ROWS
+from clearwood.workflow.recipes import FOREST, TREE
 
 # A smaller difference between two models, even if real, is no reason to prefer one.
 MIN_GAIN = 0.01
@@ -15,8 +16,8 @@ MAX_GAINS_LINES = 6
 
 def scoreboard(experiment: Experiment) -> Data:
     scores, problem, others = experiment.scores, experiment.problem, (FOREST, TREE, LINEAR)
-    guess = experiment.predictions[GUESS].verdicts[0]
-    leads = {name: scores.draws[name, experiment.lead][0] for name in others}
+    guess = experiment.predictions[GUESS].y_pred[0]
+    leads = {name: scores.value(name, experiment.lead) for name in others}
 
     def is_better(name: str, other: str) -> bool:
         return leads[name] - leads[other] >= MIN_GAIN and scores.exceeds(
@@ -36,9 +37,9 @@ def scoreboard(experiment: Experiment) -> Data:
 
 def agreement(experiment: Experiment) -> float | None:
     """Compare tree and forest on the held-out rows: equal verdicts, or the correlation."""
-    tree, forest = (experiment.predictions[name].verdicts for name in (TREE, FOREST))
+    tree, forest = (experiment.predictions[name].y_pred for name in (TREE, FOREST))
     if experiment.problem.classes is not None:
-        return float(np.mean(tree == forest))
+        return float(accuracy(tree, forest))
     return float(np.corrcoef(tree, forest)[0, 1]) if tree.std() and forest.std() else None
 
 
@@ -48,7 +49,9 @@ def gains(experiment: Experiment) -> Data | None:
     if tested.positive is None:
         return None
     n_rows = len(tested.y)
-    hits, misses = by_rank(tested, experiment.predictions[FOREST], np.ones((1, n_rows)))
+    y_score = experiment.predictions[FOREST].values[:, tested.positive_index]
+    is_positive = tested.truth == tested.positive_index
+    hits, misses = counts_by_score(is_positive, y_score, np.ones((1, n_rows)))
     reached, acted_on = (np.append(0, one[0].cumsum()) for one in (hits, hits + misses))
     total = int(reached[-1])
     if not total:

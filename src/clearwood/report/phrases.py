@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from clearwood.workflow.plain import Data
+from clearwood.workflow.findings import Data
 
 NO_VALUE = "n/a"
 SHARES = {"accuracy", "balanced accuracy", "recall"}
@@ -117,7 +117,7 @@ def model_title(findings: Data, model: str) -> str:
     return f"Always guess {name(class_text(findings, findings['scores']['guess']))}"
 
 
-def lead_measure(findings: Data) -> str:
+def primary_metric(findings: Data) -> str:
     return findings["scores"]["measures"][0]
 
 

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
+from clearwood.evaluation.intervals import margin_of_mean
+from clearwood.evaluation.metrics import LOSS
 from clearwood.explain.importance.permutation import permutation_importance
 from clearwood.runtime.arrays import Array
-from clearwood.workflow.experiment import FOREST, GUESS, Experiment
-from clearwood.workflow.plain import Data
+from clearwood.workflow.experiment import GUESS, Experiment
+from clearwood.workflow.findings import Data
 from clearwood.workflow.problem import Problem
-from clearwood.workflow.recipes import predictions_of
-from clearwood.workflow.scores import CONFIDENCE, LOSS, losses
-from clearwood.workflow.splits import sample_of
+from clearwood.workflow.recipes import FOREST
+from clearwood.workflow.validation import losses_of
 
 MAX_SHUFFLED_ROWS, SHUFFLES = 10_000, 3
 # A sample for shuffling grows until it may be expected to hold this many of a rare class.
@@ -28,7 +28,7 @@ def shuffled_parts(experiment: Experiment) -> list[Problem]:
         positives = int(np.sum(tested.truth == tested.positive_index)) or 1
         most = max(most, ENOUGH_POSITIVES * len(tested.y) // positives)
     parts = [
-        sample_of(experiment.problem.take(split.test), most // len(experiment.splits))
+        experiment.problem.take(split.test).subsample(most // len(experiment.splits))
         for split in experiment.splits
     ]
     experiment.note_sample("importance", sum(len(part.y) for part in parts), len(tested.y))
@@ -60,15 +60,12 @@ def margins(experiment: Experiment, parts: list[Problem], names: list[str]) -> A
     """Give half the width of each column's interval, from how much its rise varies among units."""
     random, rises = np.random.default_rng(experiment.problem.seed), []
     for forest, part in zip(experiment.models[FOREST], parts, strict=True):
-        intact, order = losses(part, predictions_of(forest, part)), random.permutation(len(part.y))
+        intact, order = losses_of(forest, part), random.permutation(len(part.y))
         shuffled = (part.with_column(name, part.X[name].array.take(order)) for name in names)
-        rises.append([losses(part, predictions_of(forest, one)) - intact for one in shuffled])
+        rises.append([losses_of(forest, one) - intact for one in shuffled])
     labels = [part.records if part.groups is None else part.groups for part in parts]
-    units, distinct = pd.factorize(np.concatenate(labels))
-    freedom = max(len(distinct) - 1, 1)
-    totals = np.array([np.bincount(units, rise - rise.mean()) for rise in np.hstack(rises)])
-    errors = np.sqrt((totals**2).sum(axis=1) * len(distinct) / freedom) / len(units)
-    return stdtrit(freedom, (1 + CONFIDENCE) / 2) * errors
+    units = pd.factorize(np.concatenate(labels))[0]
+    return np.array([margin_of_mean(units, rise) for rise in np.hstack(rises)])
 
 
 def importance(experiment: Experiment) -> list[Data]:
@@ -76,7 +73,7 @@ def importance(experiment: Experiment) -> list[Data]:
     parts, forests = shuffled_parts(experiment), experiment.models[FOREST]
     rises = np.sum(list(map(rises_in_loss, forests, parts)), axis=0)
     rises /= sum(len(part.y) for part in parts)
-    scale = experiment.scores.draws[GUESS, LOSS][0] or 1.0
+    scale = experiment.scores.value(GUESS, LOSS) or 1.0
     impurity = np.mean([forest.feature_importances_ for forest in forests], axis=0)
     names, order = experiment.problem.X.columns, np.lexsort((-impurity, -rises))
     found = [

@@ -4,9 +4,10 @@ import numpy as np
 
 from clearwood.runtime.arrays import Array
 from clearwood.workflow.problem import Problem
+from clearwood.workflow.recipes import MIN_LEAF_SAMPLES
 
 # A label, a leaf or a point on a chart that stands for fewer rows than this is not shown.
-MIN_SHOWN_ROWS = 3
+MIN_SHOWN_ROWS = MIN_LEAF_SAMPLES
 # The share of the rows at each end of a scale that lie outside its usual range.
 UNUSUAL_SHARE = 0.05
 

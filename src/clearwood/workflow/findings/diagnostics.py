@@ -7,26 +7,31 @@ import numpy as np
 
 from clearwood.data.schema import TIMES, Kind
 from clearwood.estimators.base import model_of
+from clearwood.evaluation.metrics import score_by_name
 from clearwood.explain.diagnostics.depth_curve import depth_curve
 from clearwood.explain.diagnostics.oob_curve import oob_curve
 from clearwood.explain.diagnostics.stability import stability
-from clearwood.report.dependence import Columns
-from clearwood.report.importance import LEADING_COLUMNS
-from clearwood.workflow.experiment import FOREST, GUESS, Experiment
-from clearwood.workflow.plain import Data
+from clearwood.workflow.experiment import GUESS, Experiment
+from clearwood.workflow.findings import Data
+from clearwood.workflow.findings.dependence import Columns
+from clearwood.workflow.findings.importance import LEADING_COLUMNS
 from clearwood.workflow.problem import Problem
 from clearwood.workflow.recipes import (
+    FOREST,
     choose_forest,
-    columns_of,
     grow_forest,
     plain_tree,
-    predictions_of,
-    tested_rows,
     tree_leaf_size,
-    try_recipe,
 )
-from clearwood.workflow.scores import MEASURES, Resampled
-from clearwood.workflow.splits import QUARTERS, folds, held_out_splits
+from clearwood.workflow.validation import (
+    QUARTERS,
+    bootstrap_scores,
+    cross_predict,
+    features_of,
+    held_out_folds,
+    predictions_of,
+    tested_samples,
+)
 
 DEEPEST, MAX_DEPTH_ROWS = 12, 20_000
 # Resamples, and cells of the table, for a greedy tree and for one that looks ahead.
@@ -37,20 +42,23 @@ MAX_ENTITIES, MAX_RANGES = 2, 6
 def depths(experiment: Experiment) -> Data | None:
     """Cross-validate an unpruned tree at each depth, within the training rows."""
     sample = experiment.sample("depth curve", experiment.training, MAX_DEPTH_ROWS)
-    splits, measure = folds(sample, QUARTERS), experiment.lead
+    splits, measure = sample.cv.k_fold(QUARTERS), experiment.lead
     if sample.positive is not None:
         splits = [one for one in splits if all(np.ptp(sample.truth[rows]) for rows in one)]
     if not splits:
         return None
 
+    positive = None if sample.positive is None else sample.positive_index
+
     def lead_score(tree: Any, X: Any, y: Any) -> float:
         rows = replace(sample, X=X, y=y)
+        predicted = predictions_of(tree, rows)
         with np.errstate(invalid="ignore"):
-            return MEASURES[measure](rows, predictions_of(tree, rows), np.ones((1, len(y))))[0]
+            return score_by_name(measure, rows.truth, predicted, positive, np.ones((1, len(y))))[0]
 
     # The two usual measures are read off the deepest tree without predicting again.
     scoring = None if measure in ("accuracy", "R²") else lead_score
-    X = columns_of(experiment.tree, sample.X)
+    X = features_of(experiment.tree, sample.X)
     curve = depth_curve(plain_tree(sample), X, sample.y, splits, scoring, max_depth=DEEPEST)
     return {"measure": measure} | curve[["depth", "train", "validation"]].to_dict("list")
 
@@ -83,7 +91,7 @@ def steadiness(experiment: Experiment) -> Data | None:
         stand_in.set_params(class_weight="balanced")
     # With no fingerprint it accepts a sample in place of the very rows that it was fitted on.
     stand_in._adopt(replace(model_of(tree), fingerprint=None))
-    X = columns_of(tree, sample.X)
+    X = features_of(tree, sample.X)
     found = stability(stand_in, X, sample.y, count, sample.units, random_state=sample.seed)
     names = {"feature": "column", "frequency": "same_question", "feature_frequency": "same_column"}
     questions = found[["node", "depth", *names]].rename(columns=names).to_dict("records")
@@ -110,11 +118,9 @@ def without_column(experiment: Experiment, name: str) -> Data:
         def regrow(training: Problem) -> Any:
             return grow_forest(training, next(sizes))
 
-        predicted = try_recipe(
-            regrow, experiment.problem.without(name), experiment.splits
-        ).predictions
+        _, predicted = cross_predict(regrow, experiment.problem.without(name), experiment.splits)
     both = {"without": predicted, "with": experiment.predictions[FOREST]}
-    scores = Resampled(experiment.tested, both, experiment.measures)
+    scores = bootstrap_scores(experiment.tested, both, experiment.measures)
     return {
         "column": name,
         "scores": experiment.estimates("without", scores),
@@ -129,11 +135,13 @@ def on_unseen(experiment: Experiment, name: str) -> Data | None:
     if not problem.X.shape[1]:
         return None
     try:
-        splits = held_out_splits(problem)
+        splits = held_out_folds(problem)
     except ValueError:  # Every entity has the same records as the others.
         return None
-    predicted = try_recipe(choose_forest, problem, splits).predictions
-    scores = Resampled(tested_rows(problem, splits), {FOREST: predicted}, experiment.measures)
+    _, predicted = cross_predict(choose_forest, problem, splits)
+    scores = bootstrap_scores(
+        tested_samples(problem, splits), {FOREST: predicted}, experiment.measures
+    )
     count = int(problem.units.max()) + 1
     return {"column": name, "count": count, "scores": experiment.estimates(FOREST, scores)}
 

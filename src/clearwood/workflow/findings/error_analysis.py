@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from clearwood.runtime.arrays import Array
-from clearwood.workflow.experiment import FOREST, Experiment
-from clearwood.workflow.plain import Data
-from clearwood.workflow.privacy import MIN_SHOWN_ROWS, rounded
+from clearwood.workflow.experiment import Experiment
+from clearwood.workflow.findings import Data
+from clearwood.workflow.findings.privacy import MIN_SHOWN_ROWS, rounded
+from clearwood.workflow.recipes import FOREST
 
 RATE_EDGES = (0.01, 0.1, 0.25, 0.5, 0.75, 0.9)
 ROWS_PER_BAND, MAX_BANDS = 10, 10
@@ -19,7 +20,7 @@ def ratio(part: Any, whole: Any) -> float | None:
 
 def confusion(experiment: Experiment) -> list[Data]:
     """For each true class, count the forest's verdicts."""
-    tested, verdicts = experiment.tested, experiment.predictions[FOREST].verdicts
+    tested, verdicts = experiment.tested, experiment.predictions[FOREST].y_pred
     assert tested.classes is not None
     size = len(tested.classes)
     counts = np.bincount(tested.truth * size + verdicts, minlength=size**2).reshape(size, size)
@@ -50,7 +51,7 @@ def joined_bands(bands: Array, fewest: int) -> list[Array]:
 def calibration(experiment: Experiment) -> list[Data]:
     """Compare stated chances with observed rates: of the positive class, or else of being right."""
     tested, predicted = experiment.tested, experiment.predictions[FOREST]
-    slots = predicted.verdicts if tested.positive is None else tested.positive_index
+    slots = predicted.y_pred if tested.positive is None else tested.positive_index
     stated, happened = predicted.values[np.arange(len(tested.y)), slots], tested.truth == slots
     return [
         {"rows": len(rows), "predicted": stated[rows].mean(), "observed": happened[rows].mean()}

@@ -1,28 +1,20 @@
-"""The whole analysis, as data that can be written as JSON."""
+"""Runs every analysis of an experiment, and gathers the findings."""
 
 import numpy as np
 
-from clearwood.report import diagnostics, model_comparison
-from clearwood.report.dependence import Columns, dependence
-from clearwood.report.error_analysis import mistakes
-from clearwood.report.importance import importance
-from clearwood.report.reading import columns_read, file_read
-from clearwood.report.small_tree import small_tree
-from clearwood.table import Table
 from clearwood.workflow.baselines import MAX_LINEAR_ROWS
 from clearwood.workflow.experiment import Announce, Experiment
-from clearwood.workflow.plain import Data, plain
+from clearwood.workflow.findings import Data, diagnostics, model_comparison
+from clearwood.workflow.findings.dependence import Columns, dependence
+from clearwood.workflow.findings.error_analysis import mistakes
+from clearwood.workflow.findings.importance import importance
+from clearwood.workflow.findings.small_tree import validate_nodes
 from clearwood.workflow.problem import Problem
 from clearwood.workflow.recipes import MAX_TRIAL_ROWS
 
 
-def question(problem: Problem, source: str | None) -> Data:
-    found: Data = {
-        "source": source,
-        "target": problem.target,
-        "task": problem.task,
-        "classes": None,
-    }
+def describe_target(problem: Problem) -> Data:
+    found: Data = {"target": problem.target, "task": problem.task, "classes": None}
     if problem.classes is not None:
         counts = zip(problem.classes, np.bincount(problem.truth), strict=True)
         found["classes"] = [{"class": str(label), "rows": rows} for label, rows in counts]
@@ -48,18 +40,17 @@ def design(experiment: Experiment) -> Data:
     }
 
 
-def analyse(experiment: Experiment, table: Table, announce: Announce) -> Data:
+def analyse(experiment: Experiment, announce: Announce) -> Data:
     n_rows = len(experiment.training.y)
     experiment.note_sample("linear model", MAX_LINEAR_ROWS, n_rows)
     experiment.note_sample("leaf size", MAX_TRIAL_ROWS, n_rows)
-    found = question(experiment.problem, table.reading.source or None) | {
-        "design": design(experiment)
-    }
-    found |= {
+    found = describe_target(experiment.problem) | {
+        "design": design(experiment),
         "scores": model_comparison.scoreboard(experiment),
         "gains": model_comparison.gains(experiment),
+        "tree": validate_nodes(experiment),
+        "mistakes": mistakes(experiment),
     }
-    found |= {"tree": small_tree(experiment), "mistakes": mistakes(experiment)}
 
     announce("Shuffling each column")
     ranked, columns = importance(experiment), Columns(experiment)
@@ -79,6 +70,4 @@ def analyse(experiment: Experiment, table: Table, announce: Announce) -> Data:
     if experiment.problem.entities and experiment.problem.groups is None:
         announce("Testing on unseen entities")
     checks["unseen_entities"] = diagnostics.unseen_entities(experiment)
-
-    found["reading"] = file_read(table.reading) | {"columns": columns_read(experiment, table)}
-    return plain(found | {"samples": experiment.samples})
+    return found

@@ -1,0 +1,1 @@
+"""Metrics, cross-validation folds and confidence intervals, on plain arrays."""
