@@ -5,12 +5,12 @@ from sklearn import metrics
 from clearwood.evaluation.metrics import Predictions, r2_score, score_by_name
 
 
-def chances(of_second):
+def binary_predictions(of_second):
     return Predictions(np.column_stack([1 - of_second, of_second]), (of_second > 0.5) * 1)
 
 
 @pytest.mark.parametrize(
-    ("measure", "oracle", "ranks"),
+    ("metric", "oracle", "ranks"),
     [
         ("accuracy", metrics.accuracy_score, False),
         ("balanced accuracy", metrics.balanced_accuracy_score, False),
@@ -19,26 +19,26 @@ def chances(of_second):
         ("average precision", metrics.average_precision_score, True),
     ],
 )
-def test_weighted_class_metrics_match_scikit_learns_even_with_ties(measure, oracle, ranks):
+def test_weighted_class_metrics_match_scikit_learns_even_with_ties(metric, oracle, ranks):
     random = np.random.default_rng(0)
-    stated = random.integers(9, size=300) / 10
-    y, weights = (random.random(300) < stated) * 1, random.integers(3, size=(2, 300)) * 1.0
-    predicted = chances(stated)
-    said = stated if ranks else predicted.y_pred
-    expected = [oracle(y, said, sample_weight=line) for line in weights]
-    assert score_by_name(measure, y, predicted, 1, weights) == pytest.approx(expected)
+    proba = random.integers(9, size=300) / 10
+    y, weights = (random.random(300) < proba) * 1, random.integers(3, size=(2, 300)) * 1.0
+    predicted = binary_predictions(proba)
+    y_pred = proba if ranks else predicted.y_pred
+    expected = [oracle(y, y_pred, sample_weight=resample) for resample in weights]
+    assert score_by_name(metric, y, predicted, 1, weights) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
-    ("measure", "oracle"),
+    ("metric", "oracle"),
     [("R²", metrics.r2_score), ("mean absolute error", metrics.mean_absolute_error)],
 )
-def test_weighted_regression_metrics_match_scikit_learns(measure, oracle):
+def test_weighted_regression_metrics_match_scikit_learns(metric, oracle):
     random = np.random.default_rng(0)
-    said, weights = 1e9 + random.normal(size=300), random.integers(3, size=(2, 300)) * 1.0
-    y = said + random.normal(size=300)
-    expected = [oracle(y, said, sample_weight=line) for line in weights]
-    found = score_by_name(measure, y, Predictions(said, said), None, weights)
+    y_pred, weights = 1e9 + random.normal(size=300), random.integers(3, size=(2, 300)) * 1.0
+    y = y_pred + random.normal(size=300)
+    expected = [oracle(y, y_pred, sample_weight=resample) for resample in weights]
+    found = score_by_name(metric, y, Predictions(y_pred, y_pred), None, weights)
     assert found == pytest.approx(expected)
 
 

@@ -47,7 +47,7 @@ def test_a_depth_curve_is_not_misled_by_a_table_sorted_by_its_target():
     assert not curve.equals(depth_curve(*problem, random_state=1))
 
 
-def test_a_depth_curve_has_no_r2_for_folds_of_one_row():
+def test_a_depth_curve_has_no_r2_for_folds_of_one_sample():
     X = np.arange(8.0)[:, None]
     assert depth_curve(DecisionTreeRegressor(), X, X[:, 0], LeaveOneOut()).validation.isna().all()
 

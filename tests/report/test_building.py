@@ -31,7 +31,7 @@ def lead_score(findings, scores=None):
 
 @pytest.fixture(scope="module")
 def churn():
-    """A table in which `a` raises the chance of a yes, and `b` lowers it by less."""
+    """A table in which `a` raises the probability of a yes, and `b` lowers it by less."""
     table, random = normal_table(1600)
     table["y"] = np.where(random.logistic(size=1600) < 3 * table.a - table.b - 2, "yes", "no")
     report = build_report(table, "y")
@@ -117,7 +117,7 @@ def test_the_report_says_when_the_linear_model_wins():
     assert any("close to perfect" in one for one in said["cautions"])
 
 
-def test_records_entered_twice_do_not_inflate_the_score():
+def test_duplicates_do_not_inflate_the_score():
     table, _ = normal_table(320, "abcy")
     findings = build_report(pd.concat([table, table]), "y").to_dict()
     assert findings["design"]["copies"] == 320
@@ -190,7 +190,7 @@ def test_a_test_period_in_which_nothing_happens_is_refused():
 
 
 def test_an_analysis_on_a_sample_says_so(monkeypatch):
-    monkeypatch.setattr(importance, "MAX_SHUFFLED_ROWS", 50)
+    monkeypatch.setattr(importance, "MAX_PERMUTED_SAMPLES", 50)
     monkeypatch.setattr(recipes, "MAX_LOOKAHEAD_CELLS", 700)
     monkeypatch.setattr(diagnostics, "REFITS", dict.fromkeys([False, True], (5, 700)))
     page = build_report(pl.from_pandas(read_table(PENGUINS)), "species").to_html()

@@ -25,7 +25,7 @@ def test_printing_a_report_gives_its_cautions_with_its_headline(report, findings
     assert findings["sentences"]["cautions"][0] in repr(report)
 
 
-def test_the_headline_claims_no_gain_in_a_measure_that_shows_none(findings):
+def test_the_headline_claims_no_gain_in_a_metric_that_shows_none(findings):
     for scores in findings["scores"]["models"].values():
         scores["accuracy"]["value"] = 0.6
     assert "gains nothing in accuracy (60% against 60%)" in sentences(findings)["headline"]
@@ -53,7 +53,7 @@ def test_depth_keeps_improving_only_if_the_deepest_tree_is_best(findings, scores
     assert ("keeps improving" in sentences(findings)["depth"]) == improves
 
 
-def test_chances_far_from_the_rates_of_a_few_rows_are_not_called_close(findings):
+def test_probabilities_far_from_the_rates_of_a_few_samples_are_not_called_close(findings):
     findings["mistakes"]["calibration"] = [
         {"rows": 10, "predicted": 0.4, "observed": 0.7},
         {"rows": 10, "predicted": 0.6, "observed": 0.3},
@@ -61,7 +61,7 @@ def test_chances_far_from_the_rates_of_a_few_rows_are_not_called_close(findings)
     assert "stray" in sentences(findings)["chances"]
 
 
-def test_copies_of_a_few_rows_are_still_a_few_rows(findings):
+def test_duplicates_of_a_few_samples_are_still_a_small_test_set(findings):
     findings["design"]["held_out_units"] = 15
     assert sentences(findings)["cautions"][0].startswith("Only 15 distinct rows")
 
@@ -92,7 +92,7 @@ def test_a_step_is_not_told_as_a_steady_rise(findings, heights, ending):
     assert sentences(findings)["directions"][0].endswith(ending)
 
 
-def test_a_blank_label_can_be_the_class_looked_for():
+def test_a_blank_label_can_be_the_positive_class():
     a = np.random.default_rng(0).normal(size=60)
     report = build_report(pd.DataFrame({"a": a, "flag": np.where(a > 0.5, "", "x")}), "flag")
     assert "looking for “blank flag”" in report.to_dict()["sentences"]["task"]

@@ -46,8 +46,8 @@ def test_fit_saves_the_reports_model_and_prints_the_reports_score(run, customers
     scores = report["scores"]["models"][kind]
     lines = [line.strip() for line in outcome.out.splitlines() if line.startswith("  ")]
     assert len(lines) > 1
-    for measure, printed in (re.split("  +", line)[:2] for line in lines):
-        assert printed == score_text(measure, scores[measure]["value"])
+    for metric, printed in (re.split("  +", line)[:2] for line in lines):
+        assert printed == score_text(metric, scores[metric]["value"])
 
 
 def test_set_reads_numbers_words_and_lists(run, customers):
@@ -137,7 +137,7 @@ def noise(n_units, copies, blur):
     return table.assign(left=random.integers(2, size=n_units)[unit]), unit
 
 
-def test_records_entered_twice_do_not_vouch_for_each_other(run):
+def test_duplicates_do_not_leak_into_each_others_scores(run):
     table = noise(200, 2, 0)[0]
     table.to_csv("data.csv", index=False)
     assert "400 cross-validated" in run(FIT, QUICK, "--scores s.csv").err
@@ -180,7 +180,7 @@ def test_rows_that_are_never_out_of_bag_are_cross_validated(run, customers, how)
     assert 0.5 < roc_auc_score(table["left"], scores["probability_yes"]) < 0.9
 
 
-def test_a_class_that_a_fold_never_met_has_no_probability_there(run, customers):
+def test_a_class_that_a_fold_never_saw_has_no_probability_there(run, customers):
     table = customers(80)
     table.loc[5, "left"] = "moved"
     table.to_csv("data.csv", index=False)
@@ -188,7 +188,7 @@ def test_a_class_that_a_fold_never_met_has_no_probability_there(run, customers):
     assert pd.read_csv("s.csv")["probability_moved"][5] == 0
 
 
-def test_the_origin_holds_the_question_and_no_identifier(run, customers):
+def test_the_origin_holds_the_target_and_no_identifier(run, customers):
     customers(80).to_csv("data.csv", index=False)
     run("fit data.csv --target months --above 30 --output m.clearwood", QUICK)
     origin = clearwood.load("m.clearwood").origin_
@@ -240,14 +240,14 @@ def test_n_jobs_limits_every_model_that_is_tried(run, customers, monkeypatch, ki
     assert threads.thread_count(None) == 8
 
 
-def test_rules_go_by_the_class_that_fit_looked_for(run, customers):
+def test_rules_go_by_fits_positive_class(run, customers):
     customers().to_csv("data.csv", index=False)
     run(FIT, "--model tree --positive no")
     assert "% are no against" in run("rules m.clearwood").out
     assert "% are yes against" in run("rules m.clearwood --positive YES").out
 
 
-def test_a_tree_that_finds_nothing_says_the_common_class(run):
+def test_a_tree_that_finds_nothing_predicts_the_majority_class(run):
     random = np.random.default_rng(1)
     noise = pd.DataFrame({"a": random.random(400).round(2), "b": random.random(400).round(2)})
     noise.assign(y=np.where(random.random(400) < 0.2, "yes", "no")).to_csv("a.csv", index=False)
@@ -255,7 +255,7 @@ def test_a_tree_that_finds_nothing_says_the_common_class(run):
     assert run("rules m").out.startswith("Always: no")
 
 
-def test_scores_of_a_balanced_forest_are_all_out_of_bag_and_honest(run):
+def test_scores_of_a_balanced_forest_are_all_out_of_bag_and_unbiased(run):
     random = np.random.default_rng(0)
     noise = pd.DataFrame(random.random((2000, 3)), columns=list("abc"))
     noise.assign(y=np.where(random.random(2000) < 0.1, "yes", "no")).to_csv("a.csv", index=False)

@@ -11,7 +11,7 @@ ROWS = np.arange(40)
 MANY = np.arange(2000)
 
 
-def posed(y, columns=None, **options):
+def problem_of(y, columns=None, **options):
     table = pd.DataFrame((columns or {"x": ROWS % 7}) | {"y": y})
     return make_problem(table, ProblemOptions("y", **options), "data.csv")
 
@@ -32,7 +32,7 @@ def draws(count, seed=0):
     ],
 )
 def test_the_task_follows_from_the_target(y, task):
-    assert posed(y).task == task
+    assert problem_of(y).task == task
 
 
 def test_columns_that_cannot_predict_are_left_out_with_a_reason():
@@ -50,7 +50,7 @@ def test_columns_that_cannot_predict_are_left_out_with_a_reason():
         "same": 1,
         "gaps": np.nan,
     }
-    problem = posed(rows % 3, columns)
+    problem = problem_of(rows % 3, columns)
     assert list(problem.X) == ["income", "paid"]
     assert problem.left_out == {
         "number": "a row number",
@@ -67,25 +67,27 @@ def test_columns_that_cannot_predict_are_left_out_with_a_reason():
 
 def test_options_name_columns_regardless_of_outer_spaces():
     columns = {" a": ROWS % 3, "b ": ROWS % 5, "code": ROWS % 4, "day": ROWS}
-    problem = posed(ROWS % 2, columns, ignore=["a"], group=" b", categorical=["code"], keep=["day"])
+    problem = problem_of(
+        ROWS % 2, columns, ignore=["a"], group=" b", categorical=["code"], keep=["day"]
+    )
     assert list(problem.X) == ["code", "day"]
     assert problem.X["code"].dtype == "category"
 
 
 def test_a_repeated_entity_is_still_noticed_when_its_column_is_ignored():
     columns = {"x": draws(40), "patient": ROWS // 4, "colour": ROWS % 8, "lists": [[1]] * 40}
-    problem = posed(ROWS % 2, columns, ignore=["patient", "colour", "lists"])
+    problem = problem_of(ROWS % 2, columns, ignore=["patient", "colour", "lists"])
     assert list(problem.entities) == ["patient"]
 
 
 def test_rows_without_a_target_are_counted_and_left_out():
-    problem = posed(["a", "b", None, "a"] * 10)
+    problem = problem_of(["a", "b", None, "a"] * 10)
     assert (problem.rows_without_target, len(problem.X)) == (10, 30)
     assert problem.rows.tolist() == [row for row in ROWS if row % 4 != 2]
 
 
 def test_a_value_equal_to_the_median_is_not_above_it():
-    problem = posed(ROWS % 5, above="median")
+    problem = problem_of(ROWS % 5, above="median")
     assert (problem.threshold, problem.positive) == (2, "above 2")
     assert problem.y[:5].tolist() == ["at most 2"] * 3 + ["above 2"] * 2
 
@@ -100,7 +102,7 @@ def test_a_value_equal_to_the_median_is_not_above_it():
     ],
 )
 def test_the_positive_class_is_the_named_one_the_yes_or_the_rarer(y, options, positive, classes):
-    problem = posed(y, **options)
+    problem = problem_of(y, **options)
     assert (problem.positive, problem.classes.tolist()) == (positive, classes)
 
 
@@ -126,32 +128,32 @@ def test_the_positive_class_is_the_named_one_the_yes_or_the_rarer(y, options, po
         (ROWS % 5, None, {"above": "2", "categorical": ["y"]}, "--above needs numbers"),
     ],
 )
-def test_a_table_that_poses_no_problem_is_refused_with_the_cause(y, columns, options, cause):
+def test_a_table_that_makes_no_problem_is_refused_with_the_cause(y, columns, options, cause):
     with pytest.raises(ValueError, match=cause):
-        posed(y, columns, **options)
+        problem_of(y, columns, **options)
 
 
 def test_a_quarter_of_each_class_is_held_out():
-    problem = posed(["rare"] * 200 + ["common"] * 1800, {"x": draws(2000)})
+    problem = problem_of(["rare"] * 200 + ["common"] * 1800, {"x": draws(2000)})
     ((train, test),) = held_out_folds(problem)
     assert sorted(problem.y[test]) == ["common"] * 450 + ["rare"] * 50
     assert sorted([*train, *test]) == MANY.tolist()
 
 
 def test_every_row_of_a_small_table_is_tested_once():
-    splits = held_out_folds(posed(ROWS % 2, {"x": draws(40)}))
-    assert sorted(np.concatenate([test for _, test in splits])) == ROWS.tolist()
+    folds = held_out_folds(problem_of(ROWS % 2, {"x": draws(40)}))
+    assert sorted(np.concatenate([test for _, test in folds])) == ROWS.tolist()
 
 
 @pytest.mark.parametrize("copies", [2, 10])
 @pytest.mark.parametrize(
     "options", [{}, {"group": "g"}, {"time": "t"}, {"group": "g", "time": "t"}]
 )
-def test_no_fold_shares_a_record_or_a_group_or_looks_back_from_the_future(copies, options):
+def test_no_fold_shares_a_record_or_a_group_or_trains_on_the_future(copies, options):
     columns = {name: np.repeat(draws(2000 // copies, k), copies) for k, name in enumerate("ab")}
     columns |= {"g": MANY // 15, "t": MANY // 7}
     unused = [name for name in "gt" if name not in options.values()]
-    problem = posed(MANY % 2, columns, ignore=unused, **options)
+    problem = problem_of(MANY % 2, columns, ignore=unused, **options)
     for train, test in held_out_folds(problem) + problem.cv.k_fold(5):
         assert not set(columns["a"][train]) & set(columns["a"][test])
         assert "group" not in options or not set(columns["g"][train]) & set(columns["g"][test])
@@ -159,19 +161,19 @@ def test_no_fold_shares_a_record_or_a_group_or_looks_back_from_the_future(copies
 
 
 def test_rows_that_repeat_because_columns_have_few_values_are_split_freely():
-    problem = posed(MANY % 2, {"a": MANY % 5, "b": MANY % 7})
+    problem = problem_of(MANY % 2, {"a": MANY % 5, "b": MANY % 7})
     ((train, test),) = held_out_folds(problem)
     assert (len(train), len(test)) == (1500, 500)
 
 
 @pytest.mark.parametrize(
-    ("every", "lead"), [(2, "accuracy"), (5, "AUC"), (50, "average precision")]
+    ("every", "primary"), [(2, "accuracy"), (5, "AUC"), (50, "average precision")]
 )
-def test_the_rarer_the_class_the_less_accuracy_counts(every, lead):
-    assert metrics_for(posed(np.arange(500) % every == 0, {"x": draws(500)}))[0] == lead
+def test_the_rarer_the_class_the_less_accuracy_counts(every, primary):
+    assert metrics_for(problem_of(np.arange(500) % every == 0, {"x": draws(500)}))[0] == primary
 
 
 def test_duplicates_of_a_few_correct_predictions_do_not_narrow_the_interval():
-    problem = posed(np.tile(ROWS[:10] % 2, 3), {"x": np.tile(draws(10), 3)})
+    problem = problem_of(np.tile(ROWS[:10] % 2, 3), {"x": np.tile(draws(10), 3)})
     scores = estimate_scores(problem, Predictions(np.eye(2)[problem.y], problem.y), ["accuracy"])
     assert scores["accuracy"].low == pytest.approx(wilson_interval(1, 10)[0])

@@ -1,4 +1,4 @@
-"""The commands of ``clearwood``, and what becomes of a user's mistake."""
+"""The commands of ``clearwood``, and how their errors are shown."""
 
 import io
 import os
@@ -53,8 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # The reader has had enough. Python would complain when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
-    except (ValueError, OSError, ImportError, MemoryError) as mistake:
-        print(f"Error: {printable(_message(mistake))}", file=sys.stderr)
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        print(f"Error: {printable(_message(error))}", file=sys.stderr)
         sys.exit(1)
     finally:
         signal.signal(signal.SIGTERM, earlier)
@@ -71,14 +71,14 @@ def _show_warning(message: Warning | str, *place: object, **more: object) -> Non
     print(f"Warning: {printable(str(message))}", file=sys.stderr)
 
 
-def _message(mistake: Exception) -> str:
-    if isinstance(mistake, MemoryError):
+def _message(error: Exception) -> str:
+    if isinstance(error, MemoryError):
         return "There is not enough memory. Use fewer rows or trees, or a larger machine."
-    if not isinstance(mistake, OSError) or not mistake.strerror:
-        return str(mistake)
-    if mistake.filename is None:
-        return f"Cannot read or write: {mistake.strerror}."
-    folder, name = os.path.split(mistake.filename)
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    if error.filename is None:
+        return f"Cannot read or write: {error.strerror}."
+    folder, name = os.path.split(error.filename)
     if name.endswith(".partial"):
-        return f"Cannot write in {folder}: {mistake.strerror}. Write elsewhere."
-    return f"Cannot open {mistake.filename}: {mistake.strerror}. Check the path."
+        return f"Cannot write in {folder}: {error.strerror}. Write elsewhere."
+    return f"Cannot open {error.filename}: {error.strerror}. Check the path."

@@ -16,7 +16,7 @@ from clearwood.runtime.files import checked_destination
 from clearwood.runtime.text import printable
 
 if TYPE_CHECKING:
-    from clearwood.workflow.fit.table import Fit
+    from clearwood.workflow.fit.table import FitResult
 
 UNREADABLE = "too many labels for a tree that is meant to be read"
 
@@ -100,8 +100,8 @@ def _fit_file(file: Path, parameters: dict[str, Any], arguments: dict[str, Any])
         _check_scores(scores, file, output)
     table = options.read_with(arguments)
     show_remarks(table.reading.all_remarks())
-    posed = options.problem_options(arguments, table.frame.columns)
-    fitted = fit_table(table, posed, arguments["model"], parameters, sys.stderr.isatty())
+    problem_options = options.problem_options(arguments, table.frame.columns)
+    fitted = fit_table(table, problem_options, arguments["model"], parameters, sys.stderr.isatty())
     _save(fitted, output)
     if scores:
         count = options.USUAL_REASONS if reasons is None else reasons
@@ -122,7 +122,7 @@ def _check_scores(scores: Path, file: Path, output: Path) -> None:
         raise ValueError(f"--scores reads the table twice, and {file} is a pipe. Give a file.")
 
 
-def _fit_folder(folder: Path, parameters: dict[str, Any], arguments: dict[str, Any]) -> "Fit":
+def _fit_folder(folder: Path, parameters: dict[str, Any], arguments: dict[str, Any]) -> "FitResult":
     from clearwood.workflow.fit.table import fit_folder
 
     if not folder.is_dir():
@@ -138,17 +138,19 @@ def _fit_folder(folder: Path, parameters: dict[str, Any], arguments: dict[str, A
         )
     tables = (path for path in folder.rglob("*") if path.suffix != ".clearwood")
     checked_destination(arguments["output"], tables)
-    posed = options.problem_options(arguments)
-    return fit_folder(folder, posed, parameters, arguments["scheduler"], sys.stderr.isatty())
+    problem_options = options.problem_options(arguments)
+    return fit_folder(
+        folder, problem_options, parameters, arguments["scheduler"], sys.stderr.isatty()
+    )
 
 
-def _save(fitted: "Fit", output: Path) -> None:
+def _save(fitted: "FitResult", output: Path) -> None:
     clearwood.save(fitted.estimator, output)
     lines = [*_summary(fitted), *_score_lines(fitted), f"Saved to {output}"]
     print(*map(printable, lines), sep="\n", flush=True)
 
 
-def _summary(fitted: "Fit") -> list[str]:
+def _summary(fitted: "FitResult") -> list[str]:
     """Say what was fitted, and on what."""
     problem, estimator = fitted.problem, fitted.estimator
     if hasattr(estimator, "n_estimators"):
@@ -170,14 +172,14 @@ def _summary(fitted: "Fit") -> list[str]:
     ]
 
 
-def _score_lines(fitted: "Fit") -> list[str]:
+def _score_lines(fitted: "FitResult") -> list[str]:
     """Say how the recipe scored, and on which rows."""
     time, group = fitted.problem.options.time, fitted.problem.options.group
     rows = "held-out rows" if time is None else f'the latest rows by "{time.strip()}"'
     rows += "" if group is None else f', each of a "{group.strip()}" not trained on'
     lines, width = [f"Scores of the same recipe on {rows}:"], max(map(len, fitted.scores))
-    for measure, score in fitted.scores.items():
-        interval = interval_text(measure, asdict(score))
+    for metric, score in fitted.scores.items():
+        interval = interval_text(metric, asdict(score))
         ending = interval and f"  (95% interval {interval})"
-        lines.append(f"  {measure:{width}}  {score_text(measure, score.value)}{ending}")
+        lines.append(f"  {metric:{width}}  {score_text(metric, score.value)}{ending}")
     return lines

@@ -64,7 +64,7 @@ def predict(
     reading = options.read_options(locals())
 
     from clearwood.table.writing import separator_for
-    from clearwood.workflow.predict.file import FilePredictor, Request
+    from clearwood.workflow.predict.file import FilePredictor, PredictOptions
 
     output = None if output == Path("-") else output
     if output:
@@ -75,7 +75,7 @@ def predict(
             _refuse_appending(sys.stdout.fileno(), [model, file])
     if reasons is None:
         reasons = options.USUAL_REASONS if why else 0
-    predictor = FilePredictor(model, Request(reasons, positive, threshold, top))
+    predictor = FilePredictor(model, PredictOptions(reasons, positive, threshold, top))
     shows_progress = sys.stderr.isatty() and (output or top or not sys.stdout.isatty())
 
     def on_progress(n_rows: int) -> None:
@@ -99,23 +99,23 @@ def _refuse_appending(descriptor: int, inputs: Iterable[Path]) -> None:
             raise ValueError(f"Standard output goes to {source} itself. Send it to another file.")
 
 
-def _count_remark(done: "FilePredictor") -> str:
-    rows = counted(done.recogniser.n_rows, "row")
-    if done.request.top:
-        by = "prediction" if done.positive is None else f'probability of "{done.positive}"'
-        return f"Listed {done.n_written:,} of {rows}, by highest {by}."
-    if done.positive is None:
+def _count_remark(run: "FilePredictor") -> str:
+    rows = counted(run.detector.n_rows, "row")
+    if run.request.top:
+        by = "prediction" if run.positive is None else f'probability of "{run.positive}"'
+        return f"Listed {run.n_written:,} of {rows}, by highest {by}."
+    if run.positive is None:
         return f"Predicted {rows}."
-    return f'Predicted {rows}, {done.n_positive:,} of them as "{done.positive}".'
+    return f'Predicted {rows}, {run.n_positive:,} of them as "{run.positive}".'
 
 
-def _range_remark(done: "FilePredictor") -> str:
-    if done.model.ranges is None:
+def _range_remark(run: "FilePredictor") -> str:
+    if run.model.ranges is None:
         return "Out-of-range rows cannot be counted: the model was not fitted by clearwood."
-    opening = f"Out of range: {done.n_outside:,} of {counted(done.recogniser.n_rows, 'row')}"
-    if not done.n_outside:
+    opening = f"Out of range: {run.n_outside:,} of {counted(run.detector.n_rows, 'row')}"
+    if not run.n_outside:
         return f"{opening}."
-    counts, schema = done.outside_by_column, done.model.schema
+    counts, schema = run.outside_by_column, run.model.schema
     columns = (-counts).argsort(kind="stable")[: (counts > 0).sum()]
     named = [f'{counts[column]:,} in "{schema.name(column).strip()}"' for column in columns]
     if len(named) > MAX_COLUMNS_NAMED:
@@ -126,11 +126,11 @@ def _range_remark(done: "FilePredictor") -> str:
     )
 
 
-def _training_remark(done: "FilePredictor", source: str) -> str | None:
-    if done.recogniser.is_training_table:
+def _training_remark(run: "FilePredictor", source: str) -> str | None:
+    if run.detector.is_training_table:
         finding = f"{source} is the model's training table"
-    elif share := done.recogniser.familiar_share:
-        how_many = "Nearly all" if share >= 0.95 else f"About {round(share, 1):.0%}"
+    elif fraction := run.detector.overlap:
+        how_many = "Nearly all" if fraction >= 0.95 else f"About {round(fraction, 1):.0%}"
         finding = f"{how_many} of the rows of {source} were training rows"
     else:
         return None

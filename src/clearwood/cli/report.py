@@ -55,8 +55,8 @@ def report(
     from clearwood.report.building import report_on
 
     show_remarks(table.reading.all_remarks())
-    posed = options.problem_options(arguments, table.frame.columns)
-    built = report_on(table, posed, file, verbose=True)
+    problem_options = options.problem_options(arguments, table.frame.columns)
+    built = report_on(table, problem_options, file, verbose=True)
     if output:
         built.save(output)
     if as_json:
@@ -105,8 +105,8 @@ def _score_table(findings: Data) -> Table:
     table = Table("", *findings["scores"]["measures"], box=None, pad_edge=False)
     for model, scores in findings["scores"]["models"].items():
         cells = [
-            f"{score_text(measure, one['value'])} ({interval_text(measure, one)})"
-            for measure, one in scores.items()
+            f"{score_text(metric, one['value'])} ({interval_text(metric, one)})"
+            for metric, one in scores.items()
         ]
         texts = [model_title(findings, model), *(cell.removesuffix(" ()") for cell in cells)]
         table.add_row(*map(plain, texts))

@@ -51,7 +51,7 @@ class Report:
 
     def __init__(self, experiment: Experiment, findings: Data, source: Path | None) -> None:
         self.tree, self.forest = experiment.tree, experiment.forest
-        self.held_out_rows = experiment.problem.rows[experiment.splits[0].test]
+        self.held_out_rows = experiment.problem.rows[experiment.folds[0].test]
         self._findings, self._source = findings | {"sentences": sentences(findings)}, source
 
     def to_dict(self) -> dict[str, Any]:
@@ -165,9 +165,9 @@ def build_report(
     above : "median" or number, optional
         Predict whether the target is above this. A value equal to it is not.
     group : str, optional
-        Test on unseen groups of rows, such as new patients. The column is no predictor.
+        Test on unseen groups of rows, such as new patients. The column is not a feature.
     time : str, optional
-        Test on the rows that are latest by this column, which is no predictor.
+        Test on the rows that are latest by this column, which is not a feature.
     seed : int, default=0
         Fixes every random draw.
     verbose : bool, default=True

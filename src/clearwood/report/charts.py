@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clearwood.report.phrases import (
-    SHARES,
+    PERCENT_METRICS,
     amount,
     class_text,
     percent,
@@ -23,14 +23,14 @@ MAX_LISTED_COLUMNS = 300
 MAGNITUDES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 
-class Axis(NamedTuple):
+class ChartAxis(NamedTuple):
     low: float
     high: float
     ticks: Sequence[Tick] = ()
 
     def at(self, value: float) -> float:
-        share = (value - self.low) / (self.high - self.low) if self.high > self.low else 0.5
-        return round(100 * min(max(share, 0), 1), 2)
+        fraction = (value - self.low) / (self.high - self.low) if self.high > self.low else 0.5
+        return round(100 * min(max(fraction, 0), 1), 2)
 
 
 def tick_text(value: float, step: float) -> str:
@@ -40,7 +40,9 @@ def tick_text(value: float, step: float) -> str:
     return amount(value, step)
 
 
-def round_axis(values: Sequence[float], as_percent: bool = False, outwards: bool = True) -> Axis:
+def round_axis(
+    values: Sequence[float], as_percent: bool = False, outwards: bool = True
+) -> ChartAxis:
     """Span the values with ticks at round numbers, which may be the axis's ends."""
     low, high = min(values), max(values)
     if high - low <= 1e-12 * abs(high):
@@ -52,13 +54,13 @@ def round_axis(values: Sequence[float], as_percent: bool = False, outwards: bool
         low, high = first * step, last * step
     places = [k * step for k in range(first, last + 1) if low <= k * step <= high]
     texts = [f"{100 * one:z.4g}%" if as_percent else tick_text(one, step) for one in places]
-    return Axis(low, high, list(zip(places, texts, strict=True)))
+    return ChartAxis(low, high, list(zip(places, texts, strict=True)))
 
 
 @dataclass
 class Chart:
-    x: Axis
-    y: Axis
+    x: ChartAxis
+    y: ChartAxis
     x_title: str = ""
     y_title: str = ""
     lines: list[Data] = field(default_factory=list)
@@ -72,7 +74,7 @@ class Chart:
 
 
 def colour_of(findings: Data, label: str | None) -> str:
-    """Name a class's colour. The class looked for, or a number, has the first."""
+    """Name a class's colour. The positive class, or a number, has the first."""
     if label is None or findings["positive"] is not None:
         return "c0" if label in (None, findings["positive"]) else "other"
     return f"c{[one['class'] for one in findings['classes']].index(label) % 10}"
@@ -84,10 +86,10 @@ def series_colours(findings: Data, plot: Data) -> list[str]:
     return colours if len(set(colours)) == len(colours) else [f"c{k}" for k in range(len(colours))]
 
 
-def score_axis(findings: Data) -> Axis:
-    lead = primary_metric(findings)
-    lows = [model[lead]["low"] or 0 for model in findings["scores"]["models"].values()]
-    return Axis(max(min(0, *lows), -1), 1)
+def score_axis(findings: Data) -> ChartAxis:
+    primary = primary_metric(findings)
+    lows = [model[primary]["low"] or 0 for model in findings["scores"]["models"].values()]
+    return ChartAxis(max(min(0, *lows), -1), 1)
 
 
 def gains_chart(findings: Data) -> Chart:
@@ -98,8 +100,8 @@ def gains_chart(findings: Data) -> Chart:
     return chart.add("dots c0", xs, ys, "Forest").add("guide", [0, 1], [0, 1], "At random")
 
 
-def dependence_axis(findings: Data) -> Axis:
-    """All the plots share one scale, so that a weak column looks weak."""
+def dependence_axis(findings: Data) -> ChartAxis:
+    """All the plots share one scale, so that a weak feature looks weak."""
     heights = [
         y for plot in findings["dependence"] for one in plot["series"] for y in one["values"]
     ]
@@ -110,13 +112,13 @@ def dependence_axis(findings: Data) -> Axis:
 def dependence_chart(findings: Data, plot: Data) -> Chart:
     places = plot["places"]
     if plot["kind"] == "number" and len(places) <= TICKS + 1 and np.ptp(np.diff(places)) == 0:
-        x = Axis(places[0], places[-1], list(zip(places, plot["values"], strict=True)))
+        x = ChartAxis(places[0], places[-1], list(zip(places, plot["values"], strict=True)))
     elif plot["kind"] == "number":
         x = round_axis(places, outwards=False)
         if x.low >= 1000 and x.high <= 2500:  # Years have no separator.
             x = x._replace(ticks=[(place, text.replace(",", "")) for place, text in x.ticks])
     else:
-        x = Axis(places[0], places[-1], [(places[k], plot["values"][k]) for k in (0, -1)])
+        x = ChartAxis(places[0], places[-1], [(places[k], plot["values"][k]) for k in (0, -1)])
     chart = Chart(x, dependence_axis(findings))
     for series, colour in zip(plot["series"], series_colours(findings, plot), strict=True):
         label = class_text(findings, series["class"]) if len(plot["series"]) > 1 else ""
@@ -156,11 +158,11 @@ def residual_charts(findings: Data) -> list[Chart]:
 
 def depth_chart(findings: Data) -> Chart:
     curve = findings["trust"]["depth_curve"]
-    depths, measure = curve["depth"], curve["measure"]
+    depths, metric = curve["depth"], curve["measure"]
     floor = -1.0 if max(curve["validation"]) > -1 else -math.inf
     heights = [max(score, floor) for score in curve["train"] + curve["validation"]]
-    x = Axis(depths[0], depths[-1], [(depth, str(depth)) for depth in depths])
-    chart = Chart(x, round_axis(heights, measure in SHARES), "Depth of the tree", measure)
+    x = ChartAxis(depths[0], depths[-1], [(depth, str(depth)) for depth in depths])
+    chart = Chart(x, round_axis(heights, metric in PERCENT_METRICS), "Depth of the tree", metric)
     chart.add("dots c0", depths, curve["validation"], "New rows")
     return chart.add("other", depths, curve["train"], "Rows it was fitted on")
 
@@ -174,13 +176,16 @@ def oob_chart(findings: Data) -> Chart:
 
 
 def comparison(findings: Data) -> list[tuple[str, Data]]:
-    """List the forest's lead score under each changed condition."""
-    checks, lead = findings["trust"], primary_metric(findings)
+    """List the forest's primary score under each changed condition."""
+    checks, primary = findings["trust"], primary_metric(findings)
     without = checks["without_top_column"]
     return [
-        ("As reported", findings["scores"]["models"]["forest"][lead]),
-        (f"Without {without['column']}", without["scores"][lead]),
-        *((f"On unseen {one['column']}", one["scores"][lead]) for one in checks["unseen_entities"]),
+        ("As reported", findings["scores"]["models"]["forest"][primary]),
+        (f"Without {without['column']}", without["scores"][primary]),
+        *(
+            (f"On unseen {one['column']}", one["scores"][primary])
+            for one in checks["unseen_entities"]
+        ),
     ]
 
 

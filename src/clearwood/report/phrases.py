@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from clearwood.workflow.findings import Data
 
 NO_VALUE = "n/a"
-SHARES = {"accuracy", "balanced accuracy", "recall"}
+PERCENT_METRICS = {"accuracy", "balanced accuracy", "recall"}
 # Labels that say nothing without the name of their column.
 BARE_LABELS = {"yes", "no", "y", "n", "true", "false", "t", "f"}
 MODELS = {
@@ -28,14 +28,14 @@ MEANINGS = {
 }
 
 
-def percent(share: float | None) -> str:
-    """Write a share with a decimal only near the ends, and never round it onto one."""
-    if share is None:
+def percent(fraction: float | None) -> str:
+    """Write a fraction with a decimal only near the ends, and never round it onto one."""
+    if fraction is None:
         return NO_VALUE
-    if 0 < share < 0.0005 or 0.9995 <= share < 1:
-        return "<0.1%" if share < 0.5 else ">99.9%"
-    decimals = int(0 < abs(share) < 0.03 or 0.99 < share < 1)
-    return f"{share:z.{decimals}%}".replace(".0%", "%")
+    if 0 < fraction < 0.0005 or 0.9995 <= fraction < 1:
+        return "<0.1%" if fraction < 0.5 else ">99.9%"
+    decimals = int(0 < abs(fraction) < 0.03 or 0.99 < fraction < 1)
+    return f"{fraction:z.{decimals}%}".replace(".0%", "%")
 
 
 def amount(number: float | None, spread: float = 0.0) -> str:
@@ -54,20 +54,20 @@ def amount(number: float | None, spread: float = 0.0) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
-def score_text(measure: str, value: float | None) -> str:
-    if value is None or measure == "mean absolute error":
+def score_text(metric: str, value: float | None) -> str:
+    if value is None or metric == "mean absolute error":
         return amount(value)
-    if measure in SHARES:
+    if metric in PERCENT_METRICS:
         return percent(value)
     if 0.995 <= value < 1:
         return f"{value:.3f}" if value < 0.9995 else ">0.999"
-    return f"{value:z.3f}" if 0 < value < 0.02 and measure != "R²" else f"{value:z,.2f}"
+    return f"{value:z.3f}" if 0 < value < 0.02 and metric != "R²" else f"{value:z,.2f}"
 
 
-def interval_text(measure: str, estimate: Data) -> str:
+def interval_text(metric: str, estimate: Data) -> str:
     if estimate["low"] is None:
         return ""
-    low, high = (score_text(measure, estimate[end]) for end in ("low", "high"))
+    low, high = (score_text(metric, estimate[end]) for end in ("low", "high"))
     return "" if low == high else f"{low} to {high}"
 
 

@@ -1,4 +1,4 @@
-"""The small tree as plain data: its nodes, its rules, and the questions for a typed case."""
+"""The small tree as plain data: its nodes, its rules, and the input fields for a typed case."""
 
 import re
 from dataclasses import replace
@@ -72,18 +72,18 @@ class TreeDescription:
         hiding = replace(constraint, listed=listed, is_category=True)
         return hiding.words(replace(self.model, schema=schema))
 
-    def fitted(self, node: int) -> Data:
-        """Tell what a node says, and what its training rows were like."""
+    def node_summary(self, node: int) -> Data:
+        """Give a node's prediction, and the statistics of its training samples."""
         rows, values = int(self.statistics.rows[node]), self.statistics.values[node]
         found: Data = {"node": int(node), "rows": rows, "share": rows / self.statistics.rows[0]}
         if self.problem.classes is None:
             return found | {"prediction": values[0]}
-        shares = dict(zip(self.experiment.tree.classes_.tolist(), values.tolist(), strict=True))
-        verdict, positive = self.predictions[node], self.problem.positive
+        proba = dict(zip(self.experiment.tree.classes_.tolist(), values.tolist(), strict=True))
+        predicted, positive = self.predictions[node], self.problem.positive
         return found | {
-            "prediction": str(verdict),
-            "rate": shares.get(verdict if positive is None else positive, 0.0),
-            "class_shares": [shares.get(label, 0.0) for label in self.problem.classes.tolist()],
+            "prediction": str(predicted),
+            "rate": proba.get(predicted if positive is None else positive, 0.0),
+            "class_shares": [proba.get(label, 0.0) for label in self.problem.classes.tolist()],
         }
 
     def routing(self, condition: Condition) -> Data:
@@ -94,13 +94,13 @@ class TreeDescription:
         return route | {"right_labels": sides, "unseen_right": condition.unseen_right}
 
     def subtree(self, node: int, path: Path, answer: str | None) -> Data:
-        found = self.fitted(node) | {"answer": answer}
+        found = self.node_summary(node) | {"answer": answer}
         if is_leaf(self.tree.nodes[node]):
             return found | {"leaves": 1}
         condition, children = condition_at(self.tree, self.schema, node), []
         has_labels = condition.column in self.schema.levels
         for right, child in enumerate([left_child(node), int(right_child(self.tree.nodes, node))]):
-            # Labels that an earlier question ruled out are not listed again.
+            # Labels that an earlier split ruled out are not listed again.
             said = extended(path if has_labels else {}, condition, bool(right))
             words = self.words(said[condition.column]).removeprefix("is ")
             children.append(self.subtree(child, extended(path, condition, bool(right)), words))
@@ -113,7 +113,7 @@ class TreeDescription:
 
     def rules(self, held_out: list[Data]) -> list[Data]:
         rules = [
-            self.fitted(rule.node)
+            self.node_summary(rule.node)
             | {
                 "conditions": [
                     {"column": self.schema.name(column), "holds": self.words(constraint)}
@@ -128,7 +128,7 @@ class TreeDescription:
         key = "rows" if self.problem.positive is None else "rate"
         return sorted(rules, key=lambda rule: -rule[key])
 
-    def question(self, column: int) -> Data:
+    def input_field(self, column: int) -> Data:
         assert self.model.ranges is not None
         found: Data = {
             "column": self.schema.name(column),
@@ -142,10 +142,10 @@ class TreeDescription:
         step, is_flag, _ = self.grid(column)
         return found | {"step": step, "is_flag": is_flag}
 
-    def questions(self) -> list[Data]:
+    def input_fields(self) -> list[Data]:
         internal = np.flatnonzero(is_internal(self.tree.nodes)).tolist()
         columns = [condition_at(self.tree, self.schema, node).column for node in internal]
-        return [self.question(column) for column in dict.fromkeys(columns)]
+        return [self.input_field(column) for column in dict.fromkeys(columns)]
 
 
 def describe_tree(experiment: Experiment, held_out: list[Data]) -> Data:
@@ -155,7 +155,7 @@ def describe_tree(experiment: Experiment, held_out: list[Data]) -> Data:
     return {
         "root": description.subtree(0, {}, None),
         "rules": description.rules(held_out),
-        "questions": description.questions(),
+        "questions": description.input_fields(),
         "held_out_rows": held_out[0]["rows"],
         "held_out_overall": held_out[0],
         "lookahead": experiment.tree.lookahead,

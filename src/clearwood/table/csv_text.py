@@ -37,7 +37,7 @@ def _content(cells: pa.Array) -> bytes:
 
 
 def _as_text(column: pa.Array) -> pa.Array:
-    """Spell out a column of any type. A missing value is an empty cell."""
+    """Format a column of any type. A missing value is an empty cell."""
     kind = column.type
     if pa.types.is_dictionary(kind):
         return _as_text(column.dictionary_decode())
@@ -50,8 +50,8 @@ def _as_text(column: pa.Array) -> pa.Array:
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         # Lists, records, and bytes that are not text.
         values = column.to_pylist()
-        spelt = [None if value is None else json.dumps(value, default=str) for value in values]
-        cells = pa.array(spelt, pa.large_string())
+        encoded = [None if value is None else json.dumps(value, default=str) for value in values]
+        cells = pa.array(encoded, pa.large_string())
     if pa.types.is_timestamp(kind):
         cells = pc.replace_substring_regex(cells, r" 00:00:00(?:\.0+)?$|\.0+$", "")
     return cells.fill_null("")

@@ -1,4 +1,4 @@
-"""Telling columns that describe a row from those that only name it."""
+"""Which columns are usable features, and which are identifiers, free text or entities."""
 
 import re
 
@@ -14,12 +14,12 @@ MIN_SERIAL_NUMBERS = 50
 MIN_SERIAL_NUMBER = 10_000
 WORDS_OF_FREE_TEXT = 8
 
-# A question that lists more labels than this cannot be read.
+# A split that lists more categories than this cannot be read.
 MAX_READABLE_LABELS = 30
 MIN_ENTITIES = 5
-# A column with a commoner label than this sorts rows into kinds, not into people or places.
-LARGEST_ENTITY_SHARE = 0.25
-MIN_REPEATED_SHARE = 0.2
+# A column with a more frequent value than this is a category, not a list of people or places.
+MAX_ENTITY_FRACTION = 0.25
+MIN_REPEATED_FRACTION = 0.2
 
 IDENTIFIER = "an identifier"
 IDENTIFIER_NAME = re.compile(
@@ -74,7 +74,7 @@ def is_mostly_numbers(column: pd.Series) -> bool:
 
 
 def is_serial_number(column: pd.Series, distinct: int) -> bool:
-    """Tell whole numbers that were handed out one to a row from those that were measured."""
+    """Tell integers that were assigned one to a row from those that were measured."""
     if distinct < NEARLY_UNIQUE * column.count():
         return False
     if INDEX_NAME.search(name_words(column)):
@@ -116,7 +116,7 @@ def reason_to_leave_out(column: pd.Series) -> str | None:
 
 
 def names_individuals(column: pd.Series) -> bool:
-    """Tell whether a column's values may name people, places or things, and so stay unseen."""
+    """Tell whether a column's values may name people, places or things, and so are not shown."""
     words = name_words(column)
     named_so = IDENTIFIER_NAME.search(words) or ENTITY_NAME.match(words)
     if is_text(column):
@@ -132,6 +132,6 @@ def is_repeated_entity(column: pd.Series) -> bool:
     counts = counts[counts > 0]
     return bool(
         len(counts) >= MIN_ENTITIES
-        and counts.max() <= LARGEST_ENTITY_SHARE * len(column)
-        and counts[counts > 1].sum() >= MIN_REPEATED_SHARE * len(column)
+        and counts.max() <= MAX_ENTITY_FRACTION * len(column)
+        and counts[counts > 1].sum() >= MIN_REPEATED_FRACTION * len(column)
     )

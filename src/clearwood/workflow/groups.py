@@ -1,4 +1,4 @@
-"""Which rows belong together and which come first, so that a test can respect both."""
+"""Duplicates, groups and order in time: the structure that cross-validation must respect."""
 
 import numpy as np
 import pandas as pd
@@ -9,20 +9,20 @@ from clearwood.workflow.column_roles import is_text
 MIN_GROUPS = 4
 # Kept together, fewer distinct records than this would leave too few to train and test on.
 MIN_RECORDS = 8
-# Repeats are natural, not entered twice, where under this share of the rows are distinct,
-MIN_DISTINCT_SHARE = 0.25
-# and where under this share would be if the columns had nothing to do with each other.
+# Duplicates are natural, not entered twice, where under this fraction of samples is distinct,
+MIN_DISTINCT_FRACTION = 0.25
+# and where under this fraction would be if the features were independent.
 MIN_DISTINCT_BY_CHANCE = 0.5
 
 
 def record_numbers(X: pd.DataFrame) -> Array:
-    """Give copies of a record one number, so that they can stay on one side of any split.
+    """Give samples with equal features one number, so that they stay on one side of a fold.
 
-    The target is ignored. Otherwise the twins that a tested row leaves behind would be
+    The target is ignored. Otherwise a test sample's duplicates in the training set would be
     exactly those that disagree with it, and models would score too low.
     """
     records, distinct = pd.factorize(pd.util.hash_pandas_object(X, index=False))
-    if len(distinct) >= max(MIN_RECORDS, MIN_DISTINCT_SHARE * len(X)):
+    if len(distinct) >= max(MIN_RECORDS, MIN_DISTINCT_FRACTION * len(X)):
         return np.asarray(records)
     random = np.random.default_rng(0)
     shuffled = pd.DataFrame({name: X[name].array.take(random.permutation(len(X))) for name in X})
@@ -32,7 +32,7 @@ def record_numbers(X: pd.DataFrame) -> Array:
 
 
 def group_numbers(column: pd.Series) -> Array:
-    """Rows with no label may belong together, so they are one group."""
+    """Samples with no group label may belong together, so they are one group."""
     return np.asarray(pd.factorize(column, use_na_sentinel=False)[0])
 
 

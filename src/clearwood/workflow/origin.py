@@ -1,4 +1,4 @@
-"""What ``clearwood fit`` notes in a model, as ``origin_``. See docs/command-line.md."""
+"""What ``clearwood fit`` records in a model, as ``origin_``. See docs/command-line.md."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -48,31 +48,31 @@ class ProblemOptions:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Predictors and a target, with all that a fair test must respect."""
+    """Features and a target, with the structure that validation must respect."""
 
     options: ProblemOptions
     """With each column named as the table names it."""
     X: pd.DataFrame
     y: Array
     rows: Array
-    """The position in the table of each row of `X`."""
+    """Each sample's position in the table."""
     classes: Array | None
-    """Sorted; None for a number."""
+    """Sorted; None for regression."""
     positive: Any
-    """The class looked for, if there are two."""
+    """The positive class of a binary problem."""
     threshold: float | None
-    """What `above` came to."""
+    """The value that `above` resolved to."""
     groups: Array | None
     times: Array | None
-    """Each row's rank in time; equal times have equal ranks."""
+    """Each sample's rank in time; equal times have equal ranks."""
     records: Array
-    """Copies of one record have one number."""
+    """Duplicate samples have one number."""
     entities: dict[str, Array]
-    """For each column that looks like a repeated entity, the rows' groups by it."""
+    """For each column that looks like a repeated entity, the samples' groups by it."""
     private: frozenset[str]
-    """The predictors whose values may name individuals."""
+    """The features whose values may name individuals."""
     left_out: dict[str, str]
-    """The reason for each column that is not a predictor."""
+    """The reason for each column that is not a feature."""
     parsed: dict[str, pd.Series]
     """The table's columns of text that were parsed as numbers or dates, for all its rows."""
     rows_without_target: int
@@ -91,8 +91,8 @@ class Problem:
         return self.options.seed
 
     @cached_property
-    def truth(self) -> Array:
-        """The target as numbers: for classes, positions in `classes`."""
+    def y_encoded(self) -> Array:
+        """The target as numbers: for classification, indices into `classes`."""
         return self.y if self.classes is None else pd.Index(self.classes).get_indexer(self.y)
 
     @property
@@ -103,12 +103,15 @@ class Problem:
 
     @cached_property
     def units(self) -> Array:
-        """Number from 0 the sets of rows that stand or fall together: groups, or else records."""
+        """Number from 0 the independent sampling units: groups, or else records."""
         return pd.factorize(self.records if self.groups is None else self.groups)[0]
 
     @property
     def cv(self) -> FoldMaker:
-        labels, is_grouped = None if self.classes is None else self.truth, self.groups is not None
+        labels, is_grouped = (
+            None if self.classes is None else self.y_encoded,
+            self.groups is not None,
+        )
         return FoldMaker(self.units, is_grouped, self.records, labels, self.times, self.seed)
 
     def subsample(self, size: int) -> "Problem":
@@ -125,7 +128,7 @@ class Problem:
         return replace(self, X=self.X.drop(columns=name))
 
     def take(self, rows: Array) -> "Problem":
-        """Keep some rows, given by their positions in `X`."""
+        """Keep some samples, given by their positions in `X`."""
         return replace(
             self,
             X=self.X.iloc[rows],
@@ -177,7 +180,7 @@ def resolved(options: ProblemOptions, frame: pd.DataFrame, source: str) -> Probl
 
 
 def exclusions(frame: pd.DataFrame, options: ProblemOptions, known: Array) -> dict[str, str]:
-    """Give the reason for each column that is neither the target nor a predictor."""
+    """Give the reason for each column that is neither the target nor a feature."""
     reasons: dict[Any, str] = dict.fromkeys(options.ignore, IGNORED)
     reasons |= {options.group: "used to group the rows", options.time: "used to order the rows"}
     wanted = {*options.keep, *options.categorical}
@@ -198,7 +201,7 @@ def as_categories(column: pd.Series) -> pd.Series:
 def repeated_entities(
     private: list[pd.Series], frame: pd.DataFrame, left_out: dict[str, str]
 ) -> dict[str, Array]:
-    """Look among the columns left out too, since the others can still give an entity away."""
+    """Look among the columns left out too, since the others can still identify an entity."""
     dropped = [
         frame[name]
         for name, reason in left_out.items()
@@ -210,7 +213,7 @@ def repeated_entities(
 def make_problem(
     frame: pd.DataFrame, options: ProblemOptions, source: str = "the table"
 ) -> Problem:
-    """Choose the rows and the predictors, and read the target. `source` is for errors."""
+    """Choose the samples and the features, and read the target. `source` is for errors."""
     options = resolved(options, frame, source)
     target, group, time = options.target, options.group, options.time
     names = [name for name in frame if name != target and name not in options.categorical]
@@ -225,23 +228,23 @@ def make_problem(
             f"Fitting and testing need at least {MIN_ROWS}."
         )
     left_out = exclusions(frame, options, known)
-    predictors = [name for name in frame if name != target and name not in left_out]
-    for name in (target, *predictors):
+    features = [name for name in frame if name != target and name not in left_out]
+    for name in (target, *features):
         require_finite(frame[name].where(known), source)
     kept = frame if known.all() else frame[known]
     read = read_target(kept[target], options.task, options.positive, options.above)
-    if not predictors:
+    if not features:
         listed = "; ".join(f'"{name}" is {reason}' for name, reason in left_out.items())
         raise ValueError(
             f'No column of {source} is fit to predict "{target}" from: {listed}'
             if left_out
             else f'{source} has no other column to predict "{target}" from.'
         )
-    X = kept[predictors].reset_index(drop=True)
-    for name in predictors:
+    X = kept[features].reset_index(drop=True)
+    for name in features:
         if name in options.categorical or is_text(X[name]):
             X[name] = as_categories(X[name])
-    private = [name for name in predictors if names_individuals(X[name])]
+    private = [name for name in features if names_individuals(X[name])]
     return Problem(
         options,
         X,

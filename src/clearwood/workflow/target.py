@@ -1,4 +1,4 @@
-"""From the column to predict to classes or numbers."""
+"""From the target column to class labels or regression values."""
 
 import math
 from contextlib import suppress
@@ -20,12 +20,12 @@ MAX_NUMBERED_CLASSES = 10
 ROWS_PER_NUMBERED_CLASS = 4
 
 AFFIRMATIVE = {"1", "true", "yes", "y"}
-# Where more rows than this say yes, it is the no that people look for.
-COMMONEST_POSITIVE = 2 / 3
+# Where a larger fraction than this says yes, the no is the positive class.
+MAX_POSITIVE_FRACTION = 2 / 3
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class ParsedTarget:
     values: Array
     classes: Array | None = None
     positive: str | int | None = None
@@ -51,7 +51,7 @@ def threshold_of(column: pd.Series, above: str | float) -> float:
     raise ValueError(f'--above must be "median" or a number such as 2.5, not "{above}".')
 
 
-def above_or_not(column: pd.Series, above: str | float, positive: object) -> Target:
+def binarize(column: pd.Series, above: str | float, positive: object) -> ParsedTarget:
     threshold = threshold_of(column, above)
     is_above, shown = column.to_numpy(np.float64) > threshold, number_text(threshold)
     if is_above.all() or not is_above.any():
@@ -61,7 +61,7 @@ def above_or_not(column: pd.Series, above: str | float, positive: object) -> Tar
         )
     classes = np.array([f"above {shown}", f"at most {shown}"], object)
     chosen = classes[0] if positive is None else find_class(classes, positive)
-    return Target(classes[1 - is_above], classes, chosen, threshold)
+    return ParsedTarget(classes[1 - is_above], classes, chosen, threshold)
 
 
 def find_class(classes: Array, wanted: object) -> str | int:
@@ -75,16 +75,16 @@ def find_class(classes: Array, wanted: object) -> str | int:
     )
 
 
-def usual_positive(classes: Array, counts: Array) -> str | int:
+def default_positive(classes: Array, counts: Array) -> str | int:
     """Choose the yes of a yes and a no, and otherwise the rarer class."""
     labels = classes.tolist()
-    for label, share in zip(labels, counts / counts.sum(), strict=True):
-        if str(label).lower() in AFFIRMATIVE and share <= COMMONEST_POSITIVE:
+    for label, fraction in zip(labels, counts / counts.sum(), strict=True):
+        if str(label).lower() in AFFIRMATIVE and fraction <= MAX_POSITIVE_FRACTION:
             return label
     return labels[int(counts[1] <= counts[0])]
 
 
-def class_target(column: pd.Series, positive: object) -> Target:
+def class_target(column: pd.Series, positive: object) -> ParsedTarget:
     if looks_like_names(column):
         raise ValueError(
             f'The target "{column.name}" has {column.nunique():,} different values in '
@@ -94,18 +94,18 @@ def class_target(column: pd.Series, positive: object) -> Target:
     values = column.to_numpy(np.int64) if is_int64(column) else column.astype(str).to_numpy(object)
     codes, classes = pd.factorize(values, sort=True)
     if positive is None:
-        usual = usual_positive(classes, np.bincount(codes)) if len(classes) == 2 else None
-        return Target(values, classes, usual)
+        usual = default_positive(classes, np.bincount(codes)) if len(classes) == 2 else None
+        return ParsedTarget(values, classes, usual)
     label = find_class(classes, positive)
     if len(classes) == 2:
-        return Target(values, classes, label)
+        return ParsedTarget(values, classes, label)
     both = np.array([str(label), f"not {label}"], object)
-    return Target(both[1 - (values == label)], np.sort(both), str(label))
+    return ParsedTarget(both[1 - (values == label)], np.sort(both), str(label))
 
 
 def read_target(
     column: pd.Series, task: str | None, positive: object, above: str | float | None
-) -> Target:
+) -> ParsedTarget:
     """Read a column that has no missing values."""
     name = f'The target "{column.name}"'
     if task not in (None, CLASSIFICATION, REGRESSION):
@@ -117,7 +117,7 @@ def read_target(
     if above is not None:
         if task == REGRESSION:
             raise ValueError("--above makes two classes, so the task cannot be regression.")
-        return above_or_not(column, above, positive)
+        return binarize(column, above, positive)
     if (task or inferred_task(column)) == CLASSIFICATION:
         return class_target(column, positive)
     if is_text(column):
@@ -127,4 +127,4 @@ def read_target(
             f"{name} is predicted as a number, so --positive has no class to name. "
             "Make classes with --above or --task classification."
         )
-    return Target(column.to_numpy(np.float64))
+    return ParsedTarget(column.to_numpy(np.float64))

@@ -33,7 +33,7 @@ def metrics_for(problem: Problem) -> list[str]:
     """Name the metrics that suit a problem, the primary one first."""
     if problem.classes is None:
         return ["R²", "mean absolute error"]
-    priors = np.bincount(problem.truth, minlength=len(problem.classes)) / len(problem.y)
+    priors = np.bincount(problem.y_encoded, minlength=len(problem.classes)) / len(problem.y)
     if len(priors) > 2:
         rare = priors.min() < RARE_AMONG_MANY / len(priors)
         return ["balanced accuracy", "accuracy"] if rare else ["accuracy", "balanced accuracy"]
@@ -47,7 +47,7 @@ def is_scarce(problem: Problem) -> bool:
     fewest = MIN_UNITS_FOR_ONE_TEST if len(problem.y) < SLOW_N_SAMPLES else MIN_UNITS_IF_SLOW
     if problem.units.max() + 1 < fewest:
         return True
-    counts = None if problem.positive is None else np.bincount(problem.truth, minlength=2)
+    counts = None if problem.positive is None else np.bincount(problem.y_encoded, minlength=2)
     return counts is not None and bool(counts.min() < MIN_PER_CLASS_FOR_ONE_TEST)
 
 
@@ -58,19 +58,19 @@ def held_out_folds(problem: Problem) -> list[Fold]:
     the earlier samples of the other groups. No sample is tested twice.
     """
     if problem.times is None:
-        splits = problem.cv.k_fold(QUARTERS)[: None if is_scarce(problem) else 1]
+        folds = problem.cv.k_fold(QUARTERS)[: None if is_scarce(problem) else 1]
     else:
-        splits = problem.cv.latest(1 / QUARTERS, QUARTERS)
-    if not splits:
+        folds = problem.cv.latest(1 / QUARTERS, QUARTERS)
+    if not folds:
         raise ValueError(
             "Every row that could be trained on is a copy of a held-out one, so no test would "
             "be fair. Add columns that tell rows apart, or drop --group or --time."
         )
-    return splits
+    return folds
 
 
-def tested_samples(problem: Problem, splits: list[Fold]) -> Problem:
-    return problem.take(np.concatenate([split.test for split in splits]))
+def tested_samples(problem: Problem, folds: list[Fold]) -> Problem:
+    return problem.take(np.concatenate([fold.test for fold in folds]))
 
 
 def features_of(model: Any, X: pd.DataFrame) -> pd.DataFrame:
@@ -94,7 +94,7 @@ def predictions_of(model: Any, problem: Problem) -> Predictions:
 
 def losses_of(model: Any, problem: Problem) -> Array:
     """Give each sample's squared error, or Brier loss."""
-    return squared_losses(problem.truth, predictions_of(model, problem).values)
+    return squared_losses(problem.y_encoded, predictions_of(model, problem).values)
 
 
 def cross_predict(
@@ -110,7 +110,7 @@ def bootstrap_scores(
     tested: Problem, predictions: Mapping[str, Predictions], metrics: Sequence[str]
 ) -> BootstrapScores:
     return BootstrapScores(
-        tested.truth,
+        tested.y_encoded,
         predictions,
         metrics,
         positive=None if tested.positive is None else tested.positive_index,

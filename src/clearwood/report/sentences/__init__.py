@@ -29,12 +29,12 @@ def sentences(findings: Data) -> Data:
         "importance_notes": method.samples(findings, "importance", "dependence"),
         "directions": [importance.direction(findings, plot) for plot in findings["dependence"]],
         "mistakes": mistakes.overview(findings),
-        "chances": mistakes.chances(findings),
+        "chances": mistakes.calibration(findings),
         "without_top_column": answer.without_top_column(findings) if found else None,
         "unseen_entities": [answer.on_unseen(findings, one) for one in checks["unseen_entities"]],
         "depth": trust.depth(findings),
         "forest_size": trust.forest_size(findings),
-        "stability": trust.steadiness(findings),
+        "stability": trust.stability(findings),
         "range": "The findings hold for cases like those in the table. Beyond the values that it "
         "has seen, a tree repeats its nearest answer and follows no trend.",
         "trust_notes": [

@@ -22,19 +22,19 @@ from clearwood.workflow.findings import Data
 FEW_ROWS, FEW_GROUPS, FEW_POSITIVES = 60, 20, 20
 # A score this high suggests a leak, though an honest model may get this many classes all right.
 TOO_GOOD, ROWS_PERFECT_BY_LUCK = 0.995, 200
-# The forest leans on a column if the first part of its lead over guessing goes with the column.
-# Other columns stand in for it if less than the second goes.
-LEANING_PART, STAND_IN_PART = 0.25, 0.02
+# The forest depends on a feature if removing it loses the first fraction of its gain over the
+# constant baseline. Other features substitute for it if less than the second is lost.
+DEPENDENT_FRACTION, SUBSTITUTED_FRACTION = 0.25, 0.02
 
 
-def value(findings: Data, model: str, measure: str | None = None) -> float | None:
+def value(findings: Data, model: str, metric: str | None = None) -> float | None:
     scores = findings["scores"]
-    return scores["models"][model][measure or scores["measures"][0]]["value"]
+    return scores["models"][model][metric or scores["measures"][0]]["value"]
 
 
-def score(findings: Data, model: str, measure: str | None = None) -> str:
-    measure = measure or primary_metric(findings)
-    return score_text(measure, value(findings, model, measure))
+def score(findings: Data, model: str, metric: str | None = None) -> str:
+    metric = metric or primary_metric(findings)
+    return score_text(metric, value(findings, model, metric))
 
 
 def best_model(findings: Data) -> str | None:
@@ -60,8 +60,8 @@ def task(findings: Data) -> str:
     if findings["positive"] is None:
         return f"Classification into {len(findings['classes'])} classes."
     rows = {one["class"]: one["rows"] for one in findings["classes"]}
-    share = percent(rows[findings["positive"]] / findings["design"]["rows"])
-    said = f"Classification, looking for {positive_text(findings)} ({share} of rows)."
+    fraction = percent(rows[findings["positive"]] / findings["design"]["rows"])
+    said = f"Classification, looking for {positive_text(findings)} ({fraction} of rows)."
     if findings["threshold"] is None:
         return said
     return f"{said} A value of exactly {number_text(findings['threshold'])} counts as not above."
@@ -82,28 +82,28 @@ def gains_sentence(findings: Data) -> str | None:
 
 
 def headline(findings: Data) -> str:
-    best, lead = best_model(findings), primary_metric(findings)
+    best, primary = best_model(findings), primary_metric(findings)
     if best is None:
         return "Nothing was found: no model predicts clearly better than guessing."
     model, ours, guess = model_name(findings, best), score(findings, best), score(findings, "guess")
-    if lead == "R²" and (value(findings, best) or 0) <= 0:
+    if primary == "R²" and (value(findings, best) or 0) <= 0:
         return (
             f"The {model} beats the mean of the rows it was fitted on, but accounts for none of "
             f"the variation among the held-out ones (R² {ours})."
         )
     if (value(findings, best) or 0) <= (value(findings, "guess") or 0):
         return (
-            f"The {model} states chances better than guessing does, but gains nothing in {lead} "
+            f"The {model} states chances better than guessing does, but gains nothing in {primary} "
             f"({ours} against {guess})."
         )
-    if lead == "accuracy":
+    if primary == "accuracy":
         return f"The {model} is right in {ours} of unseen cases, against {guess} by guessing."
-    if lead == "balanced accuracy":
+    if primary == "balanced accuracy":
         return (
             f"Counting all classes alike, the {model} is right in {ours} of unseen cases, "
             f"against {guess} by guessing."
         )
-    if lead == "R²":
+    if primary == "R²":
         error, guess_error = (
             score(findings, one, "mean absolute error") for one in (best, "guess")
         )
@@ -112,16 +112,18 @@ def headline(findings: Data) -> str:
             f"It is off by {error} on average, against {guess_error} by guessing."
         )
     gains = gains_sentence(findings) if best == "forest" else None
-    return gains or f"The {model} ranks cases with an {lead} of {ours}, against {guess} by chance."
+    return (
+        gains or f"The {model} ranks cases with an {primary} of {ours}, against {guess} by chance."
+    )
 
 
-def rivalry(findings: Data) -> list[str]:
+def comparison(findings: Data) -> list[str]:
     """Say how the simpler models compare with the forest."""
     scores, said = findings["scores"], []
-    lead, forest = scores["measures"][0], score(findings, "forest")
+    primary, forest = scores["measures"][0], score(findings, "forest")
     for model in ("tree", "linear"):
         subject = f"The {model_name(findings, model)}"
-        figures = f"({lead} {score(findings, model)} against {forest})"
+        figures = f"({primary} {score(findings, model)} against {forest})"
         if model not in scores["beat_guessing"]:
             said.append(f"{subject} does not clearly beat guessing.")
         elif "forest" in scores["clearly_better"][model]:
@@ -129,7 +131,7 @@ def rivalry(findings: Data) -> list[str]:
         elif model in scores["clearly_better"]["forest"]:
             said.append(f"{subject} beats guessing, but trails the forest {figures}.")
         elif score(findings, model) == forest:
-            said.append(f"{subject} does as well as the forest ({lead} {forest}).")
+            said.append(f"{subject} does as well as the forest ({primary} {forest}).")
         elif (value(findings, model) or 0) > (value(findings, "forest") or 0):
             said.append(f"{subject} is ahead of the forest, though not clearly {figures}.")
         else:
@@ -140,7 +142,7 @@ def rivalry(findings: Data) -> list[str]:
 
 
 def leading_columns(findings: Data) -> list[str]:
-    """Name up to three columns whose importance stands out from luck and from the rest."""
+    """Name up to three features whose importance is significant, and not far below the first."""
     ranked = findings["importance"]
     least = ranked[0]["permutation"] / 10
     clear = takewhile(lambda one: (one["low"] or 0) > 0 and one["permutation"] > least, ranked[:3])
@@ -157,25 +159,25 @@ def what_matters(findings: Data) -> str:
 
 def change(findings: Data, scores: Data) -> str:
     """Word the move from the forest's score to another."""
-    lead = primary_metric(findings)
-    before, after = score(findings, "forest"), score_text(lead, scores[lead]["value"])
+    primary = primary_metric(findings)
+    before, after = score(findings, "forest"), score_text(primary, scores[primary]["value"])
     if before == after:
-        return f"{lead} stays at {before}"
-    falls = (scores[lead]["value"] or 0) < (value(findings, "forest") or 0)
-    return f"{lead} {'falls' if falls else 'goes'} from {before} to {after}"
+        return f"{primary} stays at {before}"
+    falls = (scores[primary]["value"] or 0) < (value(findings, "forest") or 0)
+    return f"{primary} {'falls' if falls else 'goes'} from {before} to {after}"
 
 
-def part_lost(findings: Data, scores: Data) -> float:
-    lead = primary_metric(findings)
+def fraction_lost(findings: Data, scores: Data) -> float:
+    primary = primary_metric(findings)
     forest, guess = (value(findings, model) or 0 for model in ("forest", "guess"))
-    return (forest - (scores[lead]["value"] or 0)) / (forest - guess) if forest > guess else 0.0
+    return (forest - (scores[primary]["value"] or 0)) / (forest - guess) if forest > guess else 0.0
 
 
 def without_top_column(findings: Data) -> str:
     check = findings["trust"]["without_top_column"]
     column = name(check["column"])
     matters = leading_columns(findings) and "forest" in findings["scores"]["beat_guessing"]
-    is_replaced = matters and part_lost(findings, check["scores"]) < STAND_IN_PART
+    is_replaced = matters and fraction_lost(findings, check["scores"]) < SUBSTITUTED_FRACTION
     why = ", as other columns stand in for it" if is_replaced else ""
     return (
         f"Without {column}, the forest's {change(findings, check['scores'])}{why}. "
@@ -185,8 +187,8 @@ def without_top_column(findings: Data) -> str:
 
 
 def on_unseen(findings: Data, check: Data) -> str:
-    column, lead = name(check["column"]), primary_metric(findings)
-    span = interval_text(lead, check["scores"][lead])
+    column, primary = name(check["column"]), primary_metric(findings)
+    span = interval_text(primary, check["scores"][primary])
     return (
         f"The same {column} appears in many rows. For a {column} that the forest has never seen, "
         f"its {change(findings, check['scores'])}{f' (likely {span})' if span else ''}. "
@@ -194,7 +196,7 @@ def on_unseen(findings: Data, check: Data) -> str:
     )
 
 
-def scarcity(findings: Data) -> list[str]:
+def small_test_set(findings: Data) -> list[str]:
     design, gains = findings["design"], findings["gains"]
     if design["held_out_rows"] < FEW_ROWS:
         few = counted(design["held_out_rows"], "row")
@@ -205,9 +207,9 @@ def scarcity(findings: Data) -> list[str]:
     else:
         return []
     said = f"Only {few} could be tested. Every figure is rough, and a real pattern may not show."
-    best, lead = best_model(findings), primary_metric(findings)
-    span = best and interval_text(lead, findings["scores"]["models"][best][lead])
-    return [f"{said} The {lead} could be anywhere from {span}." if span else said]
+    best, primary = best_model(findings), primary_metric(findings)
+    span = best and interval_text(primary, findings["scores"]["models"][best][primary])
+    return [f"{said} The {primary} could be anywhere from {span}." if span else said]
 
 
 def untested_classes(findings: Data) -> list[str]:
@@ -219,33 +221,33 @@ def untested_classes(findings: Data) -> list[str]:
 
 def cautions(findings: Data) -> list[str]:
     """List what a reader must know before repeating the headline."""
-    said, trust = scarcity(findings) + untested_classes(findings), findings["trust"]
+    said, trust = small_test_set(findings) + untested_classes(findings), findings["trust"]
     if best_model(findings) is None:
         return said
-    lead = primary_metric(findings)
+    primary = primary_metric(findings)
     top = max(value(findings, model) or 0 for model in findings["scores"]["beat_guessing"])
-    could_be_luck = lead != "R²" and findings["design"]["held_out_rows"] < ROWS_PERFECT_BY_LUCK
+    could_be_luck = primary != "R²" and findings["design"]["held_out_rows"] < ROWS_PERFECT_BY_LUCK
     if top >= TOO_GOOD and not could_be_luck:
         said.append(
             "The score is close to perfect. Check that no column is worked out from the target, "
             "or the target from the columns."
         )
-    low = findings["scores"]["models"]["forest"][lead]["low"]
+    low = findings["scores"]["models"]["forest"][primary]["low"]
     for check in trust["unseen_entities"]:
-        if low is not None and (check["scores"][lead]["value"] or 0) < low:
+        if low is not None and (check["scores"][primary]["value"] or 0) < low:
             said.append(on_unseen(findings, check))
     check = trust["without_top_column"]
-    if check["clearly_lower"] and part_lost(findings, check["scores"]) >= LEANING_PART:
+    if check["clearly_lower"] and fraction_lost(findings, check["scores"]) >= DEPENDENT_FRACTION:
         said.append(without_top_column(findings))
     return said
 
 
 def summary(findings: Data) -> list[str]:
     if best_model(findings) is None:
-        lead = primary_metric(findings)
+        primary = primary_metric(findings)
         return [
-            f"{capital(lead)} is {score(findings, 'forest')} for the forest and "
+            f"{capital(primary)} is {score(findings, 'forest')} for the forest and "
             f"{score(findings, 'guess')} for guessing, which is no dependable gain.",
             "Either these columns say little about the target, or there are too few rows to tell.",
         ]
-    return [what_matters(findings), *rivalry(findings)]
+    return [what_matters(findings), *comparison(findings)]

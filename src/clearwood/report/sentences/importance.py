@@ -1,4 +1,4 @@
-"""What matters, and which way."""
+"""Sentences on feature importance and partial dependence."""
 
 import numpy as np
 
@@ -13,11 +13,11 @@ from clearwood.report.phrases import (
 from clearwood.report.sentences import answer
 from clearwood.workflow.findings import Data
 
-# A curve goes one way if it goes back by less than this part of its whole height.
+# A curve counts as monotonic if it reverses by less than this fraction of its range.
 MAX_BACKTRACKING = 0.25
 
 
-def same_story(findings: Data) -> str:
+def agreement_sentence(findings: Data) -> str:
     tree, ranked, agreement = findings["tree"], findings["importance"], findings["agreement"]
     asked = [one["column"] for one in tree["questions"]]
     if not asked:
@@ -39,7 +39,10 @@ def same_story(findings: Data) -> str:
 
 
 def overview(findings: Data) -> list[str]:
-    ranked, said = findings["importance"], [answer.what_matters(findings), same_story(findings)]
+    ranked, said = (
+        findings["importance"],
+        [answer.what_matters(findings), agreement_sentence(findings)],
+    )
     by_impurity = max(ranked, key=lambda one: one["impurity"])["column"]
     if by_impurity != ranked[0]["column"]:
         said.append(

@@ -1,4 +1,4 @@
-"""Where the forest is wrong."""
+"""Sentences on the forest's errors and calibration."""
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from clearwood.report.phrases import (
 from clearwood.report.sentences import answer
 from clearwood.workflow.findings import Data
 
-# Stated chances may be this far from observed rates, beyond luck, and still be called fair.
-FAIR_CHANCES = 0.05
-# The worst of several bands may be this many standard errors off by luck.
-LUCKY_ERRORS = 2.5
+# Probabilities may be this far from observed rates, beyond noise, and count as calibrated.
+CALIBRATION_TOLERANCE = 0.05
+# The worst of several bins may be this many standard errors off by chance.
+NOISE_STANDARD_ERRORS = 2.5
 
 
 def class_mistakes(findings: Data) -> list[str]:
@@ -35,12 +35,13 @@ def class_mistakes(findings: Data) -> list[str]:
             f"Its commonest mistake is to take {true_name} for {called_name} "
             f"({counted(wrong.max(), 'row')}).",
         ]
-    slot = labels.index(findings["positive"])
+    index = labels.index(findings["positive"])
+    cases = counted(counts[index].sum(), "case")
     said = [
-        f"The forest finds {counts[slot, slot]:,} of the {counted(counts[slot].sum(), 'case')} of "
-        f"{positive_text(findings)}, and raises {counted(wrong[:, slot].sum(), 'false alarm')}."
+        f"The forest finds {counts[index, index]:,} of the {cases} of "
+        f"{positive_text(findings)}, and raises {counted(wrong[:, index].sum(), 'false alarm')}."
     ]
-    if (lines[slot]["recall"] or 0) < 0.5 and answer.gains_sentence(findings):
+    if (lines[index]["recall"] or 0) < 0.5 and answer.gains_sentence(findings):
         said.append(
             "It calls a case so only when the chance is over half. To reach more of them, act "
             "further down its ranking."
@@ -67,20 +68,22 @@ def overview(findings: Data) -> list[str]:
     return class_mistakes(findings) if findings["classes"] else number_mistakes(findings)
 
 
-def chances(findings: Data) -> str | None:
+def calibration(findings: Data) -> str | None:
     bands = findings["mistakes"].get("calibration")
     if not bands or len(bands) < 2:
         return None
-    gaps = np.array([band["observed"] - band["predicted"] for band in bands])
+    deviations = np.array([band["observed"] - band["predicted"] for band in bands])
     rows = np.array([band["rows"] for band in bands])
     stated = np.array([band["predicted"] for band in bands])
-    # A gap that luck could explain counts for nothing.
-    beyond_luck = np.abs(gaps) - LUCKY_ERRORS * np.sqrt(stated * (1 - stated) / rows)
-    if beyond_luck.max() <= FAIR_CHANCES:
-        if np.average(np.abs(gaps), weights=rows) <= FAIR_CHANCES:
+    # A deviation that sampling noise could explain counts for nothing.
+    beyond_noise = np.abs(deviations) - NOISE_STANDARD_ERRORS * np.sqrt(
+        stated * (1 - stated) / rows
+    )
+    if beyond_noise.max() <= CALIBRATION_TOLERANCE:
+        if np.average(np.abs(deviations), weights=rows) <= CALIBRATION_TOLERANCE:
             return "Its stated chances are close to the observed rates, allowing for luck."
         return "Its stated chances stray from the observed rates, but that may be luck."
-    worst = bands[int(beyond_luck.argmax())]
+    worst = bands[int(beyond_noise.argmax())]
     return (
         f"Do not take its chances at face value: where it says about "
         f"{percent(worst['predicted'])}, the observed rate is {percent(worst['observed'])}."

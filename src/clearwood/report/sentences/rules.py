@@ -63,7 +63,7 @@ def notes(findings: Data) -> list[str]:
     return said + samples(findings, "tree")
 
 
-def verdict_text(findings: Data, node: Data) -> str:
+def prediction_text(findings: Data, node: Data) -> str:
     if findings["classes"]:
         return class_text(findings, node["prediction"])
     return amount(node["prediction"], target_spread(findings))
@@ -97,12 +97,15 @@ def rule_sentence(findings: Data, rule: Data) -> str:
         check = f"{positive_text(findings)} in {figure} {basis}"
     else:
         check = f"right in {figure} {basis}"
-    return f"{rule_text(rule)}: {verdict_text(findings, rule)} ({check})"
+    return f"{rule_text(rule)}: {prediction_text(findings, rule)} ({check})"
 
 
 def outcome(findings: Data, leaf: Data) -> str:
     """Tell a reader whose case has reached a leaf what the tree makes of it."""
-    said, rows = f"The tree predicts {verdict_text(findings, leaf)}", counted(leaf["rows"], "row")
+    said, rows = (
+        f"The tree predicts {prediction_text(findings, leaf)}",
+        counted(leaf["rows"], "row"),
+    )
     if not findings["classes"]:
         return f"{said}, the mean of {rows} like this."
     counted_class = leaf["prediction"] if findings["positive"] is None else findings["positive"]

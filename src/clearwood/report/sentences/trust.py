@@ -1,4 +1,4 @@
-"""Whether more depth, more trees or other rows would change the findings."""
+"""Sentences on tree depth, forest size and split stability."""
 
 import numpy as np
 
@@ -12,11 +12,11 @@ from clearwood.workflow.findings import Data
 
 # A depth this close to the best score is deep enough.
 SAME_SCORE = 0.005
-# A forest has settled if the second half of its trees removes no more of the error than this.
-SETTLED = 0.01
-# More copies than this share of the rows flatter the out-of-bag error.
-HARMLESS_COPIES = 0.01
-# The shares of resamples in which a firm question comes back, and a shaky one does not.
+# A forest has converged if the second half of its trees removes no more of the error than this.
+CONVERGED = 0.01
+# More duplicates than this fraction of the samples bias the out-of-bag error downwards.
+HARMLESS_DUPLICATES = 0.01
+# The fractions of resamples in which a firm split recurs, and a shaky one does not.
 FIRM, SHAKY = 0.75, 0.5
 
 
@@ -45,29 +45,29 @@ def forest_size(findings: Data) -> str | None:
         return None
     halfway = np.interp(design["trees"] / 2, curve["trees"], curve["error"])
     gain = 1 - curve["error"][-1] / halfway if halfway else 0.0
-    if gain <= SETTLED:
+    if gain <= CONVERGED:
         said = f"{design['trees']} trees are enough: the second half gained little or nothing."
     else:
         said = f"The second half of the trees cut the error by {percent(gain)}. "
         said += "Doubling them again might gain about half as much."
     related = design["group"] or design["time"] or findings["trust"]["unseen_entities"]
-    if related or design["copies"] > HARMLESS_COPIES * design["rows"]:
+    if related or design["copies"] > HARMLESS_DUPLICATES * design["rows"]:
         said += " Read only the curve's shape: related rows flatter its level."
     return said
 
 
-def steadiness(findings: Data) -> str | None:
+def stability(findings: Data) -> str | None:
     found = findings["trust"]["stability"]
     if not found:
         return None
     first = found["questions"][0]
-    share = first["same_question"]
-    verdict = "firm" if share >= FIRM else "fairly firm" if share >= SHAKY else "shaky"
+    fraction = first["same_question"]
+    rating = "firm" if fraction >= FIRM else "fairly firm" if fraction >= SHAKY else "shaky"
     said = (
-        f"The tree's first question is {verdict}: it came back in {percent(share)} of "
+        f"The tree's first question is {rating}: it came back in {percent(fraction)} of "
         f"{found['resamples']} trees grown on resampled rows"
     )
-    if share < FIRM <= first["same_column"]:
+    if fraction < FIRM <= first["same_column"]:
         said += f", though {percent(first['same_column'])} asked something about that column"
     if min(one["same_question"] for one in found["questions"]) < SHAKY:
         said += ". A question that seldom comes back may be chance, or one of several as good"

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from clearwood.workflow.baselines import MAX_LINEAR_ROWS
+from clearwood.workflow.baselines import MAX_LINEAR_SAMPLES
 from clearwood.workflow.experiment import Announce, Experiment
 from clearwood.workflow.findings import Data, diagnostics, model_comparison
-from clearwood.workflow.findings.dependence import Columns, dependence
-from clearwood.workflow.findings.error_analysis import mistakes
+from clearwood.workflow.findings.dependence import FeatureGrids, dependence
+from clearwood.workflow.findings.error_analysis import analyse_errors
 from clearwood.workflow.findings.importance import importance
 from clearwood.workflow.findings.small_tree import validate_nodes
 from clearwood.workflow.problem import Problem
-from clearwood.workflow.recipes import MAX_TRIAL_ROWS
+from clearwood.workflow.recipes import MAX_TUNING_SAMPLES
 
 
 def describe_target(problem: Problem) -> Data:
     found: Data = {"target": problem.target, "task": problem.task, "classes": None}
     if problem.classes is not None:
-        counts = zip(problem.classes, np.bincount(problem.truth), strict=True)
+        counts = zip(problem.classes, np.bincount(problem.y_encoded), strict=True)
         found["classes"] = [{"class": str(label), "rows": rows} for label, rows in counts]
     positive = None if problem.positive is None else str(problem.positive)
     return found | {"positive": positive, "threshold": problem.threshold, "seed": problem.seed}
@@ -29,7 +29,7 @@ def design(experiment: Experiment) -> Data:
         "training_rows": len(experiment.training.y),
         "held_out_rows": len(experiment.tested.y),
         "held_out_units": experiment.scores.n_units,
-        "folds": len(experiment.splits),
+        "folds": len(experiment.folds),
         "group": problem.options.group,
         "time": problem.options.time,
         "copies": len(problem.y) - len(np.unique(problem.records)),
@@ -41,32 +41,32 @@ def design(experiment: Experiment) -> Data:
 
 
 def analyse(experiment: Experiment, announce: Announce) -> Data:
-    n_rows = len(experiment.training.y)
-    experiment.note_sample("linear model", MAX_LINEAR_ROWS, n_rows)
-    experiment.note_sample("leaf size", MAX_TRIAL_ROWS, n_rows)
+    n_samples = len(experiment.training.y)
+    experiment.record_subsample("linear model", MAX_LINEAR_SAMPLES, n_samples)
+    experiment.record_subsample("leaf size", MAX_TUNING_SAMPLES, n_samples)
     found = describe_target(experiment.problem) | {
         "design": design(experiment),
-        "scores": model_comparison.scoreboard(experiment),
+        "scores": model_comparison.compare_models(experiment),
         "gains": model_comparison.gains(experiment),
         "tree": validate_nodes(experiment),
-        "mistakes": mistakes(experiment),
+        "mistakes": analyse_errors(experiment),
     }
 
     announce("Shuffling each column")
-    ranked, columns = importance(experiment), Columns(experiment)
+    ranked, grids = importance(experiment), FeatureGrids(experiment)
     found["importance"] = ranked
-    found["dependence"] = dependence(experiment, ranked, columns) if experiment.winners else []
+    found["dependence"] = dependence(experiment, ranked, grids) if experiment.winners else []
     found["agreement"] = model_comparison.agreement(experiment)
 
     announce("Checking depth, forest size and stability")
     checks = found["trust"] = {
-        "depth_curve": diagnostics.depths(experiment),
-        "oob_curve": diagnostics.out_of_bag(experiment),
-        "stability": diagnostics.steadiness(experiment),
-        "ranges": diagnostics.ranges(ranked, columns),
+        "depth_curve": diagnostics.scores_by_depth(experiment),
+        "oob_curve": diagnostics.errors_by_forest_size(experiment),
+        "stability": diagnostics.split_stability(experiment),
+        "ranges": diagnostics.ranges(ranked, grids),
     }
     announce("Growing the forest again, without its top column")
-    checks["without_top_column"] = diagnostics.without_column(experiment, ranked[0]["column"])
+    checks["without_top_column"] = diagnostics.without_feature(experiment, ranked[0]["column"])
     if experiment.problem.entities and experiment.problem.groups is None:
         announce("Testing on unseen entities")
     checks["unseen_entities"] = diagnostics.unseen_entities(experiment)

@@ -1,4 +1,4 @@
-"""Which way each leading column moves the prediction, over its usual values."""
+"""Partial dependence on the top features, over their usual values."""
 
 import numpy as np
 import pandas as pd
@@ -10,19 +10,19 @@ from clearwood.model.wording import value_text
 from clearwood.runtime.arrays import Array
 from clearwood.workflow.experiment import Experiment
 from clearwood.workflow.findings import Data
-from clearwood.workflow.findings.importance import LEADING_COLUMNS
+from clearwood.workflow.findings.importance import TOP_FEATURES
 from clearwood.workflow.findings.privacy import nameable_labels, usual_values
 from clearwood.workflow.validation import RARE_FRACTION
 
-# A column is worth a plot if it has at least this part of the first column's importance.
-MIN_PLOTTED_PART = 0.02
+# A feature is plotted if it has at least this fraction of the top feature's importance.
+MIN_RELATIVE_IMPORTANCE = 0.02
 
-PLOTTED_COLUMNS, PLOTTED_CLASSES, PLOTTED_LABELS = 6, 4, 12
-MAX_DEPENDENCE_ROWS, GRID_POINTS = 2000, 15
+PLOTTED_FEATURES, PLOTTED_CLASSES, PLOTTED_LABELS = 6, 4, 12
+MAX_DEPENDENCE_SAMPLES, GRID_POINTS = 2000, 15
 
 
-class Columns:
-    """The training rows' columns as the forest reads them."""
+class FeatureGrids:
+    """Grids and value labels for the training features, as the forest reads them."""
 
     def __init__(self, experiment: Experiment) -> None:
         self.training, self.schema = experiment.training, model_of(experiment.forest).schema
@@ -43,7 +43,7 @@ class Columns:
         usual, training = self.usual(name, GRID_POINTS), self.training
         if training.positive is None or not len(usual):
             return usual
-        is_positive = training.truth == training.positive_index
+        is_positive = training.y_encoded == training.positive_index
         if is_positive.mean() >= RARE_FRACTION:
             return usual
         return np.union1d(usual, self.usual(name, GRID_POINTS, is_positive))
@@ -60,7 +60,7 @@ class Columns:
         return bool(values.max() - values.min() > pd.Timedelta(weeks=2))
 
     def grid(self, name: str) -> tuple[list[object], list[str], list[float] | None]:
-        """Give the values to try, their names, and for a scale their places on it."""
+        """Give the grid values, their labels, and for a numeric axis their positions on it."""
         kind, values = self.kind(name), self.training.X[name]
         if kind == Kind.NUMBER or kind in TIMES:
             places = self.places(name).tolist()
@@ -83,7 +83,7 @@ def as_values(seconds: list[float], kind: Kind, column: pd.Series) -> list[objec
 
 
 def named_series(experiment: Experiment, averages: Array) -> list[Data]:
-    """Keep the line of the number, of the positive class, or of the classes that move most."""
+    """Keep the curve of the regression, the positive class, or the classes that vary most."""
     problem = experiment.problem
     if problem.classes is None:
         return [{"class": None, "values": averages[0]}]
@@ -94,30 +94,30 @@ def named_series(experiment: Experiment, averages: Array) -> list[Data]:
         chosen = [classes.index(problem.positive)]
     else:
         chosen = sorted(np.argsort(-np.ptp(averages, axis=1), kind="stable")[:PLOTTED_CLASSES])
-    return [{"class": str(classes[slot]), "values": averages[slot]} for slot in chosen]
+    return [{"class": str(classes[index]), "values": averages[index]} for index in chosen]
 
 
-def dependence(experiment: Experiment, ranked: list[Data], columns: Columns) -> list[Data]:
-    """Trace the forest's mean prediction as each leading column is varied."""
-    least, plots = max(MIN_PLOTTED_PART * ranked[0]["permutation"], 0), list[Data]()
-    for name in [one["column"] for one in ranked[:LEADING_COLUMNS] if one["permutation"] > least]:
-        if name in experiment.problem.private or len(plots) == PLOTTED_COLUMNS:
+def dependence(experiment: Experiment, ranked: list[Data], grids: FeatureGrids) -> list[Data]:
+    """Trace the forest's mean prediction as each top feature is varied."""
+    least, plots = max(MIN_RELATIVE_IMPORTANCE * ranked[0]["permutation"], 0), list[Data]()
+    for name in [one["column"] for one in ranked[:TOP_FEATURES] if one["permutation"] > least]:
+        if name in experiment.problem.private or len(plots) == PLOTTED_FEATURES:
             continue
-        values, texts, places = columns.grid(name)
+        values, texts, places = grids.grid(name)
         if len(values) < 2:
             continue
-        X = experiment.sample("dependence", experiment.training, MAX_DEPENDENCE_ROWS).X
+        X = experiment.subsample("dependence", experiment.training, MAX_DEPENDENCE_SAMPLES).X
         found = partial_dependence(
             experiment.forest, X, [name], custom_values={name: values}, verbose=False
         )
         averages = np.asarray(found.average)
-        if columns.kind(name) == Kind.CATEGORY:
+        if grids.kind(name) == Kind.CATEGORY:
             order = np.argsort(-named_series(experiment, averages)[0]["values"], kind="stable")
             averages, texts = averages[:, order], [texts[k] for k in order]
         plots.append(
             {
                 "column": name,
-                "kind": columns.kind(name).name.lower(),
+                "kind": grids.kind(name).name.lower(),
                 "values": texts,
                 "places": places,
                 "is_partial": not places and len(values) < experiment.training.X[name].nunique(),

@@ -1,4 +1,4 @@
-"""Can it be trusted? Each check changes one thing, and looks again."""
+"""Depth and out-of-bag curves, split stability, ablation, and tests on unseen entities."""
 
 from dataclasses import replace
 from typing import Any
@@ -13,15 +13,15 @@ from clearwood.explain.diagnostics.oob_curve import oob_curve
 from clearwood.explain.diagnostics.stability import stability
 from clearwood.workflow.experiment import GUESS, Experiment
 from clearwood.workflow.findings import Data
-from clearwood.workflow.findings.dependence import Columns
-from clearwood.workflow.findings.importance import LEADING_COLUMNS
+from clearwood.workflow.findings.dependence import FeatureGrids
+from clearwood.workflow.findings.importance import TOP_FEATURES
 from clearwood.workflow.problem import Problem
 from clearwood.workflow.recipes import (
     FOREST,
     choose_forest,
     grow_forest,
-    plain_tree,
     tree_leaf_size,
+    unpruned_tree,
 )
 from clearwood.workflow.validation import (
     QUARTERS,
@@ -33,37 +33,37 @@ from clearwood.workflow.validation import (
     tested_samples,
 )
 
-DEEPEST, MAX_DEPTH_ROWS = 12, 20_000
-# Resamples, and cells of the table, for a greedy tree and for one that looks ahead.
+MAX_DEPTH, MAX_DEPTH_SAMPLES = 12, 20_000
+# Resamples, and cells of the table, for a greedy tree and for one with lookahead.
 REFITS = {False: (50, 1_000_000), True: (20, 100_000)}
 MAX_ENTITIES, MAX_RANGES = 2, 6
 
 
-def depths(experiment: Experiment) -> Data | None:
-    """Cross-validate an unpruned tree at each depth, within the training rows."""
-    sample = experiment.sample("depth curve", experiment.training, MAX_DEPTH_ROWS)
-    splits, measure = sample.cv.k_fold(QUARTERS), experiment.lead
+def scores_by_depth(experiment: Experiment) -> Data | None:
+    """Cross-validate an unpruned tree at each depth, within the training set."""
+    sample = experiment.subsample("depth curve", experiment.training, MAX_DEPTH_SAMPLES)
+    folds, metric = sample.cv.k_fold(QUARTERS), experiment.primary
     if sample.positive is not None:
-        splits = [one for one in splits if all(np.ptp(sample.truth[rows]) for rows in one)]
-    if not splits:
+        folds = [one for one in folds if all(np.ptp(sample.y_encoded[rows]) for rows in one)]
+    if not folds:
         return None
 
     positive = None if sample.positive is None else sample.positive_index
 
-    def lead_score(tree: Any, X: Any, y: Any) -> float:
+    def primary_score(tree: Any, X: Any, y: Any) -> float:
         rows = replace(sample, X=X, y=y)
-        predicted = predictions_of(tree, rows)
+        predicted, weights = predictions_of(tree, rows), np.ones((1, len(y)))
         with np.errstate(invalid="ignore"):
-            return score_by_name(measure, rows.truth, predicted, positive, np.ones((1, len(y))))[0]
+            return score_by_name(metric, rows.y_encoded, predicted, positive, weights)[0]
 
-    # The two usual measures are read off the deepest tree without predicting again.
-    scoring = None if measure in ("accuracy", "R²") else lead_score
+    # The two usual metrics are read off the deepest tree without predicting again.
+    scoring = None if metric in ("accuracy", "R²") else primary_score
     X = features_of(experiment.tree, sample.X)
-    curve = depth_curve(plain_tree(sample), X, sample.y, splits, scoring, max_depth=DEEPEST)
-    return {"measure": measure} | curve[["depth", "train", "validation"]].to_dict("list")
+    curve = depth_curve(unpruned_tree(sample), X, sample.y, folds, scoring, max_depth=MAX_DEPTH)
+    return {"measure": metric} | curve[["depth", "train", "validation"]].to_dict("list")
 
 
-def out_of_bag(experiment: Experiment) -> Data | None:
+def errors_by_forest_size(experiment: Experiment) -> Data | None:
     """Trace the forest's Brier score, or root mean squared error, as trees are added."""
     training = experiment.training
     scoring = "neg_mean_squared_error" if training.classes is None else "neg_brier_score"
@@ -72,45 +72,45 @@ def out_of_bag(experiment: Experiment) -> Data | None:
     return {"trees": curve["trees"].tolist(), "error": errors.tolist()} if len(curve) > 1 else None
 
 
-def steadiness(experiment: Experiment) -> Data | None:
+def split_stability(experiment: Experiment) -> Data | None:
     """Regrow the small tree to its depth on bootstrap samples. Pruning each would be far slower."""
     tree = experiment.tree
     if tree.get_n_leaves() == 1:
         return None
     count, most_cells = REFITS[tree.lookahead]
-    sample = experiment.sample(
+    sample = experiment.subsample(
         "stability", experiment.training, max(most_cells // tree.n_features_in_, 100)
     )
-    stand_in = plain_tree(
+    template = unpruned_tree(
         sample,
         max_depth=tree.get_depth(),
         min_samples_leaf=tree_leaf_size(sample),
         lookahead=tree.lookahead,
     )
     if getattr(tree, "costs", None) is not None:
-        stand_in.set_params(class_weight="balanced")
-    # With no fingerprint it accepts a sample in place of the very rows that it was fitted on.
-    stand_in._adopt(replace(model_of(tree), fingerprint=None))
+        template.set_params(class_weight="balanced")
+    # With no fingerprint it accepts a subsample in place of its own training set.
+    template._adopt(replace(model_of(tree), fingerprint=None))
     X = features_of(tree, sample.X)
-    found = stability(stand_in, X, sample.y, count, sample.units, random_state=sample.seed)
+    found = stability(template, X, sample.y, count, sample.units, random_state=sample.seed)
     names = {"feature": "column", "frequency": "same_question", "feature_frequency": "same_column"}
-    questions = found[["node", "depth", *names]].rename(columns=names).to_dict("records")
-    return {"resamples": count, "questions": questions}
+    records = found[["node", "depth", *names]].rename(columns=names).to_dict("records")
+    return {"resamples": count, "questions": records}
 
 
-def ranges(ranked: list[Data], columns: Columns) -> list[Data]:
-    """Give the usual range of the leading columns that lie on a scale."""
+def ranges(ranked: list[Data], grids: FeatureGrids) -> list[Data]:
+    """Give the usual range of the top features that are numbers or times."""
     found = []
-    for name in [one["column"] for one in ranked[:LEADING_COLUMNS]]:
-        if columns.kind(name) in (Kind.NUMBER, *TIMES) and name not in columns.training.private:
-            ends = [columns.text(name, end) for end in columns.usual(name, 2)]
+    for name in [one["column"] for one in ranked[:TOP_FEATURES]]:
+        if grids.kind(name) in (Kind.NUMBER, *TIMES) and name not in grids.training.private:
+            ends = [grids.text(name, end) for end in grids.usual(name, 2)]
             if len(ends) == 2 and ends != ["0", "1"]:
                 found.append({"column": name, "low": ends[0], "high": ends[1]})
     return found[:MAX_RANGES]
 
 
-def without_column(experiment: Experiment, name: str) -> Data:
-    """Grow the forest again without one column, and test it on the same rows."""
+def without_feature(experiment: Experiment, name: str) -> Data:
+    """Grow the forest again without one feature, and test it on the same samples."""
     predicted = experiment.predictions[GUESS]
     if experiment.problem.X.shape[1] > 1:
         sizes = (forest.min_samples_leaf for forest in experiment.models[FOREST])
@@ -118,13 +118,13 @@ def without_column(experiment: Experiment, name: str) -> Data:
         def regrow(training: Problem) -> Any:
             return grow_forest(training, next(sizes))
 
-        _, predicted = cross_predict(regrow, experiment.problem.without(name), experiment.splits)
+        _, predicted = cross_predict(regrow, experiment.problem.without(name), experiment.folds)
     both = {"without": predicted, "with": experiment.predictions[FOREST]}
-    scores = bootstrap_scores(experiment.tested, both, experiment.measures)
+    scores = bootstrap_scores(experiment.tested, both, experiment.metrics)
     return {
         "column": name,
         "scores": experiment.estimates("without", scores),
-        "clearly_lower": scores.exceeds("with", "without", experiment.lead),
+        "clearly_lower": scores.exceeds("with", "without", experiment.primary),
     }
 
 
@@ -135,12 +135,12 @@ def on_unseen(experiment: Experiment, name: str) -> Data | None:
     if not problem.X.shape[1]:
         return None
     try:
-        splits = held_out_folds(problem)
+        folds = held_out_folds(problem)
     except ValueError:  # Every entity has the same records as the others.
         return None
-    _, predicted = cross_predict(choose_forest, problem, splits)
+    _, predicted = cross_predict(choose_forest, problem, folds)
     scores = bootstrap_scores(
-        tested_samples(problem, splits), {FOREST: predicted}, experiment.measures
+        tested_samples(problem, folds), {FOREST: predicted}, experiment.metrics
     )
     count = int(problem.units.max()) + 1
     return {"column": name, "count": count, "scores": experiment.estimates(FOREST, scores)}

@@ -1,4 +1,4 @@
-"""Where is the forest wrong?"""
+"""The forest's confusion matrix and calibration, or its residuals, on the held-out samples."""
 
 from typing import Any
 
@@ -7,11 +7,11 @@ import numpy as np
 from clearwood.runtime.arrays import Array
 from clearwood.workflow.experiment import Experiment
 from clearwood.workflow.findings import Data
-from clearwood.workflow.findings.privacy import MIN_SHOWN_ROWS, rounded
+from clearwood.workflow.findings.privacy import MIN_SHOWN_SAMPLES, rounded
 from clearwood.workflow.recipes import FOREST
 
 RATE_EDGES = (0.01, 0.1, 0.25, 0.5, 0.75, 0.9)
-ROWS_PER_BAND, MAX_BANDS = 10, 10
+SAMPLES_PER_BIN, MAX_BINS = 10, 10
 
 
 def ratio(part: Any, whole: Any) -> float | None:
@@ -19,51 +19,54 @@ def ratio(part: Any, whole: Any) -> float | None:
 
 
 def confusion(experiment: Experiment) -> list[Data]:
-    """For each true class, count the forest's verdicts."""
-    tested, verdicts = experiment.tested, experiment.predictions[FOREST].y_pred
+    """For each true class, count the forest's predicted classes."""
+    tested, y_pred = experiment.tested, experiment.predictions[FOREST].y_pred
     assert tested.classes is not None
     size = len(tested.classes)
-    counts = np.bincount(tested.truth * size + verdicts, minlength=size**2).reshape(size, size)
+    counts = np.bincount(tested.y_encoded * size + y_pred, minlength=size**2).reshape(size, size)
     return [
         {
             "class": str(label),
-            "predicted_as": counts[slot].tolist(),
-            "recall": ratio(counts[slot, slot], counts[slot].sum()),
-            "precision": ratio(counts[slot, slot], counts[:, slot].sum()),
+            "predicted_as": counts[index].tolist(),
+            "recall": ratio(counts[index, index], counts[index].sum()),
+            "precision": ratio(counts[index, index], counts[:, index].sum()),
         }
-        for slot, label in enumerate(tested.classes)
+        for index, label in enumerate(tested.classes)
     ]
 
 
-def joined_bands(bands: Array, fewest: int) -> list[Array]:
-    """List the rows of each band, joining neighbours until each has enough."""
+def merged_bins(bins: Array, fewest: int) -> list[Array]:
+    """List the samples of each bin, joining neighbours until each has enough."""
     joined: list[Array] = []
-    for band in np.unique(bands):
-        rows = np.flatnonzero(bands == band)
+    for number in np.unique(bins):
+        rows = np.flatnonzero(bins == number)
         if joined and len(joined[-1]) < fewest:
             rows = np.concatenate([joined.pop(), rows])
         joined.append(rows)
     if len(joined) > 1 and len(joined[-1]) < fewest:
         joined[-2:] = [np.concatenate(joined[-2:])]
-    return [rows for rows in joined if len(rows) >= MIN_SHOWN_ROWS]
+    return [rows for rows in joined if len(rows) >= MIN_SHOWN_SAMPLES]
 
 
 def calibration(experiment: Experiment) -> list[Data]:
-    """Compare stated chances with observed rates: of the positive class, or else of being right."""
+    """Compare probabilities with observed rates: of the positive, or else the predicted, class."""
     tested, predicted = experiment.tested, experiment.predictions[FOREST]
-    slots = predicted.y_pred if tested.positive is None else tested.positive_index
-    stated, happened = predicted.values[np.arange(len(tested.y)), slots], tested.truth == slots
+    classes = predicted.y_pred if tested.positive is None else tested.positive_index
+    proba, happened = (
+        predicted.values[np.arange(len(tested.y)), classes],
+        tested.y_encoded == classes,
+    )
     return [
-        {"rows": len(rows), "predicted": stated[rows].mean(), "observed": happened[rows].mean()}
-        for rows in joined_bands(np.digitize(stated, RATE_EDGES), ROWS_PER_BAND)
+        {"rows": len(rows), "predicted": proba[rows].mean(), "observed": happened[rows].mean()}
+        for rows in merged_bins(np.digitize(proba, RATE_EDGES), SAMPLES_PER_BIN)
     ]
 
 
 def residuals(experiment: Experiment) -> Data:
-    """Summarise the errors in bands of the prediction, so that no single row shows."""
+    """Summarise the errors in bins of the prediction, so that no single sample shows."""
     true, predicted = experiment.tested.y, experiment.predictions[FOREST].values
     errors = true - predicted
-    count = int(np.clip(len(true) // ROWS_PER_BAND, 1, MAX_BANDS))
+    count = int(np.clip(len(true) // SAMPLES_PER_BIN, 1, MAX_BINS))
     edges = np.quantile(predicted, np.arange(1, count) / count)
     bands = [
         {
@@ -76,13 +79,13 @@ def residuals(experiment: Experiment) -> Data:
                 for error in np.quantile(errors[rows], [0.25, 0.75])
             ],
         }
-        for rows in joined_bands(np.digitize(predicted, edges), ROWS_PER_BAND // 2)
+        for rows in merged_bins(np.digitize(predicted, edges), SAMPLES_PER_BIN // 2)
     ]
     half, most = (rounded(size, size) for size in np.quantile(np.abs(errors), [0.5, 0.9]))
     return {"bands": bands, "half_within": half, "nine_tenths_within": most}
 
 
-def mistakes(experiment: Experiment) -> Data:
+def analyse_errors(experiment: Experiment) -> Data:
     if experiment.problem.classes is None:
         return {"residuals": residuals(experiment)}
     return {"confusion": confusion(experiment), "calibration": calibration(experiment)}

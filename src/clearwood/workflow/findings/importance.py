@@ -1,4 +1,4 @@
-"""Which columns matter."""
+"""Permutation importance on the held-out samples, with confidence intervals."""
 
 from typing import Any
 
@@ -15,30 +15,30 @@ from clearwood.workflow.problem import Problem
 from clearwood.workflow.recipes import FOREST
 from clearwood.workflow.validation import losses_of
 
-MAX_SHUFFLED_ROWS, SHUFFLES = 10_000, 3
-# A sample for shuffling grows until it may be expected to hold this many of a rare class.
+MAX_PERMUTED_SAMPLES, N_REPEATS = 10_000, 3
+# The subsample grows until it may be expected to hold this many of a rare class.
 ENOUGH_POSITIVES = 300
-LEADING_COLUMNS = 10
+TOP_FEATURES = 10
 
 
-def shuffled_parts(experiment: Experiment) -> list[Problem]:
-    """Take each split's held-out rows, or a sample of them."""
-    tested, most = experiment.tested, MAX_SHUFFLED_ROWS
+def test_sets(experiment: Experiment) -> list[Problem]:
+    """Take each fold's test samples, or a subsample of them."""
+    tested, most = experiment.tested, MAX_PERMUTED_SAMPLES
     if tested.positive is not None:
-        positives = int(np.sum(tested.truth == tested.positive_index)) or 1
+        positives = int(np.sum(tested.y_encoded == tested.positive_index)) or 1
         most = max(most, ENOUGH_POSITIVES * len(tested.y) // positives)
     parts = [
-        experiment.problem.take(split.test).subsample(most // len(experiment.splits))
-        for split in experiment.splits
+        experiment.problem.take(fold.test).subsample(most // len(experiment.folds))
+        for fold in experiment.folds
     ]
-    experiment.note_sample("importance", sum(len(part.y) for part in parts), len(tested.y))
+    experiment.record_subsample("importance", sum(len(part.y) for part in parts), len(tested.y))
     return parts
 
 
-def rises_in_loss(forest: Any, part: Problem) -> Array:
-    """Give for each column the rise in the rows' total loss when it is shuffled."""
+def loss_increases(forest: Any, part: Problem) -> Array:
+    """Give for each feature the increase in total loss when it is permuted."""
     if part.classes is not None:
-        # A class that training never met is missed whatever is shuffled.
+        # A class unseen in training is missed whatever is permuted.
         part = part.take(np.flatnonzero(pd.Index(forest.classes_).get_indexer(part.y) >= 0))
     if not len(part.y):
         return np.zeros(part.X.shape[1])
@@ -47,7 +47,7 @@ def rises_in_loss(forest: Any, part: Problem) -> Array:
         part.X,
         part.y,
         scoring="neg_mean_squared_error" if part.classes is None else "neg_brier_score",
-        n_repeats=SHUFFLES,
+        n_repeats=N_REPEATS,
         random_state=part.seed,
         verbose=False,
     )
@@ -57,30 +57,30 @@ def rises_in_loss(forest: Any, part: Problem) -> Array:
 
 
 def margins(experiment: Experiment, parts: list[Problem], names: list[str]) -> Array:
-    """Give half the width of each column's interval, from how much its rise varies among units."""
-    random, rises = np.random.default_rng(experiment.problem.seed), []
+    """Give half the width of each feature's interval, from how its increase varies among units."""
+    random, increases = np.random.default_rng(experiment.problem.seed), []
     for forest, part in zip(experiment.models[FOREST], parts, strict=True):
         intact, order = losses_of(forest, part), random.permutation(len(part.y))
         shuffled = (part.with_column(name, part.X[name].array.take(order)) for name in names)
-        rises.append([losses_of(forest, one) - intact for one in shuffled])
+        increases.append([losses_of(forest, one) - intact for one in shuffled])
     labels = [part.records if part.groups is None else part.groups for part in parts]
     units = pd.factorize(np.concatenate(labels))[0]
-    return np.array([margin_of_mean(units, rise) for rise in np.hstack(rises)])
+    return np.array([margin_of_mean(units, increase) for increase in np.hstack(increases)])
 
 
 def importance(experiment: Experiment) -> list[Data]:
-    """Rank the columns by the rise in held-out loss, as a share of the loss of guessing."""
-    parts, forests = shuffled_parts(experiment), experiment.models[FOREST]
-    rises = np.sum(list(map(rises_in_loss, forests, parts)), axis=0)
-    rises /= sum(len(part.y) for part in parts)
+    """Rank features by the increase in held-out loss, relative to the constant baseline's loss."""
+    parts, forests = test_sets(experiment), experiment.models[FOREST]
+    increases = np.sum(list(map(loss_increases, forests, parts)), axis=0)
+    increases /= sum(len(part.y) for part in parts)
     scale = experiment.scores.value(GUESS, LOSS) or 1.0
     impurity = np.mean([forest.feature_importances_ for forest in forests], axis=0)
-    names, order = experiment.problem.X.columns, np.lexsort((-impurity, -rises))
+    names, order = experiment.problem.X.columns, np.lexsort((-impurity, -increases))
     found = [
-        {"column": names[k], "permutation": rises[k] / scale, "impurity": impurity[k]}
+        {"column": names[k], "permutation": increases[k] / scale, "impurity": impurity[k]}
         for k in order
     ]
-    leading = names[order[:LEADING_COLUMNS]].tolist()
+    leading = names[order[:TOP_FEATURES]].tolist()
     for column, margin in zip(found, margins(experiment, parts, leading) / scale, strict=False):
         column |= {"low": column["permutation"] - margin, "high": column["permutation"] + margin}
     return found

@@ -1,31 +1,31 @@
-"""How well can it be predicted?"""
+"""The models' held-out scores side by side, their agreement, and the cumulative gains."""
 
 import numpy as np
 
 from clearwood.evaluation.metrics import accuracy, counts_by_score
 from clearwood.workflow.experiment import GUESS, LINEAR, Experiment
 from clearwood.workflow.findings import Data
-from clearwood.workflow.findings.privacy import MIN_SHOWN_ROWS
+from clearwood.workflow.findings.privacy import MIN_SHOWN_SAMPLES
 from clearwood.workflow.recipes import FOREST, TREE
 
 # A smaller difference between two models, even if real, is no reason to prefer one.
 MIN_GAIN = 0.01
-GAINS_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75)
+GAINS_FRACTIONS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75)
 MAX_GAINS_LINES = 6
 
 
-def scoreboard(experiment: Experiment) -> Data:
+def compare_models(experiment: Experiment) -> Data:
     scores, problem, others = experiment.scores, experiment.problem, (FOREST, TREE, LINEAR)
     guess = experiment.predictions[GUESS].y_pred[0]
-    leads = {name: scores.value(name, experiment.lead) for name in others}
+    values = {name: scores.value(name, experiment.primary) for name in others}
 
     def is_better(name: str, other: str) -> bool:
-        return leads[name] - leads[other] >= MIN_GAIN and scores.exceeds(
-            name, other, experiment.lead
+        return values[name] - values[other] >= MIN_GAIN and scores.exceeds(
+            name, other, experiment.primary
         )
 
     return {
-        "measures": experiment.measures,
+        "measures": experiment.metrics,
         "models": {name: experiment.estimates(name) for name in experiment.predictions},
         "guess": float(guess) if problem.classes is None else str(problem.classes[guess]),
         "beat_guessing": experiment.winners,
@@ -36,7 +36,7 @@ def scoreboard(experiment: Experiment) -> Data:
 
 
 def agreement(experiment: Experiment) -> float | None:
-    """Compare tree and forest on the held-out rows: equal verdicts, or the correlation."""
+    """Compare tree and forest on the held-out samples: equal classes, or the correlation."""
     tree, forest = (experiment.predictions[name].y_pred for name in (TREE, FOREST))
     if experiment.problem.classes is not None:
         return float(accuracy(tree, forest))
@@ -44,24 +44,26 @@ def agreement(experiment: Experiment) -> float | None:
 
 
 def gains(experiment: Experiment) -> Data | None:
-    """Count the positives among the rows that the forest ranks first. Ties share them evenly."""
+    """Count the positives among the samples that the forest ranks first, interpolating ties."""
     tested = experiment.tested
     if tested.positive is None:
         return None
-    n_rows = len(tested.y)
+    n_samples = len(tested.y)
     y_score = experiment.predictions[FOREST].values[:, tested.positive_index]
-    is_positive = tested.truth == tested.positive_index
-    hits, misses = counts_by_score(is_positive, y_score, np.ones((1, n_rows)))
+    is_positive = tested.y_encoded == tested.positive_index
+    hits, misses = counts_by_score(is_positive, y_score, np.ones((1, n_samples)))
     reached, acted_on = (np.append(0, one[0].cumsum()) for one in (hits, hits + misses))
     total = int(reached[-1])
     if not total:
         return None
     # The table starts where acting on so few could still reach a fair part of the positives.
-    shares = [share for share in GAINS_SHARES if share >= min(total / n_rows / 3, 0.1)]
-    counts = sorted({round(share * n_rows) for share in shares[:MAX_GAINS_LINES]})
+    fractions = [
+        fraction for fraction in GAINS_FRACTIONS if fraction >= min(total / n_samples / 3, 0.1)
+    ]
+    counts = sorted({round(fraction * n_samples) for fraction in fractions[:MAX_GAINS_LINES]})
     lines = [
         {"rows": count, "reached": round(float(np.interp(count, acted_on, reached)))}
         for count in counts
-        if count >= MIN_SHOWN_ROWS
+        if count >= MIN_SHOWN_SAMPLES
     ]
-    return {"rows": n_rows, "positives": total, "lines": lines} if lines else None
+    return {"rows": n_samples, "positives": total, "lines": lines} if lines else None

@@ -17,7 +17,7 @@ from clearwood.evaluation.intervals import Estimate
 from clearwood.runtime.threads import thread_count
 from clearwood.workflow.fit.folder_sample import make_problem_on_sample
 from clearwood.workflow.fit.folder_split import (
-    Reader,
+    PartitionReader,
     held_out_limit,
     rows_of_both_sides,
     some_units,
@@ -44,9 +44,9 @@ class ClusterFit:
     forest : RandomForestClassifier or RandomForestRegressor
         Fitted on every row that has a target.
     scores : dict of str to Estimate
-        As `clearwood.workflow.validation.held_out_scores` gives them, the most telling first.
+        As `clearwood.workflow.validation.held_out_scores` gives them, the primary metric first.
     problem : Problem
-        Posed on a sample of all files. Its `options`, `task`, `positive`, `threshold`,
+        Made from a sample of all files. Its `options`, `task`, `positive`, `threshold`,
         `left_out`, `rows_without_target` and the columns of `X` hold for the whole folder.
     n_rows : int
         How many rows the forest was fitted on.
@@ -58,10 +58,10 @@ class ClusterFit:
     n_rows: int
 
 
-def _scores_of(forest: Any, tested: Problem, measures: list[str]) -> dict[str, Estimate]:
+def _scores_of(forest: Any, tested: Problem, metrics: list[str]) -> dict[str, Estimate]:
     if tested.classes is not None:
         tested = replace(tested, classes=np.union1d(tested.classes, forest.classes_))
-    return estimate_scores(tested, predictions_of(forest, tested), measures)
+    return estimate_scores(tested, predictions_of(forest, tested), metrics)
 
 
 @contextmanager
@@ -100,7 +100,7 @@ def fit_on_cluster(
     """Test a random forest on a quarter of a folder's rows, then fit it on all of them.
 
     Which columns to leave out, the task, ``above="median"`` and the leaf size are decided on
-    a sample of all files. Copies of a record, and the rows of a group, stay on one side of
+    a sample of all files. Duplicates, and the rows of a group, stay on one side of
     the test. If the table does not fit a worker and `parameters` has no `max_samples`, each
     tree draws as many rows as do fit, and the forest's `max_samples` says how many.
 
@@ -143,7 +143,7 @@ def fit_on_cluster(
             client, files, options, Path(folder).resolve().name, SAMPLE_ROWS
         )
         n_rows = sum(file.n_rows for file in files) - problem.rows_without_target
-        reader = Reader.of(problem)
+        reader = PartitionReader.of(problem)
         kind = RandomForestRegressor if problem.classes is None else RandomForestClassifier
         settings: dict[str, Any] = {"random_state": problem.seed, **(parameters or {})}
 
@@ -155,7 +155,7 @@ def fit_on_cluster(
             read = partial(training_rows, reader=reader, limit=limit)
             like = problem.X.iloc[:0].assign(**{problem.target: problem.y[:0]})
             rows = as_collection(read, list(enumerate(files)), like)
-            X, y = rows[reader.predictors], rows[problem.target]
+            X, y = rows[reader.features], rows[problem.target]
             try:
                 return fit(kind(**settings), X, y, client)
             except TooLargeError as error:
@@ -168,7 +168,7 @@ def fit_on_cluster(
         if problem.groups is not None or n_rows <= SAMPLE_ROWS:
             most = math.ceil(SAMPLE_ROWS / len(files))
             limit = held_out_limit(np.concatenate(for_each_file(some_units, most=most)))
-        sides = for_each_file(rows_of_both_sides, limit=limit, share=SAMPLE_ROWS / n_rows)
+        sides = for_each_file(rows_of_both_sides, limit=limit, fraction=SAMPLE_ROWS / n_rows)
         trained, tested = (with_rows(problem, parts) for parts in zip(*sides, strict=True))
         if "min_samples_leaf" not in settings:
             settings["min_samples_leaf"] = choose_leaf_size(trained)

@@ -28,7 +28,7 @@ class FileSample:
     counts: pd.Series
     """Of each column's values that are not missing."""
     serial: dict[str, str]
-    """The columns that number the rows, which a sample cannot show; and the words for that."""
+    """The columns that number the rows, which a sample cannot show; with the reason to give."""
 
 
 def _first_rows_of_values(column: pd.Series) -> Array:
@@ -63,7 +63,7 @@ def _with_rare_values(sample: pd.DataFrame, examples: pd.DataFrame) -> pd.DataFr
 def make_problem_on_sample(
     client: Any, files: list[Any], options: ProblemOptions, name: str, size: int
 ) -> Problem:
-    """Pose the problem on about `size` rows, drawn from all files of the folder called `name`."""
+    """Make the problem on about `size` rows, drawn from all files of the folder called `name`."""
     starts = np.cumsum([0, *(file.n_rows for file in files)])
     drawn = subsample_indices(starts[-1], size, 0)
     by_file = np.split(drawn, np.searchsorted(drawn, starts[1:-1]))
@@ -76,11 +76,11 @@ def make_problem_on_sample(
     problem = make_problem(sample, options, name)
     # A column that numbers the rows of every file is left out, as it would be from one file.
     wanted = {*problem.options.keep, *problem.options.categorical}
-    telling = [one.serial for one in file_samples if one.counts.max() >= MIN_NUMBERED_ROWS]
+    per_file = [one.serial for one in file_samples if one.counts.max() >= MIN_NUMBERED_ROWS]
     serial = {
-        column: telling[0][column]
+        column: per_file[0][column]
         for column in problem.X
-        if telling and column not in wanted and all(column in found for found in telling)
+        if per_file and column not in wanted and all(column in found for found in per_file)
     }
     if serial:
         ignoring = replace(problem.options, ignore=(*problem.options.ignore, *serial))

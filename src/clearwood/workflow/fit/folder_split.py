@@ -1,6 +1,6 @@
 """Split a folder's rows into training and held-out ones, a file at a time.
 
-Each row has a *unit*: a random 64-bit number that it shares with its group or its copies, in
+Each row has a *unit*: a random 64-bit number that it shares with its group or its duplicates, in
 whichever file they are. The rows whose units do not exceed a *limit* are held out.
 """
 
@@ -21,22 +21,22 @@ from clearwood.workflow.validation import QUARTERS
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
+class PartitionReader:
     """Reads any file as the problem's sample was read, and picks its held-out rows."""
 
     options: ProblemOptions
-    predictors: list[str]
+    features: list[str]
     categories: list[str]
-    """The predictors that are labels, even in a file where their text spells numbers."""
+    """The features that are categorical, even in a file where their text spells numbers."""
     parsed: dict[str, Any]
-    """The dtype of each predictor that is parsed from text."""
+    """The dtype of each feature that is parsed from text."""
     classes: Array | None
     threshold: float | None
     by_chance: bool
     """Whether equal rows are separate cases, which may fall on either side of the test."""
 
     @classmethod
-    def of(cls, problem: Problem) -> "Reader":
+    def of(cls, problem: Problem) -> "PartitionReader":
         by_chance = problem.X.duplicated().any() and len(set(problem.records)) == len(problem.y)
         columns = list(problem.X)
         labels = list(problem.X.select_dtypes("category"))
@@ -45,7 +45,7 @@ class Reader:
             problem.options, columns, labels, parsed, problem.classes, problem.threshold, by_chance
         )
 
-    def truth(self, column: pd.Series) -> Array:
+    def target_values(self, column: pd.Series) -> Array:
         """Turn a file's target column into the problem's numbers or classes."""
         classes = self.classes
         if classes is None:
@@ -70,11 +70,11 @@ class Reader:
         return column.astype(str).to_numpy(object)
 
     def rows(self, file: Any) -> pd.DataFrame:
-        """Give the predictors, the target and any group of the rows that have a target."""
+        """Give the features, the target and any group of the rows that have a target."""
         target, group = self.options.target, self.options.group
-        frame = file.read([*self.predictors, target, *([group] if group else [])])
+        frame = file.read([*self.features, target, *([group] if group else [])])
         frame = frame[frame[target].notna()]
-        frame[target] = self.truth(frame[target])
+        frame[target] = self.target_values(frame[target])
         for name in self.categories:
             frame[name] = as_categories(frame[name])
         for name, dtype in self.parsed.items():
@@ -87,16 +87,18 @@ class Reader:
             random = np.random.default_rng([self.options.seed, number])
             return random.integers(2**64, size=len(frame), dtype=np.uint64)
         units = np.full(len(frame), self.options.seed, np.uint64)
-        for name in [self.options.group] if self.options.group else self.predictors:
+        for name in [self.options.group] if self.options.group else self.features:
             column = frame[name]
-            # A gap changes a column's type in one file, and must not change its numbers.
+            # A missing value changes a column's type in one file, and must not change its numbers.
             values = column.astype(np.float64) if column.dtype.kind in "biuf" else column
             hashes = pd.util.hash_pandas_object(values, index=False).to_numpy()
             units = pd.util.hash_array(units + hashes * column.notna().to_numpy())
         return units
 
 
-def training_rows(numbered: tuple[int, Any], reader: Reader, limit: int | None) -> pd.DataFrame:
+def training_rows(
+    numbered: tuple[int, Any], reader: PartitionReader, limit: int | None
+) -> pd.DataFrame:
     """Read a file without the units up to the limit."""
     number, file = numbered
     frame = reader.rows(file)
@@ -104,13 +106,13 @@ def training_rows(numbered: tuple[int, Any], reader: Reader, limit: int | None) 
 
 
 def rows_of_both_sides(
-    number: int, file: Any, reader: Reader, limit: int, share: float
+    number: int, file: Any, reader: PartitionReader, limit: int, fraction: float
 ) -> list[tuple[pd.DataFrame, Array]]:
     """Give some of a file's training rows and some of its held-out rows, with their units."""
     frame = reader.rows(file)
     units = reader.units(frame, number)
-    luck = np.random.default_rng([number, 1]).random(len(frame))
-    sides = (units > limit) & (luck < share), (units <= limit) & (luck < share * QUARTERS)
+    draws = np.random.default_rng([number, 1]).random(len(frame))
+    sides = (units > limit) & (draws < fraction), (units <= limit) & (draws < fraction * QUARTERS)
     return [(frame[chosen], units[chosen]) for chosen in sides]
 
 
@@ -120,14 +122,14 @@ def held_out_limit(units: Array) -> int:
     return int(distinct[max(len(distinct) // QUARTERS - 1, 0)])
 
 
-def some_units(number: int, file: Any, reader: Reader, most: int) -> Array:
+def some_units(number: int, file: Any, reader: PartitionReader, most: int) -> Array:
     """Draw at most so many of a file's distinct units."""
     units = pd.unique(reader.units(reader.rows(file), number))
     return units[subsample_indices(len(units), most, number)]
 
 
 def with_rows(problem: Problem, parts: Sequence[tuple[pd.DataFrame, Array]]) -> Problem:
-    """Pose the same problem on other rows."""
+    """Make the same problem on other rows."""
     frame, units = joined([rows for rows, _ in parts]), np.concatenate([own for _, own in parts])
     X, y = frame[list(problem.X)], frame[problem.target].to_numpy()
     X = X.astype(dict.fromkeys(problem.X.select_dtypes("category"), "category"))

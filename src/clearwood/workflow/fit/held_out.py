@@ -1,4 +1,4 @@
-"""A prediction and reasons for each training row, from trees that never saw it."""
+"""Out-of-bag or cross-validated predictions and reasons for each training sample."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,9 +19,9 @@ from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import progress_if_slow
 from clearwood.table import ReadOptions, read_chunks
 from clearwood.table.writing import write_rows
-from clearwood.workflow.fit.table import Fit
+from clearwood.workflow.fit.table import FitResult
 from clearwood.workflow.predict.output_columns import (
-    beside,
+    append_columns,
     no_reasons,
     prediction_columns,
     reason_columns,
@@ -32,41 +32,41 @@ from clearwood.workflow.problem import Problem
 from clearwood.workflow.validation import QUARTERS, features_of, predictions_of
 
 FOLDS = 5
-# Rows in time are cut into this many stretches. Nothing came before the first.
+# Samples in time are cut into this many periods. The first has no training set.
 PERIODS = 10
 
 
 @dataclass
-class HeldOut:
-    """By row of the problem. Slots are NaN until a row is scored."""
+class HeldOutPredictions:
+    """By sample. `values` are NaN until the sample is predicted."""
 
-    slots: Array
+    values: Array
     y_pred: Array
     reasons: Array
     out_of_bag: int = 0
 
     @property
-    def unscored(self) -> Array:
-        return np.asarray(np.isnan(self.slots[:, 0]))
+    def pending(self) -> Array:
+        return np.asarray(np.isnan(self.values[:, 0]))
 
 
-def _score_out_of_bag(forest: Any, problem: Problem, found: HeldOut) -> None:
-    """Skip the rows that have a twin: a tree that left one out has mostly seen the other."""
+def _predict_out_of_bag(forest: Any, problem: Problem, found: HeldOutPredictions) -> None:
+    """Skip samples that have a duplicate: a tree that left one out has mostly seen the other."""
     model, features = model_of(forest), forest._features(problem.X)
-    slots = predict_out_of_bag(model, features, forest.n_jobs)
+    values = predict_out_of_bag(model, features, forest.n_jobs)
     is_single = np.bincount(problem.records)[problem.records] == 1
-    rows = np.flatnonzero(is_single & ~np.isnan(slots[:, 0]))
-    found.slots[rows], found.out_of_bag = slots[rows], len(rows)
-    found.y_pred[rows] = model.outputs.verdicts(slots[rows])[0]
+    rows = np.flatnonzero(is_single & ~np.isnan(values[:, 0]))
+    found.values[rows], found.out_of_bag = values[rows], len(rows)
+    found.y_pred[rows] = model.outputs.verdicts(values[rows])[0]
     if (count := found.reasons.shape[1]) and len(rows):
         explained = contributions(model, features, forest.n_jobs, out_of_bag=True)[rows]
         found.reasons[rows] = top_reasons(forest, explained, count, towards=problem.positive)
 
 
-def _score_rows(estimator: Any, problem: Problem, rows: Array, found: HeldOut) -> None:
+def _predict_rows(estimator: Any, problem: Problem, rows: Array, found: HeldOutPredictions) -> None:
     tested, towards = problem.take(rows), problem.positive
     predicted = predictions_of(estimator, tested)
-    found.slots[rows] = predicted.values.reshape(len(rows), -1)
+    found.values[rows] = predicted.values.reshape(len(rows), -1)
     if problem.classes is not None:
         found.y_pred[rows] = predicted.y_pred
     if towards is None or towards in estimator.classes_.tolist():
@@ -74,46 +74,46 @@ def _score_rows(estimator: Any, problem: Problem, rows: Array, found: HeldOut) -
         found.reasons[rows] = reasons_for(estimator, features, found.reasons.shape[1], towards)
 
 
-def _held_out_answers(fit: Fit, reasons: int) -> HeldOut:
-    """Score the rows out of bag where that is fair, and cross-validate for the rest."""
+def _predict_held_out(fit: FitResult, reasons: int) -> HeldOutPredictions:
+    """Predict out of bag where that is unbiased, and cross-validate for the rest."""
     estimator, problem = fit.estimator, fit.problem
     n_rows, is_forest = len(problem.y), isinstance(estimator, Forest)
-    slots = np.full((n_rows, model_of(estimator).outputs.value_width), np.nan)
-    found = HeldOut(slots, np.zeros(n_rows, np.intp), no_reasons(n_rows, reasons))
+    values = np.full((n_rows, model_of(estimator).outputs.value_width), np.nan)
+    found = HeldOutPredictions(values, np.zeros(n_rows, np.intp), no_reasons(n_rows, reasons))
     if is_forest and estimator.bootstrap and problem.groups is None and problem.times is None:
-        _score_out_of_bag(estimator, problem, found)
-    cv, unscored = problem.cv, found.unscored
-    splits = cv.k_fold(FOLDS) if problem.times is None else cv.forward_chaining(PERIODS, QUARTERS)
-    needed = non_empty(Fold(train, test[unscored[test]]) for train, test in splits)
+        _predict_out_of_bag(estimator, problem, found)
+    cv, pending = problem.cv, found.pending
+    folds = cv.k_fold(FOLDS) if problem.times is None else cv.forward_chaining(PERIODS, QUARTERS)
+    needed = non_empty(Fold(train, test[pending[test]]) for train, test in folds)
     with progress_if_slow("Cross-validating", len(needed), None) as advance:
         for train, test in needed:
             part = problem.take(train)
             # A tree's size is chosen anew in each fold. A forest keeps its parameters.
             fitted = clone(estimator).fit(part.X, part.y) if is_forest else fit.recipe(part)
-            _score_rows(fitted, problem, test, found)
+            _predict_rows(fitted, problem, test, found)
             advance(1)
     return found
 
 
-def _method_remark(found: HeldOut, n_rows: int) -> str:
-    scored = int((~found.unscored).sum())
+def _method_remark(found: HeldOutPredictions, n_rows: int) -> str:
+    scored = int((~found.pending).sum())
     counts = {
         "out of bag": found.out_of_bag,
         "cross-validated": scored - found.out_of_bag,
-        "blank, for having no earlier or unrelated row to learn from": len(found.slots) - scored,
-        "blank, for being left out of the fit": n_rows - len(found.slots),
+        "blank, for having no earlier or unrelated row to learn from": len(found.values) - scored,
+        "blank, for being left out of the fit": n_rows - len(found.values),
     }
     return f"Rows scored: {'; '.join(f'{n:,} {how}' for how, n in counts.items() if n)}."
 
 
 def write_scores(
-    fit: Fit, file: Path, options: ReadOptions, n_rows: int, reasons: int, output: Path
+    fit: FitResult, file: Path, options: ReadOptions, n_rows: int, reasons: int, output: Path
 ) -> list[str]:
-    """Write each of the training file's `n_rows` with its held-out answer; return remarks."""
+    """Write each of the training file's `n_rows` with its held-out prediction; return remarks."""
     problem, outputs = fit.problem, model_of(fit.estimator).outputs
-    found = _held_out_answers(fit, reasons)
-    answers = prediction_columns(outputs, found.slots, [found.y_pred])
-    answers |= reason_columns(found.reasons)
+    found = _predict_held_out(fit, reasons)
+    columns = prediction_columns(outputs, found.values, [found.y_pred])
+    columns |= reason_columns(found.reasons)
     places = np.full(n_rows, -1)
     places[problem.rows] = np.arange(len(problem.rows))
     remarks = [_method_remark(found, n_rows)]
@@ -126,8 +126,8 @@ def write_scores(
                 break
             rows = places[chunk.first_row : read]
             taken = pa.array(rows, mask=rows < 0)
-            added = {name: column.take(taken) for name, column in answers.items()}
-            yield beside(chunk.written, added, remarks)
+            added = {name: column.take(taken) for name, column in columns.items()}
+            yield append_columns(chunk.written, added, remarks)
         if read != n_rows:
             raise ValueError(
                 f"{file.name} had {n_rows:,} rows at first, and others when "

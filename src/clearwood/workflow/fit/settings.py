@@ -75,7 +75,7 @@ def unfitted(kind: str, classifies: bool, parameters: dict[str, Any]) -> Any:
 
 @contextmanager
 def threads_limited(n_jobs: Any) -> Iterator[None]:
-    """Hold to `n_jobs` every model that a recipe tries, and not only the one that it returns."""
+    """Limit to `n_jobs` every model that a recipe tries, and not only the one that it returns."""
     if n_jobs is None:
         yield
         return
@@ -108,7 +108,7 @@ def _tree_with(parameters: dict[str, Any], problem: Problem) -> Any:
     tree = unfitted(TREE, problem.classes is not None, usual | parameters)
     count = tree.cv
     tree.set_params(cv=problem.cv.k_fold(count) or count, random_state=problem.seed)
-    return tree.fit(problem.X[recipes.tree_columns(problem)], problem.y).set_params(cv=count)
+    return tree.fit(problem.X[recipes.tree_features(problem)], problem.y).set_params(cv=count)
 
 
 def recipe_for(kind: str, parameters: dict[str, Any], verbose: bool = False) -> Recipe:

@@ -1,12 +1,12 @@
 """From a table to the model that the report assessed, fitted on all rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from clearwood.estimators.base import model_of
 from clearwood.evaluation.intervals import Estimate
-from clearwood.table import ColumnReading, Table, reading_for
+from clearwood.table import ColumnReading, Table
 from clearwood.workflow.fit.folder import fit_on_cluster
 from clearwood.workflow.fit.settings import recipe_for, unfitted
 from clearwood.workflow.origin import Origin, typed_readings
@@ -17,22 +17,22 @@ from clearwood.workflow.validation import Recipe, features_of, held_out_scores
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    """A fitted model, and what ``fit`` has to say about it."""
+class FitResult:
+    """A fitted model, with its problem and its held-out scores."""
 
     estimator: Any
     """Fitted on `n_rows`, which are all that can be used, and with its ``origin_``."""
     n_rows: int
     problem: Problem
-    """For a folder, posed on a sample."""
+    """For a folder, made from a subsample."""
     recipe: Recipe
     scores: dict[str, Estimate]
-    """Of the same recipe, on rows that were held out from it."""
+    """Of the same recipe, on samples that were held out from it."""
 
 
 def fit_table(
     table: Table, options: ProblemOptions, kind: str, parameters: dict[str, Any], verbose: bool
-) -> Fit:
+) -> FitResult:
     """Score the recipe for a forest or a tree on held-out rows, then apply it to all rows."""
     problem = make_problem(table.frame, options, table.reading.source)
     unfitted(kind, problem.classes is not None, parameters)
@@ -43,7 +43,7 @@ def fit_table(
     readings = {column.name: column for column in table.reading.columns}
     columns = [readings[name] for name in estimator.feature_names_in_]
     _set_origin(estimator, problem, columns, BloomFilter.of(features))
-    return Fit(estimator, len(problem.y), problem, recipe, scores)
+    return FitResult(estimator, len(problem.y), problem, recipe, scores)
 
 
 def fit_folder(
@@ -52,14 +52,14 @@ def fit_folder(
     parameters: dict[str, Any],
     scheduler: str | None,
     verbose: bool,
-) -> Fit:
+) -> FitResult:
     """Do as `fit_table` for a forest, on a folder of Parquet files and a Dask cluster."""
     # The task is not known yet, and a classifier has all of a regressor's parameters.
     unfitted(FOREST, True, parameters)
     found = fit_on_cluster(folder, options, parameters | {"verbose": int(verbose)}, scheduler)
     forest, problem = found.forest, found.problem
     _set_origin(forest, problem, typed_readings(model_of(forest)), None)
-    return Fit(forest, found.n_rows, problem, recipe_for(FOREST, parameters), found.scores)
+    return FitResult(forest, found.n_rows, problem, recipe_for(FOREST, parameters), found.scores)
 
 
 def _set_origin(
@@ -68,7 +68,7 @@ def _set_origin(
     for position, column in enumerate(columns):
         # As if it had been fitted on the text, the model will parse it, in SQL too.
         if column.name in problem.parsed:
-            columns[position] = reading_for(column.name, "text")
+            columns[position] = replace(column, kind="text")
             model_of(estimator).schema.from_text.add(position)
     origin = Origin(columns, problem.target, problem.positive, problem.threshold, bloom_filter)
     estimator.origin_ = origin.to_dict()

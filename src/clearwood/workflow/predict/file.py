@@ -20,21 +20,21 @@ from clearwood.table.numbers import require_finite
 from clearwood.table.writing import Destination, write_rows
 from clearwood.workflow.origin import read_origin
 from clearwood.workflow.predict.output_columns import (
-    Columns,
-    beside,
+    ArrowColumns,
+    append_columns,
+    predict_at_threshold,
     prediction_columns,
     reason_columns,
     reasons_for,
     reasons_remark,
-    verdicts_at,
 )
-from clearwood.workflow.predict.ranking import Predicted, best_rows
-from clearwood.workflow.predict.train_overlap import Recogniser
+from clearwood.workflow.predict.ranking import PredictedChunk, best_rows
+from clearwood.workflow.predict.train_overlap import OverlapDetector
 from clearwood.workflow.target import find_class
 
 
 @dataclass(frozen=True)
-class Request:
+class PredictOptions:
     """What to write. The fields are options of ``clearwood predict``."""
 
     reasons: int = 0
@@ -44,16 +44,17 @@ class Request:
 
 
 class FilePredictor:
-    """One run of a saved model over a file, and what it noticed on the way."""
+    """One run of a saved model over a file, with counts of what it saw."""
 
-    def __init__(self, path: Path, request: Request) -> None:
+    def __init__(self, path: Path, request: PredictOptions) -> None:
         self.estimator, self.request = load(path), request
         self.model = model = model_of(self.estimator)
         self.origin = read_origin(self.estimator, str(path))
         self._check_request()
         self.positive = self._positive_class()
-        self.slot = 0 if self.positive is None else self.classes.tolist().index(self.positive)
-        self.recogniser = Recogniser(model.fingerprint, self.origin.bloom_filter)
+        labels = [None] if self.positive is None else self.classes.tolist()
+        self.score_column = labels.index(self.positive)
+        self.detector = OverlapDetector(model.fingerprint, self.origin.bloom_filter)
         self.remarks: list[str] = []
         self.n_written = self.n_positive = self.n_outside = 0
         self.outside_by_column = np.zeros(model.schema.width, np.int64)
@@ -64,7 +65,7 @@ class FilePredictor:
 
     def _check_request(self) -> None:
         request, outputs = self.request, self.model.outputs
-        if outputs.count > 1 and request != Request():
+        if outputs.count > 1 and request != PredictOptions():
             raise ValueError(
                 f"The model predicts {outputs.count} columns at once, and --why, --positive, "
                 "--threshold and --top need it to predict one. Leave them out."
@@ -122,35 +123,35 @@ class FilePredictor:
         if self.model.ranges is None:
             return
         for _, block in features.blocks(0, features.shape[0]):
-            marks = are_outside(block, self.model.ranges)
-            self.n_outside += int(marks.any(axis=1).sum())
-            self.outside_by_column += marks.sum(axis=0)
+            is_outside = are_outside(block, self.model.ranges)
+            self.n_outside += int(is_outside.any(axis=1).sum())
+            self.outside_by_column += is_outside.sum(axis=0)
 
     def _predicted(
         self, file: Path, options: ReadOptions, on_progress: Callable[[int], None]
-    ) -> Iterator[Predicted]:
+    ) -> Iterator[PredictedChunk]:
         for chunk in read_chunks(file, self._readings(file, options), options):
             features = self._features(chunk, file.name)
             self.remarks += chunk.remarks
-            self.recogniser.see(features)
+            self.detector.update(features)
             self._count_outside(features)
-            slots = predict_values(self.model, features, self.estimator.n_jobs)
-            yield Predicted(chunk.written, features, slots)
-            on_progress(self.recogniser.n_rows)
+            values = predict_values(self.model, features, self.estimator.n_jobs)
+            yield PredictedChunk(chunk.written, features, values)
+            on_progress(self.detector.n_rows)
 
-    def _answered(self, part: Predicted) -> pa.Table:
+    def _output_table(self, part: PredictedChunk) -> pa.Table:
         request, outputs = self.request, self.model.outputs
-        verdicts = outputs.verdicts(part.slots)
+        y_pred = outputs.verdicts(part.values)
         if request.threshold is not None:
-            verdicts = [verdicts_at(request.threshold, self.slot, part.slots)]
-        self.n_written += len(part.slots)
-        self.n_positive += int((verdicts[0] == self.slot).sum())
-        added: Columns = {}
+            y_pred = [predict_at_threshold(request.threshold, self.score_column, part.values)]
+        self.n_written += len(part.values)
+        self.n_positive += int((y_pred[0] == self.score_column).sum())
+        added: ArrowColumns = {}
         if request.top:
-            added["rank"] = pa.array(np.arange(1, len(part.slots) + 1))
-        added |= prediction_columns(outputs, part.slots, verdicts)
+            added["rank"] = pa.array(np.arange(1, len(part.values) + 1))
+        added |= prediction_columns(outputs, part.values, y_pred)
         reasons = reasons_for(self.estimator, part.features, request.reasons, self.positive)
-        return beside(part.written, added | reason_columns(reasons), self.remarks)
+        return append_columns(part.written, added | reason_columns(reasons), self.remarks)
 
     def run(
         self,
@@ -164,8 +165,8 @@ class FilePredictor:
         top, threshold = self.request.top, self.request.threshold
         if top:
             least = -np.inf if threshold is None else threshold
-            parts = iter([best_rows(parts, self.slot, top, least)])
-        write_rows(map(self._answered, parts), destination)
+            parts = iter([best_rows(parts, self.score_column, top, least)])
+        write_rows(map(self._output_table, parts), destination)
         if self.request.reasons:
             self.remarks.append(reasons_remark(self.model.outputs, self.positive))
         return self.remarks

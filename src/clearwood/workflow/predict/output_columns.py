@@ -16,13 +16,13 @@ from clearwood.runtime.arrays import Array
 # Rows are explained a few at a time, so that there are no more contributions than this.
 CONTRIBUTIONS_AT_ONCE = 2_000_000
 
-Columns = dict[str, pa.Array]
+ArrowColumns = dict[str, pa.Array]
 
 
-def verdicts_at(threshold: float, slot: int, shares: Array) -> Array:
+def predict_at_threshold(threshold: float, column: int, proba: Array) -> Array:
     """Predict a class wherever its probability reaches a threshold, and nowhere else."""
-    others = np.where(np.arange(shares.shape[1]) == slot, -1, shares).argmax(axis=1)
-    return np.where(shares[:, slot] >= threshold, slot, others)
+    others = np.where(np.arange(proba.shape[1]) == column, -1, proba).argmax(axis=1)
+    return np.where(proba[:, column] >= threshold, column, others)
 
 
 def label_array(classes: Array) -> pa.Array:
@@ -31,20 +31,20 @@ def label_array(classes: Array) -> pa.Array:
     return pa.array(classes.astype(str) if is_too_long else classes)
 
 
-def prediction_columns(outputs: Outputs, slots: Array, verdicts: list[Array]) -> Columns:
-    """Name the columns as `to_sql` does. A row whose slots are NaN is left blank."""
-    blank = np.isnan(slots[:, 0])
-    numbers = [pa.array(column, mask=blank) for column in np.ascontiguousarray(slots.T)]
+def prediction_columns(outputs: Outputs, values: Array, y_pred: list[Array]) -> ArrowColumns:
+    """Name the columns as `to_sql` does. A row whose values are NaN is left blank."""
+    blank = np.isnan(values[:, 0])
+    numbers = [pa.array(column, mask=blank) for column in np.ascontiguousarray(values.T)]
     classes = outputs.classes or ()
     predictions = [
         label_array(labels).take(pa.array(chosen, mask=blank))
-        for labels, chosen in zip(classes, verdicts, strict=False)
+        for labels, chosen in zip(classes, y_pred, strict=False)
     ]
     names = answer_names(outputs, [labels.tolist() for labels in classes])
     return dict(zip(names, predictions + numbers, strict=True))
 
 
-def reason_columns(reasons: Array) -> Columns:
+def reason_columns(reasons: Array) -> ArrowColumns:
     return {
         f"reason_{place}": pa.array(texts, pa.string(), mask=texts == "")
         for place, texts in enumerate(reasons.T, 1)
@@ -88,8 +88,8 @@ def _free_names(written: list[str], added: list[str]) -> dict[str, str]:
     return renamed
 
 
-def beside(written: pa.Table, added: Columns, remarks: list[str]) -> pa.Table:
-    """Put the added columns after the input's, and remark once on any that had to give way."""
+def append_columns(written: pa.Table, added: ArrowColumns, remarks: list[str]) -> pa.Table:
+    """Put the added columns after the input's, and remark once on any that had to be renamed."""
     renamed = _free_names(written.column_names, list(added))
     for name, other in renamed.items():
         if (remark := f'The input\'s column "{name}" is written as "{other}".') not in remarks:

@@ -1,4 +1,4 @@
-"""Telling when the rows to predict are those that the model was fitted on."""
+"""Detecting whether the rows to predict are those that the model was fitted on."""
 
 import base64
 import math
@@ -14,9 +14,9 @@ from clearwood.runtime.arrays import Array
 MAX_SAMPLED_ROWS = 8192
 # So few that a fifth of all other rows also hit a set bit: no record can be read back.
 BITS_PER_ROW = 4
-# A smaller share of familiar rows is not worth a remark.
-MIN_SHARE = 0.25
-FALSE_ALARMS = 1e-4
+# A smaller overlap is not worth a remark.
+MIN_OVERLAP = 0.25
+SIGNIFICANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class BloomFilter:
     one_in: int
     bits: Array
     repeats: float
-    """The share of training rows with a twin, and so the chance that a new row has one."""
+    """The fraction of training rows with a duplicate, and so the chance that a new row has one."""
 
     @classmethod
     def of(cls, features: Features) -> "BloomFilter":
@@ -45,8 +45,8 @@ class BloomFilter:
 
     def places(self, digests: Array) -> Array:
         """Give the bit of each distinct row that is in the sample."""
-        rest, lot = np.divmod(digests, np.uint64(self.one_in))
-        return np.asarray(np.unique(rest[lot == 0]) % np.uint64(len(self.bits)))
+        rest, residue = np.divmod(digests, np.uint64(self.one_in))
+        return np.asarray(np.unique(rest[residue == 0]) % np.uint64(len(self.bits)))
 
     def to_dict(self) -> dict[str, Any]:
         packed = base64.b64encode(np.packbits(self.bits).tobytes()).decode()
@@ -62,8 +62,8 @@ class BloomFilter:
 
 
 @dataclass
-class Recogniser:
-    """Sees a table chunk by chunk, in any order of rows, and keeps four numbers."""
+class OverlapDetector:
+    """Accumulates four counts over a table, chunk by chunk and in any order of rows."""
 
     fingerprint: Fingerprint | None
     bloom_filter: BloomFilter | None
@@ -72,7 +72,7 @@ class Recogniser:
     sampled: int = 0
     hits: int = 0
 
-    def see(self, features: Features) -> None:
+    def update(self, features: Features) -> None:
         digests = row_digests(features)
         self.n_rows += len(digests)
         self.total = (self.total + int(digests.sum())) % 2**64
@@ -87,14 +87,14 @@ class Recogniser:
         return known is not None and (known.n_rows, known.rows) == (self.n_rows, self.total)
 
     @property
-    def familiar_share(self) -> float:
-        """Estimate the share of rows that were trained on; 0 if it is small or may be chance."""
+    def overlap(self) -> float:
+        """Estimate the fraction of rows that were trained on; 0 if it is small or may be chance."""
         if self.bloom_filter is None or not self.sampled:
             return 0.0
         by_chance = 1 - (1 - self.bloom_filter.repeats) * (1 - float(self.bloom_filter.bits.mean()))
         excess = self.hits / self.sampled - by_chance
         # Hoeffding's bound on the chance of such an excess among new rows.
-        if excess <= 0 or math.exp(-2 * self.sampled * excess**2) > FALSE_ALARMS:
+        if excess <= 0 or math.exp(-2 * self.sampled * excess**2) > SIGNIFICANCE:
             return 0.0
-        share = excess / (1 - by_chance)
-        return share if share >= MIN_SHARE else 0.0
+        fraction = excess / (1 - by_chance)
+        return fraction if fraction >= MIN_OVERLAP else 0.0
