@@ -47,6 +47,7 @@ Scheduler = Annotated[
 ]
 
 
+@options.shared(*options.PROBLEM, *options.READING, options.EXACT_LABELS)
 def fit(
     file: FileOrFolder,
     target: options.Target,
@@ -56,57 +57,37 @@ def fit(
     scores: Scores = None,
     reasons: options.Reasons = None,
     scheduler: Scheduler = None,
-    task: options.Task = None,
-    ignore: options.Ignore = None,
-    keep: options.Keep = None,
-    categorical: options.Categorical = None,
-    positive: options.Positive = None,
-    above: options.Above = None,
-    group: options.Group = None,
-    time: options.Time = None,
-    seed: options.Seed = 0,
-    sheet: options.Sheet = None,
-    names: options.Names = None,
-    header_line: options.HeaderLine = None,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
-    date_order: options.DateOrder = None,
-    missing: options.Missing = None,
-    exact_labels: options.ExactLabels = False,
+    **shared: Any,
 ) -> None:
     """Fit the report's forest or small tree on all rows, and save it."""
-    arguments = dict(locals())
     if reasons is not None and not scores:
         raise ValueError("--reasons says how many reasons --scores writes. Add --scores FILE.")
 
-    from clearwood.workflow.fit.settings import parse_settings, threads_limited
-
-    parameters = parse_settings(settings or ())
-    with threads_limited(parameters.get("n_jobs")):
-        if scheduler or file.expanduser().is_dir():
-            _save(_fit_folder(file.expanduser(), parameters, arguments), output)
-        else:
-            _fit_file(file, parameters, arguments)
-
-
-def _fit_file(file: Path, parameters: dict[str, Any], arguments: dict[str, Any]) -> None:
+    from clearwood.table import read_file
     from clearwood.workflow.fit.held_out import write_scores
-    from clearwood.workflow.fit.table import fit_table
+    from clearwood.workflow.fit.settings import parse_settings, threads_limited
+    from clearwood.workflow.fit.table import fit_folder, fit_table
 
-    output, scores, reasons = arguments["output"], arguments["scores"], arguments["reasons"]
-    checked_destination(output, [file])
-    if scores:
-        _check_scores(scores, file, output)
-    table = options.read_with(arguments)
-    show_remarks(table.reading.all_remarks())
-    problem_options = options.problem_options(arguments, table.frame.columns)
-    fitted = fit_table(table, problem_options, arguments["model"], parameters, sys.stderr.isatty())
-    _save(fitted, output)
-    if scores:
-        count = options.USUAL_REASONS if reasons is None else reasons
-        reading = options.read_options(arguments)
-        show_remarks(write_scores(fitted, file, reading, len(table.frame), count, scores))
+    parameters, verbose = parse_settings(settings or ()), sys.stderr.isatty()
+    reading = options.read_options(shared)
+    with threads_limited(parameters.get("n_jobs")):
+        if (folder := file.expanduser()).is_dir() or scheduler:
+            given = {"--scores": scores, "--model tree": model == ModelKind.TREE}
+            _check_folder(folder, output, [*reading.given(), *filter(given.get, given)])
+            problem = options.problem_options(target, shared)
+            _save(fit_folder(folder, problem, parameters, scheduler, verbose), output)
+            return
+        checked_destination(output, [file])
+        if scores:
+            _check_scores(scores, file, output)
+        table = read_file(file, reading)
+        show_remarks(table.reading.all_remarks())
+        problem = options.problem_options(target, shared, table.frame.columns)
+        fitted = fit_table(table, problem, model, parameters, verbose)
+        _save(fitted, output)
+        if scores:
+            count = options.USUAL_REASONS if reasons is None else reasons
+            show_remarks(write_scores(fitted, file, reading, len(table.frame), count, scores))
 
 
 def _check_scores(scores: Path, file: Path, output: Path) -> None:
@@ -122,26 +103,15 @@ def _check_scores(scores: Path, file: Path, output: Path) -> None:
         raise ValueError(f"--scores reads the table twice, and {file} is a pipe. Give a file.")
 
 
-def _fit_folder(folder: Path, parameters: dict[str, Any], arguments: dict[str, Any]) -> "FitResult":
-    from clearwood.workflow.fit.table import fit_folder
-
+def _check_folder(folder: Path, output: Path, unusable: list[str]) -> None:
     if not folder.is_dir():
         raise ValueError(f"--scheduler needs a folder of Parquet files, and {folder} is not one.")
-    unusable = options.read_options(arguments).given()
-    if arguments["scores"]:
-        unusable.append("--scores")
-    if arguments["model"] == ModelKind.TREE:
-        unusable.append("--model tree")
     if unusable:
         raise ValueError(
             f"{unusable[0]} cannot be used with a folder. Leave it out, or fit one file."
         )
     tables = (path for path in folder.rglob("*") if path.suffix != ".clearwood")
-    checked_destination(arguments["output"], tables)
-    problem_options = options.problem_options(arguments)
-    return fit_folder(
-        folder, problem_options, parameters, arguments["scheduler"], sys.stderr.isatty()
-    )
+    checked_destination(output, tables)
 
 
 def _save(fitted: "FitResult", output: Path) -> None:

@@ -13,21 +13,12 @@ SHOWN_LABELS = 4
 SEPARATOR_NAMES = {"\t": "tab", " ": "space"}
 
 
-def inspect(
-    file: options.File,
-    as_json: options.Json = False,
-    sheet: options.Sheet = None,
-    names: options.Names = None,
-    header_line: options.HeaderLine = None,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
-    date_order: options.DateOrder = None,
-    missing: options.Missing = None,
-    exact_labels: options.ExactLabels = False,
-) -> None:
+@options.shared(*options.READING, options.EXACT_LABELS)
+def inspect(file: options.File, as_json: options.Json = False, **shared: Any) -> None:
     """Show how a file is read: each column's kind, and what was skipped or merged."""
-    table = options.read_with(locals())
+    from clearwood.table import read_file
+
+    table = read_file(file, options.read_options(shared))
     description = table.describe()
     if as_json:
         print(json.dumps(description, indent=2))

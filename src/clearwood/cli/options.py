@@ -2,15 +2,16 @@
 
 import csv
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 if TYPE_CHECKING:
-    from clearwood.table import ReadOptions, Table
+    from clearwood.table import ReadOptions
     from clearwood.workflow.problem import ProblemOptions
 
 USUAL_REASONS, MAX_REASONS = 3, 100
@@ -27,36 +28,7 @@ Reasons = Annotated[
     typer.Option(metavar="N", min=0, max=MAX_REASONS, help="How many reasons a row; usually 3."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
-
-Sheet = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The sheet, by name or position from 1.")
-]
-Names = Annotated[
-    str | None, typer.Option(metavar="A,B,...", help="A name for every column, between commas.")
-]
-HeaderLine = Annotated[
-    int | None,
-    typer.Option(metavar="N", min=0, help="The line that names the columns; 0 if none does."),
-]
-Separator = Annotated[
-    str | None, typer.Option(metavar="CHARACTER", help='What stands between cells, or "tab".')
-]
-Encoding = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The text encoding, such as cp1252.")
-]
-Decimal = Annotated[
-    str | None, typer.Option(metavar="MARK", help='"." or ",": the decimal mark, as for 1,234.')
-]
-DateOrder = Annotated[
-    str | None, typer.Option(metavar="ORDER", help="dmy or mdy: the order, as for 03/04/2020.")
-]
-Missing = Annotated[
-    list[str] | None,
-    typer.Option(metavar="TEXT", help="A further spelling of a missing value. Repeatable."),
-]
-ExactLabels = Annotated[
-    bool, typer.Option("--exact-labels", help="Keep labels apart that differ only in case.")
-]
+Target = Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")]
 
 
 class TaskName(StrEnum):
@@ -64,38 +36,54 @@ class TaskName(StrEnum):
     REGRESSION = "regression"
 
 
-Target = Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")]
-Task = Annotated[TaskName | None, typer.Option(help="By default, inferred from the target.")]
-Ignore = Annotated[
-    list[str] | None,
-    typer.Option(metavar="A,B,...", help="Columns not to predict from. Repeatable."),
+def _option(
+    name: str, kind: Any, metavar: str | None, help: str, default: Any = None, **limits: Any
+) -> Parameter:
+    option = typer.Option("--" + name.replace("_", "-"), metavar=metavar, help=help, **limits)
+    annotation: Any = Annotated[kind | None if default is None else kind, option]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+READING = [
+    _option("sheet", str, "NAME", "The sheet, by name or position from 1."),
+    _option("names", str, "A,B,...", "A name for every column, between commas."),
+    _option("header_line", int, "N", "The line that names the columns; 0 if none does.", min=0),
+    _option("separator", str, "CHARACTER", 'What stands between cells, or "tab".'),
+    _option("encoding", str, "NAME", "The text encoding, such as cp1252."),
+    _option("decimal", str, "MARK", '"." or ",": the decimal mark, as for 1,234.'),
+    _option("date_order", str, "ORDER", "dmy or mdy: the order, as for 03/04/2020."),
+    _option("missing", list[str], "TEXT", "A further spelling of a missing value. Repeatable."),
 ]
-Keep = Annotated[
-    list[str] | None,
-    typer.Option(metavar="A,B,...", help="Columns to use although they look like identifiers."),
-]
-Categorical = Annotated[
-    list[str] | None,
-    typer.Option(metavar="A,B,...", help="Columns whose numbers are only labels. Repeatable."),
-]
-Positive = Annotated[
-    str | None,
-    typer.Option(metavar="CLASS", help="The class to look for; any others count as one."),
-]
-Above = Annotated[
-    str | None,
-    typer.Option(
-        metavar="median|NUMBER", help="Predict whether the target is above this. Equal is not."
+EXACT_LABELS = _option(
+    "exact_labels", bool, None, "Keep labels apart that differ only in case.", default=False
+)
+PROBLEM = [
+    _option("task", TaskName, None, "By default, inferred from the target."),
+    _option("ignore", list[str], "A,B,...", "Columns not to predict from. Repeatable."),
+    _option("keep", list[str], "A,B,...", "Columns to use although they look like identifiers."),
+    _option(
+        "categorical", list[str], "A,B,...", "Columns whose numbers are only labels. Repeatable."
     ),
+    _option("positive", str, "CLASS", "The class to look for; any others count as one."),
+    _option(
+        "above", str, "median|NUMBER", "Predict whether the target is above this. Equal is not."
+    ),
+    _option("group", str, "COLUMN", "Test on unseen groups of rows, such as new patients."),
+    _option("time", str, "COLUMN", "Test on the rows that are latest by this."),
+    _option("seed", int, None, "Fixes every random draw.", default=0, min=0, max=2**32 - 1),
 ]
-Group = Annotated[
-    str | None,
-    typer.Option(metavar="COLUMN", help="Test on unseen groups of rows, such as new patients."),
-]
-Time = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="Test on the rows that are latest by this.")
-]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Fixes every random draw.")]
+
+
+def shared(*added: Parameter) -> Callable[[Any], Any]:
+    """Give a command more options, which it receives in its ``**`` parameter."""
+
+    def extend(command: Any) -> Any:
+        *own, _ = signature(command).parameters.values()
+        command.__signature__ = Signature([*own, *added])
+        command.__annotations__ |= {one.name: one.annotation for one in added}
+        return command
+
+    return extend
 
 
 def split_names(names: str) -> list[str]:
@@ -119,14 +107,9 @@ def read_options(arguments: dict[str, Any]) -> "ReadOptions":
     return ReadOptions(**given)
 
 
-def read_with(arguments: dict[str, Any]) -> "Table":
-    """Read a command's `file` with its reading options."""
-    from clearwood.table import read_file
-
-    return read_file(arguments["file"], read_options(arguments))
-
-
-def problem_options(arguments: dict[str, Any], names: Iterable[str] = ()) -> "ProblemOptions":
+def problem_options(
+    target: str, arguments: dict[str, Any], names: Iterable[str] = ()
+) -> "ProblemOptions":
     """Gather those of a command's arguments that say what to predict, and from what."""
     from clearwood.workflow.problem import ProblemOptions
 
@@ -141,4 +124,4 @@ def problem_options(arguments: dict[str, Any], names: Iterable[str] = ()) -> "Pr
         given[option] = tuple(name for text in given.get(option, ()) for name in columns(text))
     if "task" in given:
         given["task"] = str(given["task"])
-    return ProblemOptions(**given)
+    return ProblemOptions(target, **given)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -42,6 +42,7 @@ Top = Annotated[
 ]
 
 
+@options.shared(*options.READING)
 def predict(
     model: options.ModelFile,
     file: options.File,
@@ -51,17 +52,10 @@ def predict(
     positive: Positive = None,
     threshold: Threshold = None,
     top: Top = None,
-    sheet: options.Sheet = None,
-    names: options.Names = None,
-    header_line: options.HeaderLine = None,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
-    date_order: options.DateOrder = None,
-    missing: options.Missing = None,
+    **shared: Any,
 ) -> None:
     """Write a file's rows, each with a saved model's prediction."""
-    reading = options.read_options(locals())
+    reading = options.read_options(shared)
 
     from clearwood.table.writing import separator_for
     from clearwood.workflow.predict.file import FilePredictor, PredictOptions

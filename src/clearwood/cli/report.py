@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
@@ -22,40 +22,25 @@ Output = Annotated[
 ]
 
 
+@options.shared(*options.PROBLEM, *options.READING, options.EXACT_LABELS)
 def report(
     file: options.File,
     target: options.Target,
     output: Output = None,
     as_json: options.Json = False,
-    task: options.Task = None,
-    ignore: options.Ignore = None,
-    keep: options.Keep = None,
-    categorical: options.Categorical = None,
-    positive: options.Positive = None,
-    above: options.Above = None,
-    group: options.Group = None,
-    time: options.Time = None,
-    seed: options.Seed = 0,
-    sheet: options.Sheet = None,
-    names: options.Names = None,
-    header_line: options.HeaderLine = None,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
-    date_order: options.DateOrder = None,
-    missing: options.Missing = None,
-    exact_labels: options.ExactLabels = False,
+    **shared: Any,
 ) -> None:
     """Find how well a column can be predicted, by what rules, and whether to trust it."""
-    arguments = dict(locals())
+    from clearwood.table import read_file
+
     if output:
         checked_destination(output, [file])
-    table = options.read_with(arguments)
+    table = read_file(file, options.read_options(shared))
 
     from clearwood.report.building import report_on
 
     show_remarks(table.reading.all_remarks())
-    problem_options = options.problem_options(arguments, table.frame.columns)
+    problem_options = options.problem_options(target, shared, table.frame.columns)
     built = report_on(table, problem_options, file, verbose=True)
     if output:
         built.save(output)

@@ -70,9 +70,10 @@ def choose_leaf_size(problem: Problem) -> int:
     return last_improving(LEAF_SIZES, loss)
 
 
-def choose_forest(problem: Problem, verbose: bool = False) -> Any:
-    """Fit a default forest, but with the leaf size that cross-validates best."""
-    forest = grow_forest(problem, choose_leaf_size(problem), verbose=int(verbose))
+def choose_forest(problem: Problem, verbose: bool = False, **parameters: Any) -> Any:
+    """Fit a forest with the leaf size that cross-validates best, unless `parameters` set one."""
+    leaf_size = parameters.pop("min_samples_leaf", None) or choose_leaf_size(problem)
+    forest = grow_forest(problem, leaf_size, verbose=int(verbose), **parameters)
     return forest.set_params(verbose=0)
 
 

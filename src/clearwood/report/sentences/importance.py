@@ -2,14 +2,7 @@
 
 import numpy as np
 
-from clearwood.report.phrases import (
-    amount,
-    class_text,
-    listed,
-    name,
-    percent,
-    target_spread,
-)
+from clearwood.report.phrases import amount, class_text, listed, name, percent, target_spread
 from clearwood.report.sentences import answer
 from clearwood.workflow.findings import Data
 

@@ -1,10 +1,6 @@
 """How the figures came about: which rows and columns were used, and how they were tested."""
 
-from clearwood.report.phrases import (
-    counted,
-    listed,
-    name,
-)
+from clearwood.report.phrases import counted, listed, name
 from clearwood.workflow.findings import Data
 
 SAMPLED = {

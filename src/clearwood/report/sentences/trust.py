@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from clearwood.report.phrases import (
-    counted,
-    percent,
-    score_text,
-)
+from clearwood.report.phrases import counted, percent, score_text
 from clearwood.report.sentences import answer
 from clearwood.workflow.findings import Data
 

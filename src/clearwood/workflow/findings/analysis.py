@@ -6,9 +6,8 @@ from clearwood.workflow.baselines import MAX_LINEAR_SAMPLES
 from clearwood.workflow.experiment import Announce, Experiment
 from clearwood.workflow.findings import Data, diagnostics, model_comparison
 from clearwood.workflow.findings.dependence import FeatureGrids, dependence
-from clearwood.workflow.findings.error_analysis import analyse_errors
+from clearwood.workflow.findings.error_analysis import analyse_errors, validate_nodes
 from clearwood.workflow.findings.importance import importance
-from clearwood.workflow.findings.small_tree import validate_nodes
 from clearwood.workflow.problem import Problem
 from clearwood.workflow.recipes import MAX_TUNING_SAMPLES
 

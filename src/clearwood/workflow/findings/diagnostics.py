@@ -1,6 +1,6 @@
 """Depth and out-of-bag curves, split stability, ablation, and tests on unseen entities."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from clearwood.workflow.validation import (
     QUARTERS,
     bootstrap_scores,
     cross_predict,
+    estimate_scores,
     features_of,
     held_out_folds,
     predictions_of,
@@ -139,11 +140,9 @@ def on_unseen(experiment: Experiment, name: str) -> Data | None:
     except ValueError:  # Every entity has the same records as the others.
         return None
     _, predicted = cross_predict(choose_forest, problem, folds)
-    scores = bootstrap_scores(
-        tested_samples(problem, folds), {FOREST: predicted}, experiment.metrics
-    )
-    count = int(problem.units.max()) + 1
-    return {"column": name, "count": count, "scores": experiment.estimates(FOREST, scores)}
+    scores = estimate_scores(tested_samples(problem, folds), predicted, experiment.metrics)
+    estimates = {metric: asdict(score) for metric, score in scores.items()}
+    return {"column": name, "count": int(problem.units.max()) + 1, "scores": estimates}
 
 
 def unseen_entities(experiment: Experiment) -> list[Data]:

@@ -1,14 +1,19 @@
-"""The forest's confusion matrix and calibration, or its residuals, on the held-out samples."""
+"""Held-out errors: the forest's confusion, calibration and residuals, and the tree's by node."""
 
 from typing import Any
 
 import numpy as np
 
+from clearwood.estimators.base import model_of
+from clearwood.evaluation.intervals import effective_sample_size, wilson_interval
+from clearwood.evaluation.metrics import mean_absolute_error
+from clearwood.model.statistics import statistics_of, subtree_ends
 from clearwood.runtime.arrays import Array
 from clearwood.workflow.experiment import Experiment
 from clearwood.workflow.findings import Data
 from clearwood.workflow.findings.privacy import MIN_SHOWN_SAMPLES, rounded
 from clearwood.workflow.recipes import FOREST
+from clearwood.workflow.validation import features_of
 
 RATE_EDGES = (0.01, 0.1, 0.25, 0.5, 0.75, 0.9)
 SAMPLES_PER_BIN, MAX_BINS = 10, 10
@@ -89,3 +94,28 @@ def analyse_errors(experiment: Experiment) -> Data:
     if experiment.problem.classes is None:
         return {"residuals": residuals(experiment)}
     return {"confusion": confusion(experiment), "calibration": calibration(experiment)}
+
+
+def validate_nodes(experiment: Experiment) -> list[Data]:
+    """For each node, give the held-out mean, or the rate of the positive or predicted class."""
+    tree, model = experiment.tree, model_of(experiment.tree)
+    held_out = experiment.problem.take(experiment.folds[0].test)
+    leaves, statistics = tree.apply(features_of(tree, held_out.X)), statistics_of(model)
+    predictions, ends = tree._labels(statistics.values).tolist(), subtree_ends(model.trees[0].nodes)
+    experiment.record_subsample("tree", statistics.rows[0], len(experiment.training.y))
+
+    def validate(node: int) -> Data:
+        inside = (node <= leaves) & (leaves < ends[node])
+        y, positive = held_out.y[inside], held_out.positive
+        if len(y) < MIN_SHOWN_SAMPLES:
+            return {"rows": len(y)}
+        if held_out.classes is None:
+            error = mean_absolute_error(y, predictions[node])
+            return {"rows": len(y), "mean": y.mean(), "mean_absolute_error": error}
+        hits = y == (predictions[node] if positive is None else positive)
+        low, high = wilson_interval(
+            hits.mean(), effective_sample_size(held_out.units[inside], hits)
+        )
+        return {"rows": len(y), "rate": hits.mean(), "low": low, "high": high}
+
+    return [validate(node) for node in range(len(ends))]

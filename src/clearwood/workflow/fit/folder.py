@@ -37,24 +37,12 @@ ANY_FREE_PORT = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 
 @dataclass(frozen=True, eq=False)
 class ClusterFit:
-    """What `fit_on_cluster` gives.
-
-    Attributes
-    ----------
-    forest : RandomForestClassifier or RandomForestRegressor
-        Fitted on every row that has a target.
-    scores : dict of str to Estimate
-        As `clearwood.workflow.validation.held_out_scores` gives them, the primary metric first.
-    problem : Problem
-        Made from a sample of all files. Its `options`, `task`, `positive`, `threshold`,
-        `left_out`, `rows_without_target` and the columns of `X` hold for the whole folder.
-    n_rows : int
-        How many rows the forest was fitted on.
-    """
-
     forest: Any
+    """Fitted on `n_rows`, which are all that have a target."""
     scores: dict[str, Estimate]
     problem: Problem
+    """Made from a sample. Its `options`, `task`, `positive`, `threshold`, `left_out`,
+    `rows_without_target` and the columns of `X` hold for the whole folder."""
     n_rows: int
 
 
@@ -104,29 +92,9 @@ def fit_on_cluster(
     the test. If the table does not fit a worker and `parameters` has no `max_samples`, each
     tree draws as many rows as do fit, and the forest's `max_samples` says how many.
 
-    Parameters
-    ----------
-    folder : str or path-like
-        Parquet files with the same columns, at any depth; a subfolder named ``year=2020`` adds
-        a column. Every worker must see them under the same path.
-    options : ProblemOptions
-        All are honoured but `time`, which is refused.
-    parameters : mapping, optional
-        For the forest, such as ``{"n_estimators": 200, "verbose": 1}``. They replace the
-        chosen `min_samples_leaf` and the seed.
-    scheduler : str, optional
-        The address of a Dask scheduler. Without one, a cluster is started on this machine.
-
-    Returns
-    -------
-    ClusterFit
-
-    Raises
-    ------
-    ValueError
-        For any mistake in the folder, the options or the address.
-    ImportError
-        If Dask is not installed. The message says how to install it.
+    The Parquet files have the same columns, at any depth; a subfolder named ``year=2020`` adds
+    one. Every worker must see them under the same path. `parameters` replace the chosen
+    `min_samples_leaf` and the seed. With no `scheduler`, a cluster is started on this machine.
     """
     from clearwood.dask import TooLargeError, fit
     from clearwood.dask.folder import as_collection, list_files

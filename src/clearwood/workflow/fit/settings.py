@@ -90,13 +90,6 @@ def threads_limited(n_jobs: Any) -> Iterator[None]:
             os.environ[THREADS_VARIABLE] = earlier
 
 
-def _forest_with(parameters: dict[str, Any], verbose: bool, problem: Problem) -> Any:
-    others = dict(parameters)
-    leaf_size = others.pop("min_samples_leaf", None) or recipes.choose_leaf_size(problem)
-    forest = recipes.grow_forest(problem, leaf_size, verbose=int(verbose), **others)
-    return forest.set_params(verbose=0)
-
-
 def _tree_with(parameters: dict[str, Any], problem: Problem) -> Any:
     """Change the greedy small tree. Setting either limit on its size lifts the other."""
     limits = {"max_depth": recipes.GREEDY_DEPTH, "max_leaf_nodes": recipes.MAX_LEAVES}
@@ -117,6 +110,4 @@ def recipe_for(kind: str, parameters: dict[str, Any], verbose: bool = False) -> 
         return lambda problem: recipes.choose_tree(problem).set_params(**parameters)
     if kind == TREE:
         return partial(_tree_with, parameters) if parameters else recipes.choose_tree
-    if parameters:
-        return partial(_forest_with, parameters, verbose)
-    return partial(recipes.choose_forest, verbose=verbose)
+    return partial(recipes.choose_forest, verbose=verbose, **parameters)
