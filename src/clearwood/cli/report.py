@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
@@ -11,9 +11,9 @@ from rich.table import Column, Table
 
 from clearwood.cli import options
 from clearwood.cli.terminal import open_console, plain, show_remarks
+from clearwood.report.phrases import interval_text, model_title, percent, score_text
 from clearwood.runtime.files import checked_destination
-from clearwood.workflow.phrases import interval_text, model_title, percent, score_text
-from clearwood.workflow.plain import Data
+from clearwood.workflow.findings import Data
 
 BAR_WIDTH, LISTED_COLUMNS = 30, 5
 
@@ -22,41 +22,26 @@ Output = Annotated[
 ]
 
 
+@options.shared(*options.PROBLEM, *options.READING, options.EXACT_LABELS)
 def report(
     file: options.File,
     target: options.Target,
     output: Output = None,
     as_json: options.Json = False,
-    task: options.Task = None,
-    ignore: options.Ignore = None,
-    keep: options.Keep = None,
-    categorical: options.Categorical = None,
-    positive: options.Positive = None,
-    above: options.Above = None,
-    group: options.Group = None,
-    time: options.Time = None,
-    seed: options.Seed = 0,
-    sheet: options.Sheet = None,
-    names: options.Names = None,
-    header_line: options.HeaderLine = None,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
-    date_order: options.DateOrder = None,
-    missing: options.Missing = None,
-    exact_labels: options.ExactLabels = False,
+    **shared: Any,
 ) -> None:
     """Find how well a column can be predicted, by what rules, and whether to trust it."""
-    arguments = dict(locals())
+    from clearwood.table import read_file
+
     if output:
         checked_destination(output, [file])
-    table = options.read_with(arguments)
+    table = read_file(file, options.read_options(shared))
 
     from clearwood.report.building import report_on
 
     show_remarks(table.reading.all_remarks())
-    posed = options.problem_options(arguments, table.frame.columns)
-    built = report_on(table, posed, file, verbose=True)
+    problem_options = options.problem_options(target, shared, table.frame.columns)
+    built = report_on(table, problem_options, file, verbose=True)
     if output:
         built.save(output)
     if as_json:
@@ -105,8 +90,8 @@ def _score_table(findings: Data) -> Table:
     table = Table("", *findings["scores"]["measures"], box=None, pad_edge=False)
     for model, scores in findings["scores"]["models"].items():
         cells = [
-            f"{score_text(measure, one['value'])} ({interval_text(measure, one)})"
-            for measure, one in scores.items()
+            f"{score_text(metric, one['value'])} ({interval_text(metric, one)})"
+            for metric, one in scores.items()
         ]
         texts = [model_title(findings, model), *(cell.removesuffix(" ()") for cell in cells)]
         table.add_row(*map(plain, texts))

@@ -2,6 +2,7 @@
 
 import copy
 import html
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,18 +11,20 @@ from typing import Any
 import pandas as pd
 
 from clearwood.data.columns import as_datetimes
-from clearwood.report.findings import analyse
 from clearwood.report.page import render
+from clearwood.report.reading import columns_read, file_read
 from clearwood.report.sentences import sentences
+from clearwood.report.small_tree import describe_tree
 from clearwood.runtime import progress
 from clearwood.runtime.files import checked_destination, replacing
 from clearwood.table import FileReading, ReadOptions, Table, read_file
 from clearwood.table.names import settle_names
 from clearwood.table.typed import reading_of
-from clearwood.workflow.column_roles import with_spelt_values
 from clearwood.workflow.experiment import Experiment
-from clearwood.workflow.plain import Data
-from clearwood.workflow.problem import ProblemOptions, make_problem
+from clearwood.workflow.findings import Data
+from clearwood.workflow.findings.analysis import analyse
+from clearwood.workflow.problem import ProblemOptions, make_problem, resolved
+from clearwood.workflow.text_columns import parse_text_columns, with_columns
 
 # A smaller table is done before anyone would wonder.
 CELLS_WORTH_PROGRESS = 100_000
@@ -48,7 +51,7 @@ class Report:
 
     def __init__(self, experiment: Experiment, findings: Data, source: Path | None) -> None:
         self.tree, self.forest = experiment.tree, experiment.forest
-        self.held_out_rows = experiment.problem.rows[experiment.splits[0].test]
+        self.held_out_rows = experiment.problem.rows[experiment.folds[0].test]
         self._findings, self._source = findings | {"sentences": sentences(findings)}, source
 
     def to_dict(self) -> dict[str, Any]:
@@ -78,8 +81,8 @@ class Report:
         return "\n".join([said["title"], said["headline"], *said["summary"], *said["cautions"]])
 
 
-def table_of_frame(frame: Any, labels: Sequence[str] = ()) -> Table:
-    """Type the columns as the estimators would, but for those named as `labels`."""
+def table_of_frame(frame: Any, options: ProblemOptions) -> Table:
+    """Give types to columns of Python objects, and to a target whose text is all numbers."""
     if not isinstance(frame, pd.DataFrame):
         if not hasattr(frame, "to_pandas"):
             raise TypeError(
@@ -93,12 +96,22 @@ def table_of_frame(frame: Any, labels: Sequence[str] = ()) -> Table:
     for name in frame.columns[frame.dtypes == "object"]:
         if convert := CONVERSIONS.get(pd.api.types.infer_dtype(frame[name])):
             frame[name] = convert(frame[name])
-    as_typed = {str(name).strip() for name in ([labels] if isinstance(labels, str) else labels)}
-    for name in frame:
-        if name.strip() not in as_typed:
-            frame[name] = with_spelt_values(frame[name])
+    options = resolved(options, frame, "the table")
+    if options.target not in options.categorical:
+        frame = with_columns(frame, parse_text_columns(frame, [options.target]))
     columns = [reading_of(name, values) for name, values in frame.items()]
     return Table(frame, FileReading("", "frame", columns, remarks))
+
+
+def _jsonable(value: Any) -> Any:
+    """Turn NumPy's types into Python's, and a number that is not finite into None."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _jsonable(one) for key, one in value.items()}
+    if isinstance(value, list | tuple):
+        return [_jsonable(one) for one in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def report_on(table: Table, options: ProblemOptions, source: Path | None, verbose: bool) -> Report:
@@ -109,9 +122,11 @@ def report_on(table: Table, options: ProblemOptions, source: Path | None, verbos
             progress.announce(f"{step}...")
 
     experiment = Experiment(problem, announce)
-    return Report(
-        experiment, analyse(experiment, table, announce), source and source.expanduser().resolve()
-    )
+    found: Data = {"source": table.reading.source or None} | analyse(experiment, announce)
+    found["tree"] = describe_tree(experiment, found["tree"])
+    found["reading"] = file_read(table.reading) | {"columns": columns_read(experiment, table)}
+    found["samples"] = experiment.samples
+    return Report(experiment, _jsonable(found), source and source.expanduser().resolve())
 
 
 def build_report(
@@ -150,9 +165,9 @@ def build_report(
     above : "median" or number, optional
         Predict whether the target is above this. A value equal to it is not.
     group : str, optional
-        Test on unseen groups of rows, such as new patients. The column is no predictor.
+        Test on unseen groups of rows, such as new patients. The column is not a feature.
     time : str, optional
-        Test on the rows that are latest by this column, which is no predictor.
+        Test on the rows that are latest by this column, which is not a feature.
     seed : int, default=0
         Fixes every random draw.
     verbose : bool, default=True
@@ -180,4 +195,4 @@ def build_report(
         return report_on(read_file(table, read_options), options, Path(table), verbose)
     if reading:
         raise ValueError(f"{next(iter(reading))} says how to read a file, but this is a table.")
-    return report_on(table_of_frame(table, categorical), options, None, verbose)
+    return report_on(table_of_frame(table, options), options, None, verbose)

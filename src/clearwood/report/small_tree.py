@@ -1,4 +1,4 @@
-"""The small tree as plain data: its nodes, its rules, and the questions for a typed case."""
+"""The small tree as plain data: its nodes, its rules, and the input fields for a typed case."""
 
 import re
 from dataclasses import replace
@@ -10,14 +10,14 @@ from clearwood.data.schema import Kind
 from clearwood.estimators.base import model_of
 from clearwood.explain.rules.constraints import Constraint, Grid, Path, extended, grid_of
 from clearwood.explain.rules.extraction import extract_rules
-from clearwood.model.statistics import statistics_of, subtree_ends
+from clearwood.model.nodes import is_internal, is_leaf, left_child, right_child
+from clearwood.model.statistics import statistics_of
 from clearwood.model.wording import Condition, condition_at
 from clearwood.runtime.arrays import Array
 from clearwood.workflow.experiment import Experiment
-from clearwood.workflow.plain import Data
-from clearwood.workflow.privacy import MIN_SHOWN_ROWS, nameable_labels
-from clearwood.workflow.recipes import columns_of
-from clearwood.workflow.scores import effective_rows, wilson
+from clearwood.workflow.findings import Data
+from clearwood.workflow.findings.privacy import nameable_labels
+from clearwood.workflow.validation import features_of
 
 LONG_NUMBER = re.compile(r"(?<![\d.])\d{5,}")
 
@@ -29,22 +29,19 @@ def unnamed(count: int) -> list[str]:
     return [f"one of {count:,} unnamed labels" if count > 1 else "an unnamed label"]
 
 
-class TreeAccount:
-    """Words a tree without naming rare labels, and checks it on the held-out rows."""
+class TreeDescription:
+    """Words a tree without naming rare labels."""
 
     def __init__(self, experiment: Experiment) -> None:
-        self.experiment, self.problem, self.model = (
-            experiment,
-            experiment.problem,
-            model_of(experiment.tree),
-        )
+        self.experiment, self.problem = experiment, experiment.problem
+        self.model = model_of(experiment.tree)
         self.tree, self.schema = self.model.trees[0], self.model.schema
-        self.statistics, self.ends = statistics_of(self.model), subtree_ends(self.tree.nodes)
+        self.statistics = statistics_of(self.model)
         self.predictions = experiment.tree._labels(self.statistics.values).tolist()
-        self.features = experiment.tree._features(columns_of(experiment.tree, experiment.problem.X))
+        self.features = experiment.tree._features(
+            features_of(experiment.tree, experiment.problem.X)
+        )
         self.grid = cache(self.find_grid)
-        self.held_out = experiment.problem.take(experiment.splits[0].test)
-        self.leaves = experiment.tree.apply(columns_of(experiment.tree, self.held_out.X))
 
     def named_levels(self, column: int) -> Array:
         """Mark the levels that the page may name."""
@@ -75,32 +72,19 @@ class TreeAccount:
         hiding = replace(constraint, listed=listed, is_category=True)
         return hiding.words(replace(self.model, schema=schema))
 
-    def fitted(self, node: int) -> Data:
-        """Tell what a node says, and what its training rows were like."""
+    def node_summary(self, node: int) -> Data:
+        """Give a node's prediction, and the statistics of its training samples."""
         rows, values = int(self.statistics.rows[node]), self.statistics.values[node]
         found: Data = {"node": int(node), "rows": rows, "share": rows / self.statistics.rows[0]}
         if self.problem.classes is None:
             return found | {"prediction": values[0]}
-        shares = dict(zip(self.experiment.tree.classes_.tolist(), values.tolist(), strict=True))
-        verdict, positive = self.predictions[node], self.problem.positive
+        proba = dict(zip(self.experiment.tree.classes_.tolist(), values.tolist(), strict=True))
+        predicted, positive = self.predictions[node], self.problem.positive
         return found | {
-            "prediction": str(verdict),
-            "rate": shares.get(verdict if positive is None else positive, 0.0),
-            "class_shares": [shares.get(label, 0.0) for label in self.problem.classes.tolist()],
+            "prediction": str(predicted),
+            "rate": proba.get(predicted if positive is None else positive, 0.0),
+            "class_shares": [proba.get(label, 0.0) for label in self.problem.classes.tolist()],
         }
-
-    def checked(self, node: int) -> Data:
-        """Give the same figure as `fitted`, but from the held-out rows."""
-        inside = (node <= self.leaves) & (self.leaves < self.ends[node])
-        y, positive = self.held_out.y[inside], self.problem.positive
-        if len(y) < MIN_SHOWN_ROWS:
-            return {"rows": len(y)}
-        if self.problem.classes is None:
-            error = np.abs(y - self.predictions[node]).mean()
-            return {"rows": len(y), "mean": y.mean(), "mean_absolute_error": error}
-        hits = y == (self.predictions[node] if positive is None else positive)
-        low, high = wilson(hits.mean(), effective_rows(self.held_out.units[inside], hits))
-        return {"rows": len(y), "rate": hits.mean(), "low": low, "high": high}
 
     def routing(self, condition: Condition) -> Data:
         route: Data = {"missing_right": condition.missing_right}
@@ -110,13 +94,13 @@ class TreeAccount:
         return route | {"right_labels": sides, "unseen_right": condition.unseen_right}
 
     def subtree(self, node: int, path: Path, answer: str | None) -> Data:
-        found = self.fitted(node) | {"answer": answer}
-        if self.tree.nodes["code"][node] < 0:
+        found = self.node_summary(node) | {"answer": answer}
+        if is_leaf(self.tree.nodes[node]):
             return found | {"leaves": 1}
         condition, children = condition_at(self.tree, self.schema, node), []
         has_labels = condition.column in self.schema.levels
-        for right, child in enumerate([node + 1, node + int(self.tree.nodes["link"][node])]):
-            # Labels that an earlier question ruled out are not listed again.
+        for right, child in enumerate([left_child(node), int(right_child(self.tree.nodes, node))]):
+            # Labels that an earlier split ruled out are not listed again.
             said = extended(path if has_labels else {}, condition, bool(right))
             words = self.words(said[condition.column]).removeprefix("is ")
             children.append(self.subtree(child, extended(path, condition, bool(right)), words))
@@ -127,15 +111,15 @@ class TreeAccount:
             "children": children,
         }
 
-    def rules(self) -> list[Data]:
+    def rules(self, held_out: list[Data]) -> list[Data]:
         rules = [
-            self.fitted(rule.node)
+            self.node_summary(rule.node)
             | {
                 "conditions": [
                     {"column": self.schema.name(column), "holds": self.words(constraint)}
                     for column, constraint in rule.path.items()
                 ],
-                "held_out": self.checked(rule.node),
+                "held_out": held_out[rule.node],
             }
             for rule in extract_rules(self.experiment.tree)
         ]
@@ -144,7 +128,7 @@ class TreeAccount:
         key = "rows" if self.problem.positive is None else "rate"
         return sorted(rules, key=lambda rule: -rule[key])
 
-    def question(self, column: int) -> Data:
+    def input_field(self, column: int) -> Data:
         assert self.model.ranges is not None
         found: Data = {
             "column": self.schema.name(column),
@@ -158,22 +142,22 @@ class TreeAccount:
         step, is_flag, _ = self.grid(column)
         return found | {"step": step, "is_flag": is_flag}
 
-    def questions(self) -> list[Data]:
-        branches = np.flatnonzero(self.tree.nodes["code"] >= 0).tolist()
-        columns = [condition_at(self.tree, self.schema, node).column for node in branches]
-        return [self.question(column) for column in dict.fromkeys(columns)]
+    def input_fields(self) -> list[Data]:
+        internal = np.flatnonzero(is_internal(self.tree.nodes)).tolist()
+        columns = [condition_at(self.tree, self.schema, node).column for node in internal]
+        return [self.input_field(column) for column in dict.fromkeys(columns)]
 
 
-def small_tree(experiment: Experiment) -> Data:
-    account = TreeAccount(experiment)
-    experiment.note_sample("tree", account.statistics.rows[0], len(experiment.training.y))
+def describe_tree(experiment: Experiment, held_out: list[Data]) -> Data:
+    """`held_out` has each node's validation figures."""
+    description = TreeDescription(experiment)
     used = set(experiment.tree.feature_names_in_)
     return {
-        "root": account.subtree(0, {}, None),
-        "rules": account.rules(),
-        "questions": account.questions(),
-        "held_out_rows": len(account.leaves),
-        "held_out_overall": account.checked(0),
+        "root": description.subtree(0, {}, None),
+        "rules": description.rules(held_out),
+        "questions": description.input_fields(),
+        "held_out_rows": held_out[0]["rows"],
+        "held_out_overall": held_out[0],
         "lookahead": experiment.tree.lookahead,
         "evens_costs": getattr(experiment.tree, "costs", None) is not None,
         "not_offered": [name for name in experiment.problem.X if name not in used],

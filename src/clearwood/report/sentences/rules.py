@@ -1,7 +1,6 @@
 """What the small tree says: as a whole, rule by rule, and of one typed case."""
 
-from clearwood.report.sentences.method import samples
-from clearwood.workflow.phrases import (
+from clearwood.report.phrases import (
     NO_VALUE,
     amount,
     class_text,
@@ -13,7 +12,8 @@ from clearwood.workflow.phrases import (
     positive_text,
     target_spread,
 )
-from clearwood.workflow.plain import Data
+from clearwood.report.sentences.method import samples
+from clearwood.workflow.findings import Data
 
 
 def overview(findings: Data) -> list[str]:
@@ -63,7 +63,7 @@ def notes(findings: Data) -> list[str]:
     return said + samples(findings, "tree")
 
 
-def verdict_text(findings: Data, node: Data) -> str:
+def prediction_text(findings: Data, node: Data) -> str:
     if findings["classes"]:
         return class_text(findings, node["prediction"])
     return amount(node["prediction"], target_spread(findings))
@@ -97,12 +97,15 @@ def rule_sentence(findings: Data, rule: Data) -> str:
         check = f"{positive_text(findings)} in {figure} {basis}"
     else:
         check = f"right in {figure} {basis}"
-    return f"{rule_text(rule)}: {verdict_text(findings, rule)} ({check})"
+    return f"{rule_text(rule)}: {prediction_text(findings, rule)} ({check})"
 
 
 def outcome(findings: Data, leaf: Data) -> str:
     """Tell a reader whose case has reached a leaf what the tree makes of it."""
-    said, rows = f"The tree predicts {verdict_text(findings, leaf)}", counted(leaf["rows"], "row")
+    said, rows = (
+        f"The tree predicts {prediction_text(findings, leaf)}",
+        counted(leaf["rows"], "row"),
+    )
     if not findings["classes"]:
         return f"{said}, the mean of {rows} like this."
     counted_class = leaf["prediction"] if findings["positive"] is None else findings["positive"]

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clearwood.evaluation.folds import subsample_indices
 from clearwood.runtime.arrays import Array
 from clearwood.workflow.column_roles import is_number, reason_to_leave_out
 from clearwood.workflow.problem import Problem, ProblemOptions, make_problem
-from clearwood.workflow.splits import sample_rows
+from clearwood.workflow.text_columns import parse_text_columns, with_columns
 
 # A file's column with no more values than this shows each of them to the client.
 FEW_VALUES = 30
@@ -27,7 +28,7 @@ class FileSample:
     counts: pd.Series
     """Of each column's values that are not missing."""
     serial: dict[str, str]
-    """The columns that number the rows, which a sample cannot show; and the words for that."""
+    """The columns that number the rows, which a sample cannot show; with the reason to give."""
 
 
 def _first_rows_of_values(column: pd.Series) -> Array:
@@ -41,7 +42,8 @@ def _first_rows_of_values(column: pd.Series) -> Array:
 def _sample_file(file: Any, rows: Array) -> FileSample:
     frame = file.read()
     firsts = np.unique(np.concatenate([_first_rows_of_values(frame[name]) for name in frame]))
-    reasons = {name: reason_to_leave_out(frame[name]) for name in frame if is_number(frame[name])}
+    typed = with_columns(frame, parse_text_columns(frame, frame, unused=frame))
+    reasons = {name: reason_to_leave_out(typed[name]) for name in typed if is_number(typed[name])}
     serial = {name: reason for name, reason in reasons.items() if reason}
     return FileSample(frame.iloc[rows], frame.iloc[firsts], frame.count(), serial)
 
@@ -61,9 +63,9 @@ def _with_rare_values(sample: pd.DataFrame, examples: pd.DataFrame) -> pd.DataFr
 def make_problem_on_sample(
     client: Any, files: list[Any], options: ProblemOptions, name: str, size: int
 ) -> Problem:
-    """Pose the problem on about `size` rows, drawn from all files of the folder called `name`."""
+    """Make the problem on about `size` rows, drawn from all files of the folder called `name`."""
     starts = np.cumsum([0, *(file.n_rows for file in files)])
-    drawn = sample_rows(starts[-1], size, 0)
+    drawn = subsample_indices(starts[-1], size, 0)
     by_file = np.split(drawn, np.searchsorted(drawn, starts[1:-1]))
     rows = [own - start for own, start in zip(by_file, starts, strict=False)]
     file_samples = client.gather(client.map(_sample_file, files, rows, pure=False))
@@ -74,11 +76,11 @@ def make_problem_on_sample(
     problem = make_problem(sample, options, name)
     # A column that numbers the rows of every file is left out, as it would be from one file.
     wanted = {*problem.options.keep, *problem.options.categorical}
-    telling = [one.serial for one in file_samples if one.counts.max() >= MIN_NUMBERED_ROWS]
+    per_file = [one.serial for one in file_samples if one.counts.max() >= MIN_NUMBERED_ROWS]
     serial = {
-        column: telling[0][column]
+        column: per_file[0][column]
         for column in problem.X
-        if telling and column not in wanted and all(column in found for found in telling)
+        if per_file and column not in wanted and all(column in found for found in per_file)
     }
     if serial:
         ignoring = replace(problem.options, ignore=(*problem.options.ignore, *serial))

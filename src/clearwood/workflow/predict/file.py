@@ -19,25 +19,22 @@ from clearwood.table import Chunk, ColumnReading, ReadOptions, read_chunks
 from clearwood.table.numbers import require_finite
 from clearwood.table.writing import Destination, write_rows
 from clearwood.workflow.origin import read_origin
-from clearwood.workflow.phrases import counted
 from clearwood.workflow.predict.output_columns import (
-    Columns,
-    beside,
+    ArrowColumns,
+    append_columns,
+    predict_at_threshold,
     prediction_columns,
     reason_columns,
     reasons_for,
     reasons_remark,
-    verdicts_at,
 )
-from clearwood.workflow.predict.ranking import Predicted, best_rows
-from clearwood.workflow.predict.train_overlap import Recogniser
+from clearwood.workflow.predict.ranking import PredictedChunk, best_rows
+from clearwood.workflow.predict.train_overlap import OverlapDetector
 from clearwood.workflow.target import find_class
-
-MAX_COLUMNS_NAMED = 5
 
 
 @dataclass(frozen=True)
-class Request:
+class PredictOptions:
     """What to write. The fields are options of ``clearwood predict``."""
 
     reasons: int = 0
@@ -46,17 +43,18 @@ class Request:
     top: int | None = None
 
 
-class Predictor:
-    """One run of a saved model over a file, and what it noticed on the way."""
+class FilePredictor:
+    """One run of a saved model over a file, with counts of what it saw."""
 
-    def __init__(self, path: Path, request: Request) -> None:
+    def __init__(self, path: Path, request: PredictOptions) -> None:
         self.estimator, self.request = load(path), request
         self.model = model = model_of(self.estimator)
         self.origin = read_origin(self.estimator, str(path))
         self._check_request()
         self.positive = self._positive_class()
-        self.slot = 0 if self.positive is None else self.classes.tolist().index(self.positive)
-        self.recogniser = Recogniser(model.fingerprint, self.origin.bloom_filter)
+        labels = [None] if self.positive is None else self.classes.tolist()
+        self.score_column = labels.index(self.positive)
+        self.detector = OverlapDetector(model.fingerprint, self.origin.bloom_filter)
         self.remarks: list[str] = []
         self.n_written = self.n_positive = self.n_outside = 0
         self.outside_by_column = np.zeros(model.schema.width, np.int64)
@@ -67,7 +65,7 @@ class Predictor:
 
     def _check_request(self) -> None:
         request, outputs = self.request, self.model.outputs
-        if outputs.count > 1 and request != Request():
+        if outputs.count > 1 and request != PredictOptions():
             raise ValueError(
                 f"The model predicts {outputs.count} columns at once, and --why, --positive, "
                 "--threshold and --top need it to predict one. Leave them out."
@@ -104,8 +102,9 @@ class Predictor:
         if {reading.name for reading in readings} <= set(names):
             return readings
         if len(names) != len(readings):
+            fitted = "1 column" if len(readings) == 1 else f"{len(readings):,} columns"
             raise ValueError(
-                f"The model was fitted on {counted(len(readings), 'column')} without names, but "
+                f"The model was fitted on {fitted} without names, but "
                 f"{file.name} has {len(names)}. Keep just those, in order, or name them "
                 f"feature_0 to feature_{len(readings) - 1}."
             )
@@ -124,35 +123,35 @@ class Predictor:
         if self.model.ranges is None:
             return
         for _, block in features.blocks(0, features.shape[0]):
-            marks = are_outside(block, self.model.ranges)
-            self.n_outside += int(marks.any(axis=1).sum())
-            self.outside_by_column += marks.sum(axis=0)
+            is_outside = are_outside(block, self.model.ranges)
+            self.n_outside += int(is_outside.any(axis=1).sum())
+            self.outside_by_column += is_outside.sum(axis=0)
 
     def _predicted(
         self, file: Path, options: ReadOptions, on_progress: Callable[[int], None]
-    ) -> Iterator[Predicted]:
+    ) -> Iterator[PredictedChunk]:
         for chunk in read_chunks(file, self._readings(file, options), options):
             features = self._features(chunk, file.name)
             self.remarks += chunk.remarks
-            self.recogniser.see(features)
+            self.detector.update(features)
             self._count_outside(features)
-            slots = predict_values(self.model, features, self.estimator.n_jobs)
-            yield Predicted(chunk.written, features, slots)
-            on_progress(self.recogniser.n_rows)
+            values = predict_values(self.model, features, self.estimator.n_jobs)
+            yield PredictedChunk(chunk.written, features, values)
+            on_progress(self.detector.n_rows)
 
-    def _answered(self, part: Predicted) -> pa.Table:
+    def _output_table(self, part: PredictedChunk) -> pa.Table:
         request, outputs = self.request, self.model.outputs
-        verdicts = outputs.verdicts(part.slots)
+        y_pred = outputs.verdicts(part.values)
         if request.threshold is not None:
-            verdicts = [verdicts_at(request.threshold, self.slot, part.slots)]
-        self.n_written += len(part.slots)
-        self.n_positive += int((verdicts[0] == self.slot).sum())
-        added: Columns = {}
+            y_pred = [predict_at_threshold(request.threshold, self.score_column, part.values)]
+        self.n_written += len(part.values)
+        self.n_positive += int((y_pred[0] == self.score_column).sum())
+        added: ArrowColumns = {}
         if request.top:
-            added["rank"] = pa.array(np.arange(1, len(part.slots) + 1))
-        added |= prediction_columns(outputs, part.slots, verdicts)
+            added["rank"] = pa.array(np.arange(1, len(part.values) + 1))
+        added |= prediction_columns(outputs, part.values, y_pred)
         reasons = reasons_for(self.estimator, part.features, request.reasons, self.positive)
-        return beside(part.written, added | reason_columns(reasons), self.remarks)
+        return append_columns(part.written, added | reason_columns(reasons), self.remarks)
 
     def run(
         self,
@@ -161,53 +160,13 @@ class Predictor:
         destination: Destination,
         on_progress: Callable[[int], None],
     ) -> list[str]:
-        """Write the predictions, and return remarks for the user."""
+        """Write the predictions, and return remarks on the input and the added columns."""
         parts = self._predicted(file, options, on_progress)
         top, threshold = self.request.top, self.request.threshold
         if top:
             least = -np.inf if threshold is None else threshold
-            parts = iter([best_rows(parts, self.slot, top, least)])
-        write_rows(map(self._answered, parts), destination)
-        found = [self._count_remark(), self._range_remark(), self._training_remark(file.name)]
+            parts = iter([best_rows(parts, self.score_column, top, least)])
+        write_rows(map(self._output_table, parts), destination)
         if self.request.reasons:
             self.remarks.append(reasons_remark(self.model.outputs, self.positive))
-        return self.remarks + [remark for remark in found if remark]
-
-    def _count_remark(self) -> str:
-        rows = counted(self.recogniser.n_rows, "row")
-        if self.request.top:
-            by = "prediction" if self.positive is None else f'probability of "{self.positive}"'
-            return f"Listed {self.n_written:,} of {rows}, by highest {by}."
-        if self.positive is None:
-            return f"Predicted {rows}."
-        return f'Predicted {rows}, {self.n_positive:,} of them as "{self.positive}".'
-
-    def _range_remark(self) -> str:
-        if self.model.ranges is None:
-            return "Out-of-range rows cannot be counted: the model was not fitted by clearwood."
-        opening = f"Out of range: {self.n_outside:,} of {counted(self.recogniser.n_rows, 'row')}"
-        if not self.n_outside:
-            return f"{opening}."
-        counts, schema = self.outside_by_column, self.model.schema
-        columns = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        named = [f'{counts[column]:,} in "{schema.name(column).strip()}"' for column in columns]
-        if len(named) > MAX_COLUMNS_NAMED:
-            named[MAX_COLUMNS_NAMED:] = ["..."]
-        return (
-            f"{opening} ({', '.join(named)}). Training had no such value, label or gap, "
-            "so trust those predictions less."
-        )
-
-    def _training_remark(self, source: str) -> str | None:
-        if self.recogniser.is_training_table:
-            finding = f"{source} is the model's training table"
-        elif share := self.recogniser.familiar_share:
-            how_many = "Nearly all" if share >= 0.95 else f"About {round(share, 1):.0%}"
-            finding = f"{how_many} of the rows of {source} were training rows"
-        else:
-            return None
-        return (
-            f"Warning: {finding}. A model remembers its training rows, so its predictions for "
-            "them lean towards the known answers. `clearwood fit --scores FILE` scores each of "
-            "those rows with trees that never saw it."
-        )
+        return self.remarks
