@@ -13,4 +13,4 @@ def compiling_announced():
 @pytest.fixture
 def kept_sparse(monkeypatch):
     """Use the sparse splitters however full a sparse table is."""
-    monkeypatch.setattr(encoding, "FILLED_SHARE", 2)
+    monkeypatch.setattr(encoding, "MIN_DENSITY", 2)

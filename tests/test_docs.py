@@ -47,6 +47,6 @@ def test_the_site_builds_strictly_and_loads_nothing_from_the_network(tmp_path):
     command = ["mkdocs", "build", "-f", ROOT / "docs/site/mkdocs.yml", "-d", tmp_path]
     subprocess.run([sys.executable, "-m", *command], check=True)
     pages = {page.name: page.read_text("utf-8") for page in tmp_path.glob("*.html")}
-    assert "The most questions on the way to a leaf." in pages["reference.html"]
+    assert "Maximum depth of the tree." in pages["reference.html"]
     assert "{parameters}" not in pages["reference.html"]
     assert [name for name, text in pages.items() if REMOTE_RESOURCE.search(text)] == []

@@ -9,6 +9,8 @@ from naive import Cart, median
 from scipy.sparse import csr_array
 
 from clearwood import DecisionTreeClassifier, DecisionTreeRegressor
+from clearwood.data.encoding.dense import encode
+from clearwood.estimators import trees
 from clearwood.growing import grower_factory
 from clearwood.growing.grower_factory import GrowerFactory
 from clearwood.growing.split import presort
@@ -207,13 +209,16 @@ def search_that_ran(grower, n_values):
 )
 @pytest.mark.parametrize("seed", range(3))
 def test_each_split_search_runs_and_finds_the_split_of_cart(
-    search, name, n_rows, n_values, seed, growers
+    search, name, n_rows, n_values, seed, growers, monkeypatch
 ):
     random, task = np.random.default_rng(seed), TASKS[name]
     x = random.permutation(np.arange(n_rows) % n_values) / n_values
     weights = random.integers(1, 4, n_rows).astype(float)
     if n_values == n_rows:
         # Samples without weight spread the ranks out, as in a node deep in a tree.
+        monkeypatch.setattr(
+            trees, "encode", lambda X, schema, _, *rest: encode(X, schema, None, *rest)
+        )
         x, weights = np.append(x, random.random(2000)), np.append(weights, np.zeros(2000))
     y = 2 * x[:, None] + np.abs(random.normal(size=(len(x), task[2])))
     y = np.floor(2 * y) % task[1] if task[1] else y

@@ -75,8 +75,8 @@ def test_maximum_and_minimum_give_the_second_operand_where_either_is_nan():
     [
         (simd.greatest, np.maximum),
         (simd.least, np.minimum),
-        (simd.lane_sum, np.add),
-        (simd.union_of, np.bitwise_or),
+        (simd.reduce_sum, np.add),
+        (simd.reduce_or, np.bitwise_or),
     ],
 )
 def test_a_reduction_takes_every_lane(function, ufunc):
@@ -88,11 +88,11 @@ def test_a_reduction_takes_every_lane(function, ufunc):
 
 def test_casts_square_roots_and_prefix_sums_are_numpys():
     for function, array, expected in [
-        (simd.doubles, INTEGERS[0], INTEGERS[0].astype(np.float64)),
-        (simd.singles, FLOATS[1], FLOATS[1].astype(np.float32)),
-        (simd.whole_numbers, FLOATS[1] * 1.9, (FLOATS[1] * 1.9).astype(np.int32)),
-        (simd.square_roots, abs(FLOATS[0]), np.sqrt(abs(FLOATS[0]))),
-        (simd.running_sums, INTEGERS[0], INTEGERS[0].cumsum(dtype=np.int32)),
+        (simd.to_float64, INTEGERS[0], INTEGERS[0].astype(np.float64)),
+        (simd.to_float32, FLOATS[1], FLOATS[1].astype(np.float32)),
+        (simd.to_int32, FLOATS[1] * 1.9, (FLOATS[1] * 1.9).astype(np.int32)),
+        (simd.vector_sqrt, abs(FLOATS[0]), np.sqrt(abs(FLOATS[0]))),
+        (simd.prefix_sums, INTEGERS[0], INTEGERS[0].cumsum(dtype=np.int32)),
     ]:
         np.testing.assert_array_equal(apply(function, array, expected.dtype), expected)
 
@@ -100,10 +100,10 @@ def test_casts_square_roots_and_prefix_sums_are_numpys():
 def test_vectors_are_built_from_scalars():
     @numba.njit
     def fill(floats, integers):
-        store(floats, 0, simd.lanes_of(1, 2, 3, 4))
+        store(floats, 0, simd.vector_of(1, 2, 3, 4))
         store(floats, WIDTH, simd.spread(0.5))
-        store(integers, 0, simd.block_of(-7))
-        store(integers, BLOCK, simd.four_blocks_of(9))
+        store(integers, 0, simd.broadcast_block(-7))
+        store(integers, BLOCK, simd.broadcast_four_blocks(9))
 
     floats, integers = np.empty(2 * WIDTH), np.empty(5 * BLOCK, np.int32)
     fill(floats, integers)
@@ -134,10 +134,14 @@ def test_a_masked_load_or_store_touches_only_its_first_lanes():
 
 
 ACCESSES = {
-    "load": (lambda a, i: simd.lane_sum(load_block(a, i)), np.int32, BLOCK),
+    "load": (lambda a, i: simd.reduce_sum(load_block(a, i)), np.int32, BLOCK),
     "store": (lambda a, i: store(a, i, simd.spread(1.0)), np.float64, WIDTH),
-    "masked load": (lambda a, i: simd.lane_sum(simd.load_first(a, i, 3)), np.int32, 3),
-    "masked store": (lambda a, i: simd.store_first(a, i, 99, simd.block_of(1)), np.int32, BLOCK),
+    "masked load": (lambda a, i: simd.reduce_sum(simd.load_first(a, i, 3)), np.int32, 3),
+    "masked store": (
+        lambda a, i: simd.store_first(a, i, 99, simd.broadcast_block(1)),
+        np.int32,
+        BLOCK,
+    ),
     "word": (lambda a, i: word_at(a, i), np.uint8, 4),
 }
 

@@ -79,3 +79,21 @@ def test_dates_that_cannot_be_parsed_are_refused_unless_they_are_ignored(run, ta
     table.to_parquet("data.parquet")
     assert '"moment": only some of its dates have' in run("fit data.parquet", FIT).mistake
     assert run("fit data.parquet --ignore moment", FIT).status == 0
+
+
+@pytest.mark.parametrize("source", ["data.parquet", "parts"])
+@pytest.mark.parametrize("decimals", [0, 3], ids=["classes", "numbers"])
+def test_a_target_stored_as_text_gives_the_model_of_its_numbers(run, source, decimals):
+    pytest.importorskip("distributed")
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    y = pd.Series(x.sum(axis=1).round(decimals) + 0.0).mask(np.arange(200) % 40 == 0)
+    table = pd.DataFrame(x, columns=["a", "b"])
+    os.mkdir("parts")
+    predictions = []
+    for target in (y, y.map(repr).where(y.notna(), "N/A")):
+        for file in ("data.parquet", "parts/0.parquet"):
+            table.assign(y=target).to_parquet(file)
+        outcome = run("fit", source, "--target y --output m --set n_estimators=5")
+        assert outcome.status == 0, outcome.err
+        predictions.append(cw.load("m").predict(table).tolist())
+    assert predictions[0] == predictions[1]

@@ -17,7 +17,7 @@ from clearwood.data.targets import Outputs, Targets, checked_weights
 from clearwood.estimators.ensemble import Forest
 from clearwood.estimators.parameters import check_poisson_targets
 from clearwood.estimators.weights import class_totals, class_weight_factors, sample_factors
-from clearwood.model.bootstrap import is_offered, share_to_set_aside
+from clearwood.model.bootstrap import exclusion_probability, is_drawable
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry
 from clearwood.runtime.randomness import mix64, random_fraction
@@ -50,7 +50,7 @@ def weights_of(partition: Partition, factors: Array | None) -> Array:
 @entry
 def fill_eligible(seed: int, start: int, set_aside: float, weights: Array, kept: Array) -> None:
     for row in range(len(weights)):
-        kept[row] = weights[row] * is_offered(seed, start + row, set_aside)
+        kept[row] = weights[row] * is_drawable(seed, start + row, set_aside)
 
 
 def eligible_weights(weights: Array, seed: int, start: int, set_aside: float) -> Array:
@@ -176,7 +176,7 @@ def with_forced_oob(
     sampling: SamplingWeights, dataset: Dataset, seeds: list[int], n_draws: int
 ) -> SamplingWeights:
     """If one weight is so large that trees force samples out of bag, sum what each has left."""
-    sampling = replace(sampling, set_aside=share_to_set_aside(n_draws * sampling.max_fraction))
+    sampling = replace(sampling, set_aside=exclusion_probability(n_draws * sampling.max_fraction))
     if not sampling.set_aside:
         return sampling
     job = partial(sum_eligible_weights, sampling=sampling, seeds=seeds)

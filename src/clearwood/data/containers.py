@@ -18,7 +18,7 @@ from clearwood.data.columns import (
 )
 from clearwood.data.features import ColumnFeatures, Features, MatrixFeatures, SparseFeatures
 from clearwood.data.schema import UNSEEN, Kind, Schema
-from clearwood.data.text import LabelParser, are_booleans, as_values, values_if_spelt
+from clearwood.data.text import LabelParser, are_booleans, as_values, parse_if_values
 from clearwood.runtime.arrays import Array
 
 # A sample index takes 30 bits of a sort key, and a feature index 26 bits of a node.
@@ -159,7 +159,7 @@ def open_table(X: Any) -> Source:
 
 
 @contextmanager
-def blaming(schema: Schema, column: int) -> Iterator[None]:
+def naming_column(schema: Schema, column: int) -> Iterator[None]:
     """Name the column in any error."""
     try:
         yield
@@ -235,7 +235,7 @@ def describe(source: Source, categorical: Any = "from_dtype") -> tuple[Schema, F
         return schema, source.whole
     arrays = []
     for position in range(schema.width):
-        with blaming(schema, position):
+        with naming_column(schema, position):
             column = given = source.column(position)
             if chosen[position]:
                 column = as_labels(column)
@@ -244,7 +244,7 @@ def describe(source: Source, categorical: Any = "from_dtype") -> tuple[Schema, F
                     column, "it holds text such as {}. Add it to categorical_features"
                 )
             else:
-                column = values_if_spelt(column)
+                column = parse_if_values(column)
             if column.labels is not None:
                 schema.levels[position] = levels_of(column)
             elif column.is_text and are_booleans(given.labels or []):
@@ -316,7 +316,7 @@ def conform(source: Source, schema: Schema) -> Features:
         return source.whole
     arrays = []
     for position in range(schema.width):
-        with blaming(schema, position):
+        with naming_column(schema, position):
             given = source.column(position)
             column = as_in_training(given, schema, position)
         values = values_of(column, schema, position)

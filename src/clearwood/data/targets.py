@@ -24,7 +24,7 @@ class Outputs:
     costs: Array | None = None
     """For one output: the misclassification costs, by true and then by predicted class."""
 
-    def verdicts(self, proba: Array) -> list[Array]:
+    def predicted_classes(self, proba: Array) -> list[Array]:
         """For each output, pick each sample's most probable class, or the one that costs least."""
         if self.costs is not None:
             return [(proba @ self.costs).argmin(axis=1)]

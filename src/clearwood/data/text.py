@@ -96,7 +96,7 @@ class LabelParser:
         return self.with_values(Kind.DATE, seconds(times.to_numpy()), zone)
 
 
-def values_if_spelt(column: Column) -> Column:
+def parse_if_values(column: Column) -> Column:
     """Parse text as numbers or dates if all of it is those, and none is a code or a version."""
     if column.labels is None or not column.is_text:
         return column

@@ -66,7 +66,7 @@ def node_fills(model: Model, statistics: Statistics, palette: list[str]) -> list
     if model.outputs.count > 1:
         strengths = spread_out(-statistics.impurities)
     elif model.outputs.classes:
-        hues, even = model.outputs.verdicts(values)[0], 1 / max(len(palette), 2)
+        hues, even = model.outputs.predicted_classes(values)[0], 1 / max(len(palette), 2)
         strengths = (values[np.arange(len(values)), hues] - even) / (1 - even)
     else:
         strengths = spread_out(values[:, 0])

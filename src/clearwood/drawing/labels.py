@@ -81,7 +81,9 @@ class Labeller:
         if given is True:
             self.classes = [[f"y[{k}]" for k in range(len(labels))] for labels in self.classes]
         self.class_in_all_nodes = bool(self.classes) and given is not None and given is not False
-        self.predicted = model.outputs.verdicts(self.statistics.values) if self.classes else []
+        self.predicted = (
+            model.outputs.predicted_classes(self.statistics.values) if self.classes else []
+        )
         self.is_weighted = not np.allclose(self.statistics.weights, self.statistics.rows)
         self.ends = subtree_ends(self.tree.nodes)
 

@@ -49,7 +49,7 @@ MAX_NAMES_LISTED = 5
 MANY_CLASSES = 20
 
 
-class Training(NamedTuple):
+class TrainingData(NamedTuple):
     """The validated arguments of `fit`."""
 
     schema: Schema
@@ -129,7 +129,7 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
         sample_weight: Any,
         earlier: Model | None = None,
         keep_names: bool = True,
-    ) -> Training:
+    ) -> TrainingData:
         """Validate parameters and data, against the `earlier` model's features and classes too."""
         self._check_arguments(y)
         is_classifier = isinstance(self, ClassifierMixin)
@@ -160,7 +160,7 @@ class TreeEstimator(MultiOutputMixin, BaseEstimator):
         weights = checked_weights(sample_weight, n_samples)
         if self.criterion == "poisson":
             check_poisson_targets(targets, weights)
-        return Training(schema, features, targets, weights)
+        return TrainingData(schema, features, targets, weights)
 
     def _adopt(self, model: Model) -> None:
         """Store a model, and set the fitted attributes that derive from it."""
@@ -272,7 +272,7 @@ class Classifier(ClassifierMixin, TreeEstimator):
         return values if len(outputs) == 1 else [values[:, output].copy() for output in outputs]
 
     def _labels(self, values: Array) -> Array:
-        class_indices = self._model.outputs.verdicts(values)
+        class_indices = self._model.outputs.predicted_classes(values)
         if len(class_indices) == 1:
             return np.asarray(self.classes_.take(class_indices[0]))
         pairs = zip(self.classes_, class_indices, strict=True)

@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 
 from clearwood.data.schema import Schema
 from clearwood.data.targets import Targets
-from clearwood.estimators.base import Classifier, Regressor, Training, TreeEstimator, model_of
+from clearwood.estimators.base import Classifier, Regressor, TrainingData, TreeEstimator, model_of
 from clearwood.estimators.parameters import (
     CONSTRAINTS,
     FOREST_POLICY,
@@ -57,7 +57,7 @@ class LocalBackend(NamedTuple):
     """Fits on this process's threads. `clearwood.dask` has the backends for a cluster."""
 
     forest: "Forest"
-    training: Training
+    training: TrainingData
 
     def check_warm_oob(self, earlier: Model) -> None:
         check_warm_out_of_bag(earlier, self.training.fingerprint(self.forest.n_jobs))
@@ -187,7 +187,7 @@ class Forest(TreeEstimator):
         return replace(plan, weights=weights, sampler=sampler)
 
     def _grow(
-        self, training: Training, earlier: Model | None, copies: Array | None = None
+        self, training: TrainingData, earlier: Model | None, copies: Array | None = None
     ) -> Model:
         """Grow the new trees. Samples with the same id in `copies` are drawn together."""
         schema, features, targets, weights = training

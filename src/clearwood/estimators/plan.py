@@ -27,7 +27,7 @@ from clearwood.growing.params import TreeParams
 from clearwood.growing.split.integer_gini.packed_labels import MAX_TOTAL_COUNT, are_integer_counts
 from clearwood.model.bootstrap import MAX_DRAWS, Bag, BootstrapSampler, count_draws
 from clearwood.model.model import Model
-from clearwood.model.trees import Joiner, Trees
+from clearwood.model.trees import Trees, TreesBuilder
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import progress_bar
 
@@ -136,10 +136,10 @@ class ForestPlan:
 @contextmanager
 def collecting_trees(
     plan: ForestPlan, earlier: Model | None, verbose: bool
-) -> Iterator[tuple[Joiner, Callable[[Trees], None]]]:
-    """Yield a `Joiner` that holds any earlier trees, and the callback that adds new ones."""
+) -> Iterator[tuple[TreesBuilder, Callable[[Trees], None]]]:
+    """Yield a `TreesBuilder` that holds any earlier trees, and the callback that adds new ones."""
     kept = len(earlier.trees) if earlier else 0
-    joiner = Joiner(kept + len(plan.seeds))
+    joiner = TreesBuilder(kept + len(plan.seeds))
     if earlier:
         joiner.extend(earlier.trees)
     with progress_bar("Growing trees", len(plan.seeds), verbose) as advance:

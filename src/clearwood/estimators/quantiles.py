@@ -8,10 +8,15 @@ from typing import Any
 import numpy as np
 
 from clearwood.data.duplicates import find_copies
-from clearwood.estimators.base import Training
+from clearwood.estimators.base import TrainingData
 from clearwood.estimators.docstrings import with_shared_docs
 from clearwood.estimators.ensemble import ForestRegressor
-from clearwood.model.intervals import Calibration, fault_in, find_intervals, keep_targets
+from clearwood.model.intervals import (
+    Calibration,
+    find_intervals,
+    fit_leaf_distributions,
+    validation_error,
+)
 from clearwood.model.model import Model
 from clearwood.model.quantiles import Distributions, find_quantiles
 from clearwood.model.trees import Trees
@@ -98,7 +103,7 @@ class QuantileForestRegressor(ForestRegressor):
         self._keep_parameters(locals())
 
     def _grow(
-        self, training: Training, earlier: Model | None, copies: Array | None = None
+        self, training: TrainingData, earlier: Model | None, copies: Array | None = None
     ) -> Model:
         _, features, targets, weights = training
         if targets.outputs.count != 1:
@@ -115,7 +120,7 @@ class QuantileForestRegressor(ForestRegressor):
         if copies is None:
             copies = find_copies(features, y, weights, thread_count(self.n_jobs))
         model = super()._grow(training, earlier, copies)
-        kept = keep_targets(model, features, y, weights, copies, self.n_jobs)
+        kept = fit_leaf_distributions(model, features, y, weights, copies, self.n_jobs)
         self._kept, self._kept_for = kept, model.trees
         return model
 
@@ -131,7 +136,7 @@ class QuantileForestRegressor(ForestRegressor):
                 "The forest has no training targets for its present trees, which were edited or "
                 "grown elsewhere. Call fit again."
             )
-        if fault := fault_in(self._kept, model):
+        if fault := validation_error(self._kept, model):
             raise ValueError(f"The forest's kept targets are damaged: {fault}.")
         self._kept_for = model.trees
 

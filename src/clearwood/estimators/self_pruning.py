@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from clearwood.data.targets import Outputs, group_numbers
-from clearwood.estimators.base import Training
+from clearwood.estimators.base import TrainingData
 from clearwood.estimators.docstrings import with_shared_docs
-from clearwood.estimators.folds import Fold, folds_of
+from clearwood.estimators.folds import folds_of
 from clearwood.estimators.trees import (
     DecisionTree,
     DecisionTreeClassifier,
@@ -17,6 +17,7 @@ from clearwood.estimators.trees import (
     FitContext,
 )
 from clearwood.estimators.weights import TIE_MARGIN
+from clearwood.evaluation.folds import Fold
 from clearwood.growing.pruning.cost_complexity import cut_back
 from clearwood.growing.pruning.cp_table import Loss, Prunable, chosen_row, typical_cps
 from clearwood.model.model import Model
@@ -92,11 +93,11 @@ class SelfPruningTree(DecisionTree):
         self.cp_ = float(table["cp"][row])
         return self
 
-    def _refit(self, training: Training, groups: Array | None) -> Model:
+    def _refit(self, training: TrainingData, groups: Array | None) -> Model:
         return self._prune(training, groups)[0]
 
     def _stop_below_penalty(
-        self, training: Training, context: FitContext, loss: Loss, folds: list[Fold]
+        self, training: TrainingData, context: FitContext, loss: Loss, folds: list[Fold]
     ) -> None:
         """Do not split nodes whose risk is below the penalty: any split would be pruned."""
         builder, weights, _ = context
@@ -109,7 +110,9 @@ class SelfPruningTree(DecisionTree):
         risk = Prunable(model, loss).root_risk / model.outputs.count
         builder.stop_at_impurity(self.cp * risk * min_train_fraction)
 
-    def _grow_all(self, training: Training, context: FitContext, masks: list[Array]) -> list[Model]:
+    def _grow_all(
+        self, training: TrainingData, context: FitContext, masks: list[Array]
+    ) -> list[Model]:
         """Grow one tree per sample mask."""
         builder, weights, seed = context
         trees: list[Tree] = []
@@ -133,7 +136,7 @@ class SelfPruningTree(DecisionTree):
         return [first, *(replace(first, trees=Trees.single(tree)) for tree in trees[1:])]
 
     def _prune(
-        self, training: Training, groups: Array | None
+        self, training: TrainingData, groups: Array | None
     ) -> tuple[Model, dict[str, Array], int]:
         """Return the pruned tree, the columns of `cp_table_`, and the selected row."""
         targets = training.targets

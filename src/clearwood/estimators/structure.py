@@ -21,7 +21,7 @@ from clearwood.model.nodes import (
 )
 from clearwood.model.prediction.predict import find_leaves
 from clearwood.model.serialization.state import model_state, restored_model
-from clearwood.model.statistics import as_shares, column_gains, parents_and_depths, statistics_of
+from clearwood.model.statistics import as_shares, feature_gains, parents_and_depths, statistics_of
 from clearwood.model.wording import condition_at
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry
@@ -156,7 +156,7 @@ class TreeStructure:
 
     def compute_feature_importances(self, normalize: bool = True) -> Array:
         """Sum the decrease in impurity per feature."""
-        gains = column_gains(
+        gains = feature_gains(
             self._model.trees[0].nodes, statistics_of(self._model), self.n_features
         )
         return as_shares(gains) if normalize else gains

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.utils import Bunch, check_random_state, metadata_routing
 
 from clearwood.data.encoding.dense import encode
-from clearwood.estimators.base import Classifier, Regressor, Training, TreeEstimator
+from clearwood.estimators.base import Classifier, Regressor, TrainingData, TreeEstimator
 from clearwood.estimators.docstrings import with_shared_docs
 from clearwood.estimators.parameters import (
     TREE_POLICY,
@@ -83,7 +83,7 @@ class DecisionTree(TreeEstimator):
         self._adopt(self._grow(self._read_training(X, y, sample_weight, keep_names=check_input)))
         return self
 
-    def _prepare(self, training: Training, factors: Array | None = None) -> FitContext:
+    def _prepare(self, training: TrainingData, factors: Array | None = None) -> FitContext:
         """Compute the sample weights, times any extra `factors`, and encode X."""
         schema, features, targets, weights = training
         weights = with_class_weights(self.class_weight, targets, weights, None)
@@ -110,7 +110,7 @@ class DecisionTree(TreeEstimator):
             return Lookahead(builder).grow_tree(weights, advance)
         return builder.grow_tree(weights, seed, advance)
 
-    def _model_of(self, tree: Tree, training: Training, builder: TreeBuilder) -> Model:
+    def _model_of(self, tree: Tree, training: TrainingData, builder: TreeBuilder) -> Model:
         factors = class_factors(self.class_weight, training.targets, None)
         return Model(
             training.schema,
@@ -122,19 +122,19 @@ class DecisionTree(TreeEstimator):
             fingerprint=training.fingerprint(self.n_jobs),
         )
 
-    def _grow(self, training: Training) -> Model:
+    def _grow(self, training: TrainingData) -> Model:
         context = self._prepare(training)
         n_samples = int(np.count_nonzero(context.weights))
         with progress_bar("Growing the tree", n_samples, self.verbose > 0) as advance:
             tree = self._build(context, advance)
         return self._break_tie(self._model_of(tree, training, context.builder), training)
 
-    def _break_tie(self, model: Model, training: Training) -> Model:
+    def _break_tie(self, model: Model, training: TrainingData) -> Model:
         if len(model.trees.joined.nodes) > 1:
             return model
         return break_balanced_tie(model, class_factors(self.class_weight, training.targets, None))
 
-    def _refit(self, training: Training, groups: Array | None) -> Model:
+    def _refit(self, training: TrainingData, groups: Array | None) -> Model:
         """Return the model that `fit` would store, without changing the estimator."""
         return self._grow(training)
 

@@ -128,7 +128,7 @@ class Scorer:
         return None if self.weights is None else self.weights[rows]
 
     def accuracy(self, values: Array, rows: Any) -> float:
-        y_pred = np.column_stack(self.outputs.verdicts(values))
+        y_pred = np.column_stack(self.outputs.predicted_classes(values))
         return float(accuracy(self.y_true[rows], y_pred, self.weights_of(rows)))
 
     def brier(self, values: Array, rows: Any) -> float:

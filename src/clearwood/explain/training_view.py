@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from clearwood.estimators.base import Training, model_of
+from clearwood.estimators.base import TrainingData, model_of
 from clearwood.model.model import Model
 from clearwood.model.nodes import is_internal
 from clearwood.model.prediction.predict import find_leaves
@@ -22,7 +22,7 @@ def split_text(condition: Condition) -> str:
     return f"{name} {answers(condition, most_levels=MAX_LEVELS_NAMED)[0]}"
 
 
-def checked_training_set(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> Training:
+def checked_training_set(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> TrainingData:
     """Read the training set again, and refuse any other where the model can tell."""
     model = model_of(estimator)
     training = estimator._read_training(X, y, sample_weight, model)
@@ -44,7 +44,7 @@ def checked_training_set(estimator: Any, X: Any, y: Any, sample_weight: Any = No
 class TrainingView:
     """Finds the training samples that reach each node."""
 
-    def __init__(self, model: Model, training: Training, n_jobs: int | None) -> None:
+    def __init__(self, model: Model, training: TrainingData, n_jobs: int | None) -> None:
         self.model, self.training = model, training
         self.tree, self.schema = model.trees[0], model.schema
         self.internal_nodes = np.flatnonzero(is_internal(self.tree.nodes)).tolist()

@@ -17,14 +17,14 @@ from clearwood.model.nodes import (
     BY_MASK,
     FLAG_BITS,
     MAX_MASK_LEVELS,
-    MISSING_MET,
     MISSING_RIGHT,
+    MISSING_SEEN,
     NODE,
     UNSEEN_RIGHT,
     feature_of,
 )
 from clearwood.model.statistics import Statistics, with_statistics
-from clearwood.model.trees import Joiner, Tree
+from clearwood.model.trees import Tree, TreesBuilder
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry
 
@@ -119,7 +119,7 @@ def converted_tree(theirs: Any, schema: Schema, outputs: Outputs, summarised: bo
     thresholds, missing_right = theirs.threshold[order], theirs.missing_go_to_left[order] == 0
     # Only a direction other than the default shows that training met missing values.
     learned = (missing_right != (rows[right] >= rows[left])) | (thresholds == np.inf)
-    flags = missing_right * (MISSING_RIGHT | UNSEEN_RIGHT) | learned * MISSING_MET
+    flags = missing_right * (MISSING_RIGHT | UNSEEN_RIGHT) | learned * MISSING_SEEN
     nodes = np.empty(len(order), NODE)
     nodes["code"] = np.where(is_split, columns << FLAG_BITS | flags, -1)
     nodes["number"], nodes["link"] = float64_thresholds(thresholds), numbers[right] - numbers[order]
@@ -190,7 +190,7 @@ def from_sklearn(estimator: Any) -> Any:
     schema, outputs = schema_of(estimator), outputs_of(estimator)
     summarised = impurity == Impurity.ABSOLUTE_ERROR or estimator.monotonic_cst is not None
     members = getattr(estimator, "estimators_", [estimator])
-    joiner = Joiner(len(members))
+    joiner = TreesBuilder(len(members))
     for member in members:
         joiner.add(converted_tree(member.tree_, schema, outputs, summarised))
     converted = with_parameters_of(estimator, ours)

@@ -60,7 +60,7 @@ class Leaves:
 
     def predicted_classes(self) -> list[Array]:
         """For each output of a single tree, the class that each leaf predicts."""
-        return self.model.outputs.verdicts(self.values.toarray(order="C"))
+        return self.model.outputs.predicted_classes(self.values.toarray(order="C"))
 
     def differ_below(self, *by_leaf: Array) -> Array:
         """Mark the nodes whose leaves do not all have the same entry in each array."""

@@ -79,7 +79,7 @@ def typed_classes(classes: Array) -> TypedLabels:
     )
 
 
-def answer_names(outputs: Outputs, classes: Sequence[Iterable[Any]]) -> list[str]:
+def output_column_names(outputs: Outputs, classes: Sequence[Iterable[Any]]) -> list[str]:
     """Name the predictions, then the probabilities, given what to call each output's classes."""
     tags = [""] if outputs.count == 1 else [f"_{output}" for output in range(outputs.count)]
     named = zip(tags, classes, strict=False)

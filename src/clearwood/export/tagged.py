@@ -19,7 +19,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 
-from clearwood.model.serialization.validation import checked_array, checked_whole, require
+from clearwood.model.serialization.validation import checked_array, checked_integer, require
 from clearwood.runtime.arrays import Array
 
 PLAIN = (str, int, bool, type(None))
@@ -215,7 +215,7 @@ def in_zone(moment: Any, zone: str | None) -> Any:
 def built_random_state(words: Array, place: int, has_gauss: int, gauss: float) -> Any:
     """NumPy reads from `place` without checking it."""
     words = checked_array(words, "random_state", np.uint32, (TWISTER_WORDS,))
-    place = checked_whole(place, "random_state's place", 0, TWISTER_WORDS)
+    place = checked_integer(place, "random_state's place", 0, TWISTER_WORDS)
     random = np.random.RandomState(0)
     random.set_state(("MT19937", words, place, has_gauss, gauss))
     return random

@@ -11,8 +11,8 @@ from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import popcount
 from clearwood.runtime.simd import (
     BLOCK,
-    LANE_NUMBERS,
-    Lanes,
+    LANE_INDICES,
+    Vector,
     compress,
     load_block,
     load_first,
@@ -32,7 +32,7 @@ class PartitionResult(NamedTuple):
 
 
 @kernel
-def store_within(rows: Array, start: int, block: Lanes) -> None:
+def store_within(rows: Array, start: int, block: Vector) -> None:
     """Store a vector without writing past the node, whose neighbour may be another thread's."""
     if start + BLOCK <= len(rows):
         store(rows, start, block)
@@ -50,7 +50,7 @@ def partition(rows: Array, keys: Array, cut: int, spare: Array) -> int:
     for start in range(0, len(rows), BLOCK):
         remaining = len(rows) - start
         block = load_first(rows, start, remaining)
-        is_row = load_block(LANE_NUMBERS, 0) < remaining
+        is_row = load_block(LANE_INDICES, 0) < remaining
         go_left = movemask(is_row & (load_block(keys, start) <= cut))
         store_within(rows, left, compress(block, go_left))
         store(spare, start - left, compress(block, go_left ^ 0xFF))

@@ -37,7 +37,7 @@ class BootstrapSampler(NamedTuple):
         return by_unit.take(self.groups, axis=-1) if len(self.groups) else by_unit
 
 
-def share_to_set_aside(most_draws: float) -> float:
+def exclusion_probability(most_draws: float) -> float:
     """Find the least exclusion probability that leaves a unit out of enough bootstrap samples.
 
     `most_draws` is the expected number of draws of the heaviest unit. Drawn by weight alone,
@@ -65,7 +65,7 @@ def make_sampler(
         return BootstrapSampler(n_rows, n_draws, np.empty(0), np.empty(0, np.int32))
     cumulative, heaviest = np.cumsum(weights), weights.max()
     are_equal = weights.min() == heaviest
-    set_aside = 0.0 if are_equal else share_to_set_aside(n_draws * heaviest / cumulative[-1])
+    set_aside = 0.0 if are_equal else exclusion_probability(n_draws * heaviest / cumulative[-1])
     return sampler_from_cdf(n_draws, cumulative / cumulative[-1], set_aside)
 
 
@@ -76,7 +76,7 @@ def sampler_from_cdf(n_draws: int, cumulative: Array, set_aside: float) -> Boots
 
 
 @kernel
-def is_offered(seed: int, unit: int, set_aside: float) -> bool:
+def is_drawable(seed: int, unit: int, set_aside: float) -> bool:
     """Tell whether a tree may draw a unit, whatever other units or partitions there are."""
     return fraction_of(mix64(~np.uint64(seed)) + np.uint64(unit) * STEP) >= set_aside
 
@@ -86,7 +86,7 @@ def restrict_cdf(sampler: BootstrapSampler, seed: int, cumulative: Array, guide:
     """Build the CDF over the units that a tree may draw. Return whether any has weight."""
     n_units, total, before = sampler.n_units, 0.0, 0.0
     for unit in range(n_units):
-        total += (sampler.cumulative[unit] - before) * is_offered(seed, unit, sampler.set_aside)
+        total += (sampler.cumulative[unit] - before) * is_drawable(seed, unit, sampler.set_aside)
         cumulative[unit], before, guide[unit] = total, sampler.cumulative[unit], 0
     if total == 0:
         return False

@@ -184,7 +184,7 @@ def fit_tree_cdfs(
     return CdfSteps(steps.counts, steps.ranks[:n_steps], steps.shares[:n_steps])
 
 
-def keep_targets(
+def fit_leaf_distributions(
     model: Model,
     features: Features,
     targets: Array,
@@ -249,8 +249,8 @@ def find_intervals(
     return np.clip(bounds, kept.targets[0], kept.targets[-1], out=bounds)
 
 
-def fault_in(kept: dict[str, Array], model: Model) -> str | None:
-    """Say why these arrays cannot be a result of `keep_targets` for this model, or return None."""
+def validation_error(kept: dict[str, Array], model: Model) -> str | None:
+    """Say why these arrays cannot be this model's leaf distributions, or return None."""
     if set(kept) != set(DTYPES):
         return f"they must be exactly {list(DTYPES)}"
     for name, array in kept.items():

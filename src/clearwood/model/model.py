@@ -10,7 +10,7 @@ from clearwood.data.fingerprint import Fingerprint
 from clearwood.data.schema import Kind, Ranges, Schema
 from clearwood.data.targets import Outputs
 from clearwood.model.bootstrap import Bag
-from clearwood.model.prediction.routing import WITH_CATEGORIES, WITH_MISSING, Routes
+from clearwood.model.prediction.routing import WITH_CATEGORIES, WITH_MISSING, TraversalArrays
 from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array
 
@@ -39,10 +39,10 @@ class Model:
     """Of the training data; None unless all trees were grown here on the same data."""
 
     @cached_property
-    def routes(self) -> Routes:
+    def routes(self) -> TraversalArrays:
         joined = self.trees.joined
         cases = WITH_CATEGORIES if Kind.CATEGORY in self.schema.kinds else WITH_MISSING
-        return Routes(joined.nodes, joined.terms, joined.levels, self.trees.roots, cases)
+        return TraversalArrays(joined.nodes, joined.terms, joined.levels, self.trees.roots, cases)
 
     def member(self, number: int) -> "Model":
         """Make a model of one of the trees."""

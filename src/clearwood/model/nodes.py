@@ -30,7 +30,7 @@ MISSING_RIGHT = 1
 UNSEEN_RIGHT = 2
 BY_MASK = 4
 BY_LIST = 8
-MISSING_MET = 16
+MISSING_SEEN = 16
 """Training samples with a missing value reached the node, so their direction was learned."""
 FLAG_BITS = 5
 

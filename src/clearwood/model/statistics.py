@@ -16,7 +16,7 @@ from clearwood.model.nodes import (
     left_child,
     right_child,
 )
-from clearwood.model.prediction.routing import WITH_CATEGORIES, Routes, add_leaf
+from clearwood.model.prediction.routing import WITH_CATEGORIES, TraversalArrays, add_leaf
 from clearwood.model.trees import Tree
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry, kernel
@@ -34,7 +34,7 @@ class Statistics(NamedTuple):
 
 
 @entry
-def sum_upwards(routes: Routes, statistics: Statistics) -> None:
+def sum_upwards(routes: TraversalArrays, statistics: Statistics) -> None:
     """Fill in the values, and each internal node's size, children before parents."""
     rows, weights, values, _ = statistics
     for node in range(len(routes.nodes) - 1, -1, -1):
@@ -79,7 +79,10 @@ def node_statistics(tree: Tree, impurity: Impurity, value_width: int, n_outputs:
     )
     stats.rows[leaves], stats.weights[leaves] = tree.leaf_rows, tree.leaf_weights
     sum_upwards(
-        Routes(tree.nodes, tree.terms, tree.levels, np.zeros(1, np.int64), WITH_CATEGORIES), stats
+        TraversalArrays(
+            tree.nodes, tree.terms, tree.levels, np.zeros(1, np.int64), WITH_CATEGORIES
+        ),
+        stats,
     )
     proba = stats.values
     if len(tree.summaries):
@@ -128,7 +131,7 @@ def with_statistics(
     )
 
 
-def falls_in(nodes: Array, risks: Array) -> Array:
+def risk_decreases(nodes: Array, risks: Array) -> Array:
     """Return each internal node's risk minus its children's; 0 for leaves."""
     splits = np.flatnonzero(is_internal(nodes))
     decreases = np.zeros(len(nodes))
@@ -140,10 +143,10 @@ def falls_in(nodes: Array, risks: Array) -> Array:
 
 def split_gains(nodes: Array, statistics: Statistics) -> Array:
     """Return each split's impurity decrease, times its node's fraction of the weight."""
-    return falls_in(nodes, statistics.weights * statistics.impurities / statistics.weights[0])
+    return risk_decreases(nodes, statistics.weights * statistics.impurities / statistics.weights[0])
 
 
-def column_gains(nodes: Array, statistics: Statistics, width: int) -> Array:
+def feature_gains(nodes: Array, statistics: Statistics, width: int) -> Array:
     """Sum the gains of a tree's splits by feature."""
     features = np.maximum(feature_of(nodes), 0)
     return np.bincount(features, split_gains(nodes, statistics), width)
@@ -158,7 +161,7 @@ def impurity_importances(model: Model) -> Array:
     total = np.zeros(model.schema.width)
     for number in range(len(model.trees)):
         nodes = model.trees[number].nodes
-        total += as_shares(column_gains(nodes, statistics_of(model, number), len(total)))
+        total += as_shares(feature_gains(nodes, statistics_of(model, number), len(total)))
     return as_shares(total)
 
 

@@ -58,7 +58,7 @@ class Trees:
 
     @classmethod
     def of(cls, *trees: Tree) -> "Trees":
-        joiner = Joiner(len(trees))
+        joiner = TreesBuilder(len(trees))
         for tree in trees:
             joiner.add(tree)
         return joiner.finish()
@@ -80,7 +80,7 @@ class Trees:
         return (self[number] for number in range(len(self)))
 
 
-class Joiner:
+class TreesBuilder:
     """Concatenates trees as they are grown."""
 
     def __init__(self, expected: int) -> None:

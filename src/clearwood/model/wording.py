@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from clearwood.data.schema import TIMES, Kind, Schema
-from clearwood.model.nodes import BY_LIST, FLAG_BITS, MISSING_MET, MISSING_RIGHT, UNSEEN_RIGHT
+from clearwood.model.nodes import BY_LIST, FLAG_BITS, MISSING_RIGHT, MISSING_SEEN, UNSEEN_RIGHT
 from clearwood.model.prediction.routing import sides_of_values
 from clearwood.model.thresholds import printed
 from clearwood.model.trees import Tree
@@ -42,9 +42,9 @@ class Condition:
         return bool(self.code & MISSING_RIGHT)
 
     @property
-    def missing_met(self) -> bool:
+    def missing_seen(self) -> bool:
         """Whether training samples with a missing value reached the node."""
-        return bool(self.code & MISSING_MET)
+        return bool(self.code & MISSING_SEEN)
 
     @property
     def unseen_right(self) -> bool:
@@ -71,7 +71,7 @@ class Condition:
         return list(np.flatnonzero(self.right_levels != self.unseen_right).tolist())
 
     @property
-    def asks_only_missing(self) -> bool:
+    def splits_only_missing(self) -> bool:
         if self.kind == Kind.CATEGORY:
             is_apart = self.missing_right != self.unseen_right
             return len(self.listed) == (0 if is_apart else self.n_levels)
@@ -149,7 +149,7 @@ def answers(
     `show` may replace the way that a plain number is written.
     """
     schema, column = condition.schema, condition.column
-    if condition.asks_only_missing:
+    if condition.splits_only_missing:
         present, missing = "is not missing", "is missing"
         return (present, missing) if condition.missing_right else (missing, present)
     if condition.kind == Kind.CATEGORY:
@@ -164,7 +164,7 @@ def answers(
         else:
             bound = threshold_text(condition.number, schema, column, least_decimals)
         left, right = f"<= {bound}", f"> {bound}"
-    if not condition.missing_met:
+    if not condition.missing_seen:
         return left, right
     return (
         (left, f"{right} or missing") if condition.missing_right else (f"{left} or missing", right)

@@ -23,8 +23,7 @@ from clearwood.table.typed import reading_of
 from clearwood.workflow.experiment import Experiment
 from clearwood.workflow.findings import Data
 from clearwood.workflow.findings.analysis import analyse
-from clearwood.workflow.problem import ProblemOptions, make_problem, resolved
-from clearwood.workflow.text_columns import parse_text_columns, with_columns
+from clearwood.workflow.problem import ProblemOptions, make_problem
 
 # A smaller table is done before anyone would wonder.
 CELLS_WORTH_PROGRESS = 100_000
@@ -81,8 +80,8 @@ class Report:
         return "\n".join([said["title"], said["headline"], *said["summary"], *said["cautions"]])
 
 
-def table_of_frame(frame: Any, options: ProblemOptions) -> Table:
-    """Give types to columns of Python objects, and to a target whose text is all numbers."""
+def table_of_frame(frame: Any) -> Table:
+    """Give types to columns of Python objects."""
     if not isinstance(frame, pd.DataFrame):
         if not hasattr(frame, "to_pandas"):
             raise TypeError(
@@ -96,9 +95,6 @@ def table_of_frame(frame: Any, options: ProblemOptions) -> Table:
     for name in frame.columns[frame.dtypes == "object"]:
         if convert := CONVERSIONS.get(pd.api.types.infer_dtype(frame[name])):
             frame[name] = convert(frame[name])
-    options = resolved(options, frame, "the table")
-    if options.target not in options.categorical:
-        frame = with_columns(frame, parse_text_columns(frame, [options.target]))
     columns = [reading_of(name, values) for name, values in frame.items()]
     return Table(frame, FileReading("", "frame", columns, remarks))
 
@@ -195,4 +191,4 @@ def build_report(
         return report_on(read_file(table, read_options), options, Path(table), verbose)
     if reading:
         raise ValueError(f"{next(iter(reading))} says how to read a file, but this is a table.")
-    return report_on(table_of_frame(table, options), options, None, verbose)
+    return report_on(table_of_frame(table), options, None, verbose)

@@ -8,7 +8,7 @@ import numpy as np
 
 from clearwood.data.schema import Kind
 from clearwood.estimators.base import model_of
-from clearwood.explain.rules.constraints import Constraint, Grid, Path, extended, grid_of
+from clearwood.explain.rules.constraints import Constraint, Grid, Path, extended, value_grid_of
 from clearwood.explain.rules.extraction import extract_rules
 from clearwood.model.nodes import is_internal, is_leaf, left_child, right_child
 from clearwood.model.statistics import statistics_of
@@ -52,7 +52,9 @@ class TreeDescription:
 
     def find_grid(self, column: int) -> Grid:
         """The page describes the table's own rows, and a typed case is held to their like."""
-        return grid_of(np.unique(self.features.columns(column, column + 1)), self.model, column)
+        return value_grid_of(
+            np.unique(self.features.columns(column, column + 1)), self.model, column
+        )
 
     def words(self, constraint: Constraint) -> str:
         column = constraint.column

@@ -26,7 +26,7 @@ from clearwood.runtime.simd_type import (
     shuffle,
 )
 
-Lanes = Any
+Vector = Any
 """For annotations."""
 
 WIDTH = 4
@@ -34,7 +34,7 @@ WIDTH = 4
 BLOCK = 8
 """How many 32-bit numbers fill a register. A vector of this many lanes is a *block*."""
 
-LANE_NUMBERS = np.arange(BLOCK, dtype=np.int32)
+LANE_INDICES = np.arange(BLOCK, dtype=np.int32)
 
 INT32_BLOCK = ir.VectorType(INT32, BLOCK)
 
@@ -120,7 +120,7 @@ def store_first(typing_context: Any, array: Any, start: Any, count: Any, block: 
 
 
 @intrinsic
-def lanes_of(typing_context: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
+def vector_of(typing_context: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
     lanes = SimdType(types.float64, WIDTH)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -143,7 +143,7 @@ def make_broadcast(count: int) -> Any:
     return broadcast
 
 
-spread, block_of, four_blocks_of = (
+spread, broadcast_block, broadcast_four_blocks = (
     make_broadcast(WIDTH),
     make_broadcast(BLOCK),
     make_broadcast(4 * BLOCK),
@@ -164,9 +164,9 @@ def make_cast(number: Any, kind: Any, from_integer: str, from_float: str) -> Any
     return convert
 
 
-doubles = make_cast(types.float64, ir.DoubleType(), "sitofp", "bitcast")
-singles = make_cast(types.float32, ir.FloatType(), "sitofp", "fptrunc")
-whole_numbers = make_cast(types.int32, INT32, "bitcast", "fptosi")
+to_float64 = make_cast(types.float64, ir.DoubleType(), "sitofp", "bitcast")
+to_float32 = make_cast(types.float32, ir.FloatType(), "sitofp", "fptrunc")
+to_int32 = make_cast(types.int32, INT32, "bitcast", "fptosi")
 
 
 def emit_add(builder: Any, first: Any, second: Any) -> Any:
@@ -213,12 +213,12 @@ def make_reduction(combine: Any) -> Any:
     return reduce
 
 
-greatest, least, lane_sum = (
+greatest, least, reduce_sum = (
     make_reduction(emit_max),
     make_reduction(emit_min),
     make_reduction(emit_add),
 )
-union_of = make_reduction(ir.IRBuilder.or_)
+reduce_or = make_reduction(ir.IRBuilder.or_)
 
 
 @intrinsic
@@ -238,7 +238,7 @@ def movemask(typing_context: Any, condition: Any) -> Any:
 
 
 @intrinsic
-def square_roots(typing_context: Any, lanes: Any) -> Any:
+def vector_sqrt(typing_context: Any, lanes: Any) -> Any:
     def emit(builder: Any, vector: Any) -> Any:
         return call(
             builder, vector.type, f"llvm.sqrt.v{lanes.count}f{lanes.number.bitwidth}", vector
@@ -248,7 +248,7 @@ def square_roots(typing_context: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def running_sums(typing_context: Any, block: Any) -> Any:
+def prefix_sums(typing_context: Any, block: Any) -> Any:
     """Compute the prefix sums of a block: within each half, then across the two."""
 
     def emit(builder: Any, vector: Any) -> Any:
@@ -276,12 +276,12 @@ def permuted(typing_context: Any, block: Any, sources: Any) -> Any:
     return block(block, sources), generate
 
 
-IS_UNSELECTED = ~np.arange(1 << BLOCK)[:, None] >> LANE_NUMBERS & 1
+IS_UNSELECTED = ~np.arange(1 << BLOCK)[:, None] >> LANE_INDICES & 1
 COMPRESS_INDICES = np.argsort(IS_UNSELECTED, kind="stable").astype(np.int32).ravel()
 """For each bit mask of lanes: the indices of the selected lanes, then of the others."""
 
 
 @kernel
-def compress(block: Lanes, chosen: int) -> Lanes:
+def compress(block: Vector, chosen: int) -> Vector:
     """Move the lanes whose bits are set to the front, in order."""
     return permuted(block, load_block(COMPRESS_INDICES, BLOCK * chosen))

@@ -216,7 +216,7 @@ def make_problem(
     """Choose the samples and the features, and read the target. `source` is for errors."""
     options = resolved(options, frame, source)
     target, group, time = options.target, options.group, options.time
-    names = [name for name in frame if name != target and name not in options.categorical]
+    names = [name for name in frame if name not in options.categorical]
     parsed = parse_text_columns(frame, names, options.ignore)
     frame = with_columns(frame, parsed)
     has_target = frame[target].notna().to_numpy()

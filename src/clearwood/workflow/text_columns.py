@@ -6,7 +6,7 @@ import pandas as pd
 
 from clearwood.data.columns import Column, label_column
 from clearwood.data.schema import Kind
-from clearwood.data.text import as_values, values_if_spelt
+from clearwood.data.text import as_values, parse_if_values
 from clearwood.workflow.column_roles import is_text, looks_like_names, reason_unusable
 
 # Identifiers are recognised from this many rows, which saves factorizing the whole column.
@@ -27,7 +27,7 @@ def _parse(column: pd.Series) -> pd.Series | None:
     is_varied = len(column) > HEAD_ROWS and not reason_unusable(head) and looks_like_names(head)
     if (is_varied and _parse(head) is None) or reason_unusable(column):
         return None
-    parsed = values_if_spelt(label_column(column))
+    parsed = parse_if_values(label_column(column))
     return _as_series(parsed, column) if parsed.labels is None else None
 
 

@@ -37,7 +37,7 @@ class DenseCodes(NamedTuple):
     columns: Array
     bytes: Array
     row_bytes: int
-    most_rows_by_row: int
+    max_row_major_rows: int
     """Nodes up to this size read a row-major copy, where a sample's codes share cache lines."""
 
 

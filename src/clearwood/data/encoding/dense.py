@@ -21,7 +21,7 @@ CELLS_PER_THREAD = 20_000
 # Up to this length, the overhead of a call exceeds the work on a column, so columns are batched.
 MAX_SHORT_ROWS, SHORT_BATCH_CELLS = 4000, 1 << 15
 # From this density, dense codes take no more memory than sparse ones, and are faster.
-FILLED_SHARE = 0.1
+MIN_DENSITY = 0.1
 # A table of distinct values that fits in the cache is faster to look up than the input.
 MAX_KEPT_VALUES = 1 << 17
 
@@ -233,6 +233,6 @@ def encode(
     """
     has_weight = None if weights is None or weights.all() else weights > 0
     n_cells = features.shape[0] * features.shape[1]
-    if isinstance(features, SparseFeatures) and features.matrix.nnz < FILLED_SHARE * n_cells:
+    if isinstance(features, SparseFeatures) and features.matrix.nnz < MIN_DENSITY * n_cells:
         return encode_sparse(features, has_weight, max_bins)
     return encode_dense(features, schema, has_weight, max_bins, keeps_values, threads)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clearwood.data.columns import object_column
-from clearwood.data.containers import as_in_training, blaming, values_of
+from clearwood.data.containers import as_in_training, naming_column, values_of
 from clearwood.data.schema import TIMES, Kind, Schema
 from clearwood.runtime.arrays import Array
 
@@ -65,7 +65,7 @@ def given_axis(values: Any, schema: Schema, column: int) -> GridAxis:
     if column in schema.time_zones and isinstance(cells[0], np.datetime64):
         # NumPy's dates cannot have a zone. As in `table_values`, they are in UTC.
         schema = replace(schema, time_zones={})
-    with blaming(schema, column):
+    with naming_column(schema, column):
         points = values_of(as_in_training(object_column(cells), schema, column), schema, column)
     is_text = any(isinstance(cell, str) for cell in cells)
     return GridAxis(np.array(points, np.float64), cells if is_text else np.asarray(values))

@@ -11,14 +11,14 @@ import numpy as np
 
 from clearwood.model.nodes import feature_of, left_child
 from clearwood.model.prediction.routing import (
-    WALKS,
+    N_INTERLEAVED,
     Block,
-    Routes,
-    Walks,
+    TraversalArrays,
+    Traversals,
     add_leaf,
     descend,
-    for_cells,
     goes_right,
+    specialize_for,
 )
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel
@@ -33,7 +33,7 @@ FIRST_AXIS, SECOND_AXIS = -(2**31), 1 - 2**31
 # `firsts` and `seconds` are the walk's points on the two axes.
 WALK = np.dtype([(name, np.int64) for name in ("node", "row", "firsts", "seconds")])
 # A walk's points can be divided only this often, and each time adds one walk to the stack.
-STACK_HEIGHT = WALKS * (2 * TILE + 2)
+STACK_HEIGHT = N_INTERLEAVED * (2 * TILE + 2)
 
 
 class GridTile(NamedTuple):
@@ -53,11 +53,11 @@ class WalkStack(NamedTuple):
     """Walks that have yet to reach their next grid split or leaf."""
     active: Array
     """The batch of them that `walks` is advancing."""
-    walks: Walks
+    walks: Traversals
 
 
 @kernel
-def points_going_right(routes: Routes, node: int, points: Array, tile: int) -> int:
+def points_going_right(routes: TraversalArrays, node: int, points: Array, tile: int) -> int:
     """Set a bit for each of a tile's points that a node sends right."""
     code, number, bits = routes.nodes[node].code, routes.nodes[node].number, 0
     for bit in range(smaller(TILE, len(points) - tile * TILE)):
@@ -68,7 +68,7 @@ def points_going_right(routes: Routes, node: int, points: Array, tile: int) -> i
 
 @entry
 def mark_grid_splits(
-    routes: Routes, splits: Array, first: int, points: Array, code: int, masks: Array
+    routes: TraversalArrays, splits: Array, first: int, points: Array, code: int, masks: Array
 ) -> None:
     """Mark the splits on one feature as grid splits, numbered from `first`."""
     for split in range(first, first + len(splits)):
@@ -79,8 +79,8 @@ def mark_grid_splits(
 
 
 def with_grid_splits(
-    routes: Routes, columns: list[int], points: list[Array]
-) -> tuple[Routes, Array]:
+    routes: TraversalArrays, columns: list[int], points: list[Array]
+) -> tuple[TraversalArrays, Array]:
     """Copy the routes with the grid splits marked, and compute `GridTile.masks`.
 
     The first feature is the first axis, and the others share the second.
@@ -97,7 +97,7 @@ def with_grid_splits(
 
 @kernel
 def add_runs(
-    routes: Routes, leaf: int, row: int, firsts: int, seconds: int, grid: GridTile
+    routes: TraversalArrays, leaf: int, row: int, firsts: int, seconds: int, grid: GridTile
 ) -> None:
     """Add a leaf at the corners of each rectangle of points, with alternating signs.
 
@@ -128,10 +128,10 @@ def push(stack: WalkStack, top: int, node: int, row: int, firsts: int, seconds: 
 
 @kernel
 def advance_walks(
-    routes: Routes, block: Block, width: int, grid: GridTile, stack: WalkStack, top: int
+    routes: TraversalArrays, block: Block, width: int, grid: GridTile, stack: WalkStack, top: int
 ) -> int:
     """Advance the topmost walks to their next grid split or leaf, and return the new top."""
-    count, walks = smaller(top, WALKS), stack.walks
+    count, walks = smaller(top, N_INTERLEAVED), stack.walks
     top -= count
     for number in range(count):
         walk = stack.active[number] = stack.pending[at(top + number)]
@@ -154,24 +154,26 @@ def advance_walks(
 
 
 @kernel
-def walk_tile(routes: Routes, block: Block, width: int, grid: GridTile, stack: WalkStack) -> None:
+def walk_tile(
+    routes: TraversalArrays, block: Block, width: int, grid: GridTile, stack: WalkStack
+) -> None:
     """Start each sample at each root with all of the tile's points, whenever a batch has room."""
     firsts = (1 << smaller(TILE, grid.sizes[0] - grid.tiles[0] * TILE)) - 1
     seconds = (1 << smaller(TILE, grid.sizes[1] - grid.tiles[1] * TILE)) - 1
     n_rows, tree, row, top = len(block.cells) // width, 0, 0, 0
     while top or tree < len(routes.roots):
-        while top < WALKS and tree < len(routes.roots):
+        while top < N_INTERLEAVED and tree < len(routes.roots):
             top = push(stack, top, routes.roots[tree], row, firsts, seconds)
             tree, row = (tree, row + 1) if row + 1 < n_rows else (tree + 1, 0)
         top = advance_walks(routes, block, width, grid, stack, top)
 
 
 @entry
-def add_tile(routes: Routes, block: Array, grid: GridTile) -> None:
+def add_tile(routes: TraversalArrays, block: Array, grid: GridTile) -> None:
     """Add every tree's differences for a block of samples and one tile of each axis."""
-    buffers = np.empty((4, WALKS), np.int64)
-    walks = Walks(buffers[0], buffers[1], buffers[2], buffers[3])
-    stack = WalkStack(np.empty(STACK_HEIGHT, WALK), np.empty(WALKS, WALK), walks)
+    buffers = np.empty((4, N_INTERLEAVED), np.int64)
+    walks = Traversals(buffers[0], buffers[1], buffers[2], buffers[3])
+    stack = WalkStack(np.empty(STACK_HEIGHT, WALK), np.empty(N_INTERLEAVED, WALK), walks)
     cells = block.reshape(block.size)
-    routes = for_cells(routes, cells, len(block) * len(routes.roots))
+    routes = specialize_for(routes, cells, len(block) * len(routes.roots))
     walk_tile(routes, Block(cells), block.shape[1], grid, stack)

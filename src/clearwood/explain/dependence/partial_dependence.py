@@ -17,7 +17,7 @@ from clearwood.explain.dependence.sklearn_fallback import by_scikit_learn
 from clearwood.explain.feature_groups import position_of, positions_of
 from clearwood.explain.shap.values import value_names
 from clearwood.model.model import Model
-from clearwood.model.prediction.predict import WALKS_PER_THREAD
+from clearwood.model.prediction.predict import TRAVERSALS_PER_THREAD
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import progress_if_slow
 from clearwood.runtime.threads import run_tasks, thread_count
@@ -44,7 +44,7 @@ def predict_on_grid(
     routes, masks = with_grid_splits(model.routes, list(axes), points)
     n_rows, n_trees = features.shape[0], len(model.trees)
     found = np.zeros((n_rows if weights is None else 1, *sizes, value_width))
-    size = min(max(n_rows // MIN_TASKS, WALKS_PER_THREAD // n_trees, 1), MAX_TASK_ROWS)
+    size = min(max(n_rows // MIN_TASKS, TRAVERSALS_PER_THREAD // n_trees, 1), MAX_TASK_ROWS)
 
     def predict_part(task: int, worker: int) -> Array | float:
         """Fill in some samples of `found` or, with weights, return those samples' sum."""

@@ -12,7 +12,7 @@ from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.utils import _safe_indexing, indexable
 
 from clearwood.data.targets import group_numbers
-from clearwood.estimators.base import Training
+from clearwood.estimators.base import TrainingData
 from clearwood.estimators.trees import DecisionTree
 from clearwood.evaluation.metrics import accuracy, r2_score
 from clearwood.explain.scorer import check_one_score
@@ -26,7 +26,7 @@ from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import run_tasks, thread_count
 
 
-def subset(training: Training, rows: Array) -> Training:
+def subset(training: TrainingData, rows: Array) -> TrainingData:
     targets = replace(training.targets, values=training.targets.values[rows])
     return training._replace(features=training.features.take(rows), targets=targets)
 
@@ -46,13 +46,13 @@ def truncate(model: Model, depth: int) -> Model:
     return replace(model, trees=Trees.single(top))
 
 
-def scores_upwards(model: Model, data: Training, deepest: int) -> Iterator[float]:
+def scores_upwards(model: Model, data: TrainingData, deepest: int) -> Iterator[float]:
     """Give accuracy or R² at each depth from `deepest` to 1, moving samples up the tree."""
     parents, depths = parents_and_depths(model.trees[0].nodes)
     predictions, outputs = statistics_of(model).values, model.outputs
     if outputs.classes:
         offsets = [run.start for run in outputs.slots]
-        predictions = np.column_stack(outputs.verdicts(predictions)) + offsets
+        predictions = np.column_stack(outputs.predicted_classes(predictions)) + offsets
     score = accuracy if outputs.classes else r2_score
     leaves, ancestors = find_leaves(model, data.features, 1)[:, 0], np.arange(len(parents))
     for depth in range(deepest, 0, -1):

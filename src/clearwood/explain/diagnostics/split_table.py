@@ -9,16 +9,16 @@ from scipy.special import kl_div
 from sklearn.base import clone
 
 from clearwood.data.columns import object_column
-from clearwood.data.containers import as_in_training, blaming
+from clearwood.data.containers import as_in_training, naming_column
 from clearwood.data.schema import Kind, Schema
 from clearwood.explain.arguments import tree_model
 from clearwood.explain.feature_groups import position_of
 from clearwood.explain.training_view import TrainingView, checked_training_set, split_text
 from clearwood.growing.builder import TreeBuilder
-from clearwood.growing.lookahead.candidates import best_of_each_column, make_candidate
-from clearwood.growing.sample import root_of
+from clearwood.growing.lookahead.candidates import best_of_each_feature, make_candidate
+from clearwood.growing.tree_state import root_of
 from clearwood.model.model import Impurity
-from clearwood.model.nodes import FLAG_BITS, MISSING_MET, MISSING_RIGHT, feature_of
+from clearwood.model.nodes import FLAG_BITS, MISSING_RIGHT, MISSING_SEEN, feature_of
 from clearwood.model.thresholds import is_in_range, printed, widened
 from clearwood.model.wording import Condition, condition_at
 from clearwood.runtime.arrays import Array
@@ -82,7 +82,7 @@ def best_conditions(
     """Apply each feature's best split as a stump, and read the condition off its root."""
     grower, found = builder.grower(0), {}
     sample = builder.sample(weights, rows)
-    for candidate in best_of_each_column(grower, sample, root_of(sample)):
+    for candidate in best_of_each_feature(grower, sample, root_of(sample)):
         sample = builder.sample(weights, rows)
         sample.links[0] = make_candidate(grower, sample, root_of(sample), candidate).number
         found[candidate.split.feature] = condition_at(builder.finish(sample, 1, 0), schema, 0)
@@ -92,7 +92,7 @@ def best_conditions(
 def given_condition(view: TrainingView, rows: Array, key: Any, threshold: Any) -> Condition:
     """Make a split at a user's threshold. Missing values go to the larger child."""
     schema, column = view.schema, position_of(view.schema, key)
-    with blaming(schema, column):
+    with naming_column(schema, column):
         if column in schema.levels:
             raise ValueError("a category has no threshold")
         cut = float(as_in_training(object_column([threshold]), schema, column).values[0])
@@ -107,7 +107,7 @@ def given_condition(view: TrainingView, rows: Array, key: Any, threshold: Any) -
     ):
         cut = float(widened(cut))
     larger_right = (values > cut).sum() >= (values <= cut).sum()
-    flags = MISSING_RIGHT * int(larger_right) | MISSING_MET * int(np.isnan(values).any())
+    flags = MISSING_RIGHT * int(larger_right) | MISSING_SEEN * int(np.isnan(values).any())
     return Condition(schema, column << FLAG_BITS | flags, cut, view.tree.levels)
 
 

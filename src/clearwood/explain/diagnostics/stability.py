@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 from clearwood.data.targets import group_numbers
-from clearwood.estimators.base import Training
+from clearwood.estimators.base import TrainingData
 from clearwood.explain.arguments import checked_count, tree_model
 from clearwood.explain.training_view import TrainingView, checked_training_set, split_text
 from clearwood.model.nodes import is_internal
@@ -58,7 +58,7 @@ class RefitSplits(NamedTuple):
 
 
 def splits_of_refits(
-    tree: Any, training: Training, groups: Array | None, n_resamples: int, random: Any
+    tree: Any, training: TrainingData, groups: Array | None, n_resamples: int, random: Any
 ) -> dict[int, RefitSplits]:
     """Refit on bootstrap samples of rows or groups, and gather the splits by feature."""
     units = np.arange(training.features.shape[0]) if groups is None else groups

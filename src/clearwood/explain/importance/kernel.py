@@ -11,14 +11,14 @@ import numpy as np
 
 from clearwood.model.nodes import NO_TERM, feature_of, left_child
 from clearwood.model.prediction.routing import (
-    WALKS,
+    N_INTERLEAVED,
     Block,
-    Routes,
-    Walks,
+    TraversalArrays,
+    Traversals,
     add_leaf,
     descend,
-    for_cells,
     goes_right,
+    specialize_for,
 )
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel, kernel_methods
@@ -59,7 +59,7 @@ class PermutedBlock(NamedTuple):
 
 
 class Accumulator(Protocol):
-    def on_move(self, routes: Routes, row: int, variant: int, old: int, new: int) -> None:
+    def on_move(self, routes: TraversalArrays, row: int, variant: int, old: int, new: int) -> None:
         """Record that a sample moved from leaf `old` to leaf `new`.
 
         `row` is a position in `PermutedBlock.rows`; `variant` is ``group * n_repeats + repeat``.
@@ -73,7 +73,7 @@ class PredictionDeltas(NamedTuple):
     sums: Array
     n_variants: int
 
-    def on_move(self, routes: Routes, row: int, variant: int, old: int, new: int) -> None:
+    def on_move(self, routes: TraversalArrays, row: int, variant: int, old: int, new: int) -> None:
         add_leaf(routes, new, at(row * self.n_variants + variant), self.sums, 1.0)
         add_leaf(routes, old, at(row * self.n_variants + variant), self.sums, -1.0)
 
@@ -87,14 +87,14 @@ class ErrorDeltas(NamedTuple):
     """(n_samples,) the target value, or the class index."""
     is_classifier: bool
 
-    def on_move(self, routes: Routes, row: int, variant: int, old: int, new: int) -> None:
+    def on_move(self, routes: TraversalArrays, row: int, variant: int, old: int, new: int) -> None:
         y = self.y[at(row)]
         before = leaf_squared_error(routes, old, y, self.is_classifier)
         self.sums[at(variant)] += leaf_squared_error(routes, new, y, self.is_classifier) - before
 
 
 @kernel
-def leaf_squared_error(routes: Routes, leaf: int, y: float, is_classifier: bool) -> float:
+def leaf_squared_error(routes: TraversalArrays, leaf: int, y: float, is_classifier: bool) -> float:
     """Compute a leaf's squared error. For classes it is 1 + sum(p**2) - 2 * p[y]."""
     record = routes.nodes[at(leaf)]
     if not is_classifier:
@@ -109,7 +109,7 @@ def leaf_squared_error(routes: Routes, leaf: int, y: float, is_classifier: bool)
 class WalkQueue(NamedTuple):
     """Queued traversals of permuted samples, each with the arguments of `Accumulator.on_move`."""
 
-    walks: Walks
+    walks: Traversals
     rows: Array
     variants: Array
     old_leaves: Array
@@ -119,7 +119,7 @@ class WalkQueue(NamedTuple):
 
 @kernel
 def diverging_repeats(
-    routes: Routes, block: PermutedBlock, index: int, node: int, went_right: bool
+    routes: TraversalArrays, block: PermutedBlock, index: int, node: int, went_right: bool
 ) -> int:
     """Set a bit for each repeat in which the permuted sample goes the other way at `node`."""
     split = routes.nodes[at(node)]
@@ -135,7 +135,7 @@ def diverging_repeats(
 
 @kernel
 def queue_walks(
-    routes: Routes,
+    routes: TraversalArrays,
     block: PermutedBlock,
     index: int,
     node: int,
@@ -172,17 +172,17 @@ def queue_walks(
 
 @kernel
 def permute_in_tree(
-    routes: Routes,
+    routes: TraversalArrays,
     root: int,
     block: PermutedBlock,
-    walks: Walks,
+    walks: Traversals,
     queue: WalkQueue,
     sums: Accumulator,
 ) -> None:
     """Traverse the samples in batches, and the queued walks whenever a batch is full."""
     count, n_rows = 0, len(block.rows)
-    for first in range(0, n_rows, WALKS):
-        n_walks = smaller(WALKS, n_rows - first)
+    for first in range(0, n_rows, N_INTERLEAVED):
+        n_walks = smaller(N_INTERLEAVED, n_rows - first)
         for walk in range(n_walks):
             walks.nodes[walk], walks.numbers[walk] = root, walk
             walks.rows[walk] = block.rows[at(first + walk)] * len(block.groups)
@@ -190,7 +190,7 @@ def permute_in_tree(
         for walk in range(n_walks):
             index, leaf = first + walk, walks.leaves[walk]
             count = queue_walks(routes, block, index, root, leaf, queue, count)
-            if count >= WALKS or index == n_rows - 1:
+            if count >= N_INTERLEAVED or index == n_rows - 1:
                 descend(routes, block, queue.walks, count)
                 for each in range(count):
                     old, new = queue.old_leaves[each], queue.walks.leaves[each]
@@ -199,15 +199,17 @@ def permute_in_tree(
 
 
 @entry
-def accumulate_permutations(routes: Routes, block: PermutedBlock, sums: Accumulator) -> None:
+def accumulate_permutations(
+    routes: TraversalArrays, block: PermutedBlock, sums: Accumulator
+) -> None:
     """Pass every change of leaf, in every tree, to `sums`."""
     # Beyond a batch, one sample can queue a walk for each group and repeat.
-    buffers = np.empty((11, WALKS + block.n_groups * block.sources.shape[1]), np.int64)
-    walks = Walks(buffers[0], buffers[1], buffers[2], buffers[3])
-    others = Walks(buffers[4], buffers[5], buffers[6], buffers[7])
+    buffers = np.empty((11, N_INTERLEAVED + block.n_groups * block.sources.shape[1]), np.int64)
+    walks = Traversals(buffers[0], buffers[1], buffers[2], buffers[3])
+    others = Traversals(buffers[4], buffers[5], buffers[6], buffers[7])
     diverged = np.zeros(block.n_groups + 1, np.int64)
     queue = WalkQueue(others, buffers[8], buffers[9], buffers[10], diverged)
     # Each sample and repeat makes a few walks.
-    routes = for_cells(routes, block.cells, 4 * block.sources.size * len(routes.roots))
+    routes = specialize_for(routes, block.cells, 4 * block.sources.size * len(routes.roots))
     for root in routes.roots:
         permute_in_tree(routes, root, block, walks, queue, sums)

@@ -21,7 +21,7 @@ from clearwood.explain.importance.kernel import (
 )
 from clearwood.explain.scorer import Scorer
 from clearwood.model.model import Model
-from clearwood.model.prediction.predict import WALKS_PER_THREAD, predict_values
+from clearwood.model.prediction.predict import TRAVERSALS_PER_THREAD, predict_values
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import run_tasks, thread_count
 
@@ -53,7 +53,9 @@ def prediction_deltas(
     width, value_width = features.shape[1], model.outputs.value_width
     numbers, n_variants = group_indices(groups, width), len(groups) * n_repeats
     deltas = np.zeros((n_rows, len(groups), n_repeats, value_width))
-    threads = min(thread_count(n_jobs), 1 + sources.size * len(model.trees) // WALKS_PER_THREAD)
+    threads = min(
+        thread_count(n_jobs), 1 + sources.size * len(model.trees) // TRAVERSALS_PER_THREAD
+    )
     size = BLOCK_NUMBERS // ((1 + n_repeats) * width + n_variants * value_width)
     size = min(max(size, MIN_BLOCK_ROWS), MAX_BLOCK_ROWS)
     n_blocks = min(threads * -(-n_rows // (threads * size)), n_rows)

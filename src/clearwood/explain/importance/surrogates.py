@@ -8,7 +8,7 @@ from clearwood.data.schema import Kind
 from clearwood.explain.arguments import tree_model
 from clearwood.explain.feature_groups import names_of
 from clearwood.explain.training_view import TrainingView, checked_training_set
-from clearwood.model.statistics import falls_in, statistics_of
+from clearwood.model.statistics import risk_decreases, statistics_of
 from clearwood.runtime.arrays import Array
 
 MAX_SURROGATES = 5
@@ -64,13 +64,13 @@ def surrogate_importance(tree: Any, X: Any, y: Any, *, sample_weight: Any = None
     model = tree_model(tree)
     view = TrainingView(model, checked_training_set(tree, X, y, sample_weight), tree.n_jobs)
     schema, statistics = model.schema, statistics_of(model)
-    gains = falls_in(view.tree.nodes, statistics.weights * statistics.impurities)
+    gains = risk_decreases(view.tree.nodes, statistics.weights * statistics.impurities)
     all_weights = view.training.weights
     importances = np.zeros(schema.width)
     for node in view.internal_nodes:
         condition, rows = view.condition(node), view.rows_in(node)
         importances[condition.column] += gains[node]
-        if not condition.asks_only_missing:
+        if not condition.splits_only_missing:
             rows = rows[~np.isnan(view.column(condition.column)[rows])]
         goes_right = condition.sends_right(view.column(condition.column)[rows])
         weights = np.ones(len(rows)) if all_weights is None else all_weights[rows]

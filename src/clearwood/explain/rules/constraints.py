@@ -33,7 +33,7 @@ class Grid(NamedTuple):
     """Whether one lies so near a threshold that all the threshold's digits matter."""
 
 
-def grid_of(values: Array, model: Model, column: int) -> Grid:
+def value_grid_of(values: Array, model: Model, column: int) -> Grid:
     """Describe some values of a feature, if those of training were of the same sort."""
     kind, ranges = model.schema.kinds[column], model.ranges
     if ranges is None or not ranges.whole[column] or column in model.schema.levels:
@@ -58,7 +58,7 @@ class Constraint:
     missing: bool = True
     unseen: bool = True
     """Whether a missing value does, and a category not seen in training."""
-    missing_met: bool = False
+    missing_seen: bool = False
     """Whether a missing value reached any of the splits in training."""
     is_category: bool = False
 
@@ -68,7 +68,7 @@ class Constraint:
             self,
             missing=self.missing and condition.missing_right == right,
             unseen=self.unseen and takes_unseen,
-            missing_met=self.missing_met or condition.missing_met,
+            missing_seen=self.missing_seen or condition.missing_seen,
         )
         if condition.kind == Kind.CATEGORY:
             before, in_split = self.listed, frozenset(condition.listed)
@@ -101,7 +101,7 @@ class Constraint:
             return "is missing"
         if is_all:
             return "is not missing"
-        had_missing = model.ranges.has_missing[self.column] if model.ranges else self.missing_met
+        had_missing = model.ranges.has_missing[self.column] if model.ranges else self.missing_seen
         return f"is {present} (or missing)" if self.missing and had_missing else f"is {present}"
 
     def level_words(self, model: Model) -> tuple[int, str]:
@@ -145,7 +145,7 @@ class Constraint:
 
     def step_in_training(self, model: Model) -> int:
         """Midway between plain dates lie only noon and midnight."""
-        step = grid_of(np.empty(0), model, self.column).step
+        step = value_grid_of(np.empty(0), model, self.column).step
         midpoints = [2 * end for end in (self.low, self.high) if abs(end) < math.inf]
         return 0 if step > 1 and any(time % step for time in midpoints) else step
 

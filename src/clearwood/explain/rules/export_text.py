@@ -82,7 +82,9 @@ def export_text(
         values = statistics.values[node]
         if not classes:
             return f"value: {numbers_text(values, decimals)}"
-        predicted = "class: " + class_text(classes, model.outputs.verdicts(values[None]), 0)
+        predicted = "class: " + class_text(
+            classes, model.outputs.predicted_classes(values[None]), 0
+        )
         weights = numbers_text(values * statistics.weights[node], decimals)
         return f"weights: {weights} {predicted}" if show_weights else predicted
 

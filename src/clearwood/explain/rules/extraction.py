@@ -132,7 +132,7 @@ class RuleWriter:
         self.classes = class_labels(model, class_names)
         self.statistics = statistics_of(model)
         self.observed = self.statistics.values
-        self.predicted = model.outputs.verdicts(self.observed) if self.classes else []
+        self.predicted = model.outputs.predicted_classes(self.observed) if self.classes else []
         chosen = zip(model.outputs.classes or (), self.predicted, strict=True)
         labels = [classes[indices] for classes, indices in chosen]
         self.predictions = np.column_stack(labels) if labels else self.observed

@@ -14,7 +14,7 @@ from clearwood.estimators.trees import DecisionTree
 from clearwood.explain.arguments import class_labels, feature_labels
 from clearwood.explain.diagnostics.out_of_range import are_outside
 from clearwood.explain.feature_groups import column_groups, names_of
-from clearwood.explain.rules.constraints import Constraint, Path, grid_of
+from clearwood.explain.rules.constraints import Constraint, Path, value_grid_of
 from clearwood.explain.rules.extraction import RuleWriter, percent
 from clearwood.explain.shap.breakdown import Breakdown, breakdown_of
 from clearwood.explain.shap.reasons import as_written, cell_text, explained_indices
@@ -51,7 +51,7 @@ def as_table(row: Any, schema: Schema, shown_names: Sequence[str]) -> tuple[Any,
 def condition_text(constraint: Constraint, value: float, model: Model, schema: Schema) -> str:
     """Word a condition so that it is true of the sample, and add the sample's value."""
     column = constraint.column
-    cell, grid = cell_text(value, schema, column), grid_of(np.array([value]), model, column)
+    cell, grid = cell_text(value, schema, column), value_grid_of(np.array([value]), model, column)
     is_number = schema.kinds[column] == Kind.NUMBER and np.isfinite(value)
     if is_number and not printed(constraint.low) < as_written(value) <= printed(constraint.high):
         cell, grid = value_text(value, schema, column), grid._replace(is_fine=True)

@@ -24,7 +24,7 @@ from scipy.special import roots_sh_legendre
 
 from clearwood.explain.shap.node_covers import NodeCovers
 from clearwood.model.nodes import NO_TERM, feature_of, is_leaf, left_child, right_child
-from clearwood.model.prediction.routing import Routes, goes_right
+from clearwood.model.prediction.routing import TraversalArrays, goes_right
 from clearwood.runtime.arrays import Array, aligned_zeros, at
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.instructions import compile_small
@@ -100,7 +100,13 @@ def offset(path: ShapPath, plane: int, point: int) -> int:
 
 @kernel
 def push_node(
-    routes: Routes, covers: NodeCovers, block: Array, path: ShapPath, n: int, level: int, node: int
+    routes: TraversalArrays,
+    covers: NodeCovers,
+    block: Array,
+    path: ShapPath,
+    n: int,
+    level: int,
+    node: int,
 ) -> None:
     """Put an internal node on the path, and compute each sample's residual there."""
     split = routes.nodes[at(node)]
@@ -159,7 +165,7 @@ def pass_up(path: ShapPath, n: int, level: int) -> None:
 
 
 @kernel
-def leaf_value(routes: Routes, leaf: int, index: int) -> float:
+def leaf_value(routes: TraversalArrays, leaf: int, index: int) -> float:
     """Look up one of a leaf's sparse values; it is 0 if absent."""
     record = routes.nodes[at(leaf)]
     while ~record.code != index and record.link != NO_TERM:
@@ -169,7 +175,13 @@ def leaf_value(routes: Routes, leaf: int, index: int) -> float:
 
 @kernel
 def explain_tree(
-    routes: Routes, covers: NodeCovers, block: Array, path: ShapPath, n: int, root: int, index: int
+    routes: TraversalArrays,
+    covers: NodeCovers,
+    block: Array,
+    path: ShapPath,
+    n: int,
+    root: int,
+    index: int,
 ) -> None:
     """Add one tree's integrals for the first `n` of `path.rows`, and one value `index`.
 
@@ -205,7 +217,7 @@ def explain_tree(
 
 @entry
 def explain_block(
-    routes: Routes,
+    routes: TraversalArrays,
     covers: NodeCovers,
     block: Array,
     skipped: Array,

@@ -7,7 +7,7 @@ import numpy as np
 
 from clearwood.model.model import Model
 from clearwood.model.nodes import NO_TERM, feature_of, is_internal, is_leaf, left_child, right_child
-from clearwood.model.prediction.routing import Routes, add_leaf
+from clearwood.model.prediction.routing import TraversalArrays, add_leaf
 from clearwood.model.statistics import parents_and_depths
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import entry, kernel
@@ -33,7 +33,7 @@ cached_covers: WeakKeyDictionary[Model, NodeCovers] = WeakKeyDictionary()
 
 
 @kernel
-def leaf_value_mask(routes: Routes, leaf: int) -> int:
+def leaf_value_mask(routes: TraversalArrays, leaf: int) -> int:
     """Set bit ``value_index % 64`` for each value that a leaf stores."""
     record = routes.nodes[at(leaf)]
     mask = 1 << (~record.code & 63)
@@ -44,7 +44,9 @@ def leaf_value_mask(routes: Routes, leaf: int) -> int:
 
 
 @entry
-def fill_covers(routes: Routes, tree: int, leaf_weights: Array, covers: NodeCovers) -> None:
+def fill_covers(
+    routes: TraversalArrays, tree: int, leaf_weights: Array, covers: NodeCovers
+) -> None:
     """Work from the leaves upwards. In preorder, n leaves make a tree of 2n - 1 nodes."""
     root, leaves, total = routes.roots[tree], len(leaf_weights), leaf_weights.sum()
     weights = np.empty(2 * leaves - 1)

@@ -93,7 +93,7 @@ def class_position(labels: Sequence[Any] | None, towards: Any) -> int:
 def explained_indices(outputs: Outputs, predictions: Array, towards: Any) -> list[Array]:
     """Return, by output and sample, the value index of `towards`, or of the predicted class."""
     if towards is None:
-        positions = outputs.verdicts(predictions)
+        positions = outputs.predicted_classes(predictions)
     else:
         classes = [labels.tolist() for labels in outputs.classes or ()] or [None]
         positions = [np.full(len(predictions), class_position(each, towards)) for each in classes]

@@ -9,7 +9,7 @@ import numpy as np
 
 from clearwood.data.targets import Outputs
 from clearwood.estimators.base import model_of
-from clearwood.export.levels import answer_names, typed_classes
+from clearwood.export.levels import output_column_names, typed_classes
 from clearwood.export.sql.columns import ColumnReader
 from clearwood.export.sql.dialects import Dialect, dialect_named
 from clearwood.export.sql.trees import INDENT, CaseWriter, PredicateWriter
@@ -52,10 +52,10 @@ def first_clash(names: Iterable[str], dialect: Dialect) -> tuple[str, str] | Non
 def result_names(outputs: Outputs, dialect: Dialect) -> list[str]:
     """Name the predictions, then the probabilities: by label, or if that fails by position."""
     classes = outputs.classes or ()
-    by_label = answer_names(outputs, [typed_classes(own).values for own in classes])
+    by_label = output_column_names(outputs, [typed_classes(own).values for own in classes])
     if not first_clash(by_label, dialect) and all(map(str.isprintable, by_label)):
         return by_label
-    return answer_names(outputs, [range(len(own)) for own in classes])
+    return output_column_names(outputs, [range(len(own)) for own in classes])
 
 
 def greatest(values: Sequence[str], dialect: Dialect) -> str:

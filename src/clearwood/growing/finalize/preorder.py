@@ -8,8 +8,8 @@ from clearwood.data.encoding.codes import Encoded
 from clearwood.growing.tree_state import LEAF, MISSING_UNMET, MISSING_WENT_RIGHT, TreeBatch
 from clearwood.model.nodes import (
     FLAG_BITS,
-    MISSING_MET,
     MISSING_RIGHT,
+    MISSING_SEEN,
     NODE,
     UNSEEN_RIGHT,
     feature_of,
@@ -49,7 +49,7 @@ def code_of(split: Any, start: int, end: int) -> int:
     code = (split.feature << FLAG_BITS) | right_is_larger * UNSEEN_RIGHT
     if split.missing == MISSING_UNMET:
         return code | right_is_larger * MISSING_RIGHT
-    return code | MISSING_MET | (split.missing == MISSING_WENT_RIGHT) * MISSING_RIGHT
+    return code | MISSING_SEEN | (split.missing == MISSING_WENT_RIGHT) * MISSING_RIGHT
 
 
 class PendingThresholds(NamedTuple):

@@ -81,7 +81,7 @@ def candidate_of(grower: Grower, split: Split) -> Candidate:
     return Candidate(split, None if sides is None else sides.copy())
 
 
-def best_of_each_column(grower: Grower, tree_state: TreeState, node: Node) -> list[Candidate]:
+def best_of_each_feature(grower: Grower, tree_state: TreeState, node: Node) -> list[Candidate]:
     """List each feature's best split, by decreasing penalized gain."""
     splits = np.full((len(grower.features.order), len(Split._fields)), -1.0)
     split_params = grower.split_params._replace(

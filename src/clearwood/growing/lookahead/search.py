@@ -16,7 +16,7 @@ from clearwood.growing.criteria.misclassification import GINI_SHARE, Misclassifi
 from clearwood.growing.grower import Grower
 from clearwood.growing.lookahead.candidates import (
     Candidate,
-    best_of_each_column,
+    best_of_each_feature,
     best_split_of,
     candidate_of,
     make_candidate,
@@ -87,7 +87,7 @@ class Lookahead:
         if greedy.feature < 0:
             return []
         found = [candidate_of(grower, greedy)]
-        others = best_of_each_column(grower, tree_state, node)
+        others = best_of_each_feature(grower, tree_state, node)
         found += [one for one in others if one.split.feature != greedy.feature][
             : N_CANDIDATE_FEATURES - 1
         ]

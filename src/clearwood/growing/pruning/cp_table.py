@@ -12,8 +12,8 @@ from clearwood.model.prediction.predict import find_leaves
 from clearwood.model.statistics import (
     Statistics,
     divergence,
-    falls_in,
     parents_and_depths,
+    risk_decreases,
     statistics_of,
 )
 from clearwood.runtime.arrays import Array
@@ -109,7 +109,7 @@ class Prunable:
         else:
             risks = (loss.class_weights(found) * self.table).sum(axis=1)
         self.root_risk = float(risks[0])
-        self.gains = falls_in(self.nodes, risks)
+        self.gains = risk_decreases(self.nodes, risks)
         self.gains[self.gains <= SAME * risks] = 0.0
         self.penalties = weakest_links(self.nodes, self.gains)
 

@@ -8,7 +8,7 @@ from clearwood.runtime.compiling import kernel, long_loop
 from clearwood.runtime.instructions import larger, select, smaller, trailing_zeros, word_at
 from clearwood.runtime.simd import (
     BLOCK,
-    block_of,
+    broadcast_block,
     greatest,
     least,
     load_block,
@@ -34,7 +34,7 @@ def copy_codes(codes: Array, step: int, width: int, rows: Array, keys: Array) ->
 @kernel
 def pad(keys: Array, count: int) -> None:
     """Repeat the first key after the last, so that all can be read in whole vectors."""
-    store(keys, count, block_of(keys[0]))
+    store(keys, count, broadcast_block(keys[0]))
 
 
 @kernel
@@ -62,7 +62,7 @@ def gather_many(codes: Array, step: int, width: int, rows: Array, keys: Array) -
 @kernel
 def codes_of(table: DenseCodes, feature: Any, n_rows: int) -> tuple[Array, int]:
     """Return a feature's codes and their stride, from the layout that suits this node size."""
-    by_row = n_rows <= table.most_rows_by_row
+    by_row = n_rows <= table.max_row_major_rows
     start, step = (feature.row_start, table.row_bytes) if by_row else (feature.start, feature.width)
     return table.bytes[at(start) :], step
 
@@ -85,7 +85,7 @@ def gather_codes(table: DenseCodes, feature: Any, rows: Array, keys: Array) -> t
 def keys_around(keys: Array, count: int, cut: int) -> tuple[int, int]:
     """Find the highest key up to `cut`, or -1, and the lowest above it, or `LAST_KEY`."""
     pad(keys, count)
-    below, above = block_of(-1), block_of(LAST_KEY)
+    below, above = broadcast_block(-1), broadcast_block(LAST_KEY)
     for start in range(0, count, BLOCK):
         block = load_block(keys, start)
         below = upper(below, where(block > cut, -1, block))

@@ -14,13 +14,13 @@ from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import select, smaller
 from clearwood.runtime.simd import (
     BLOCK,
-    LANE_NUMBERS,
-    Lanes,
-    block_of,
-    doubles,
+    LANE_INDICES,
+    Vector,
+    broadcast_block,
     greatest,
     load_block,
     store,
+    to_float64,
     upper,
     where,
 )
@@ -30,24 +30,24 @@ MAX_PAIRED_ROWS = 32
 
 
 @kernel
-def gains_at(cuts: Lanes, work: Workspace, rows: int, weight: float) -> Lanes:
+def gains_at(cuts: Vector, work: Workspace, rows: int, weight: float) -> Vector:
     """Compute `scalar_gain` for a vector of thresholds."""
-    left = deviation = block_of(0.0)
+    left = deviation = broadcast_block(0.0)
     for position in range(rows):
         stats, goes_left = work.row_stats[position], cuts >= float(work.keys[position])
-        left += where(goes_left, block_of(stats.weight), 0.0)
-        deviation += where(goes_left, block_of(stats.deviation), 0.0)
+        left += where(goes_left, broadcast_block(stats.weight), 0.0)
+        deviation += where(goes_left, broadcast_block(stats.deviation), 0.0)
     return deviation * deviation * weight / (left * upper(weight - left, MIN_SHARE * weight))
 
 
 @kernel
 def best_by_pairs(work: Workspace, highest: int, search: Search, best: Split) -> Split:
     """Return the better of `best` and the best threshold, where the children have no limits."""
-    rows, tops = search.node.rows, block_of(-np.inf)
+    rows, tops = search.node.rows, broadcast_block(-np.inf)
     for start in range(0, rows, BLOCK):
         cuts = load_block(work.keys, start)
-        is_cut = (load_block(LANE_NUMBERS, 0) < rows - start) & (cuts < highest)
-        gains = where(is_cut, gains_at(doubles(cuts), work, rows, search.node.weight), -np.inf)
+        is_cut = (load_block(LANE_INDICES, 0) < rows - start) & (cuts < highest)
+        gains = where(is_cut, gains_at(to_float64(cuts), work, rows, search.node.weight), -np.inf)
         store(work.gains, start, gains)
         tops = upper(gains, tops)
     top = greatest(tops)

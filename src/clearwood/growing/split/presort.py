@@ -26,7 +26,7 @@ from clearwood.runtime.arrays import Array, aligned_zeros, at
 from clearwood.runtime.compiling import kernel, kernel_methods, long_loop
 from clearwood.runtime.instructions import larger, select
 from clearwood.runtime.randomness import random_below
-from clearwood.runtime.simd import WIDTH, Lanes, lanes_of, load, spread, store, upper, where
+from clearwood.runtime.simd import WIDTH, Vector, load, spread, store, upper, vector_of, where
 
 # The lists of a node with this many samples, and samples times features, fit the L2 cache.
 MAX_ROWS, MAX_CELLS = 1024, 1 << 14
@@ -198,8 +198,8 @@ def sort_lists(
 
 
 @kernel
-def looked_up(values: Array, items: Array, start: int) -> Lanes:
-    return lanes_of(
+def looked_up(values: Array, items: Array, start: int) -> Vector:
+    return vector_of(
         values[at(index_of(items[at(start)]))],
         values[at(index_of(items[at(start + 1)]))],
         values[at(index_of(items[at(start + 2)]))],

@@ -10,7 +10,7 @@ import numpy as np
 from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import leading_zeros, smaller
-from clearwood.runtime.simd import BLOCK, four_blocks_of, load_four_blocks, store, where
+from clearwood.runtime.simd import BLOCK, broadcast_four_blocks, load_four_blocks, store, where
 
 # Rank sort is quadratic but branch-free. Up to this size it beats a radix sort.
 COUNTED_BITS = 7
@@ -66,9 +66,9 @@ def sort_by_counting(keys: Array, count: int, lowest: int, sorter: Sorter, items
     for index in range(count):
         sorter.packed[index] = ((keys[index] - lowest) << COUNTED_BITS) | index
     for start in range(0, count, 4 * BLOCK):
-        own, ranks = load_four_blocks(sorter.packed, start), four_blocks_of(0)
+        own, ranks = load_four_blocks(sorter.packed, start), broadcast_four_blocks(0)
         for index in range(count):
-            ranks += where(sorter.packed[index] < own, four_blocks_of(1), 0)
+            ranks += where(sorter.packed[index] < own, broadcast_four_blocks(1), 0)
         store(sorter.ranks, start, ranks)
     for index in range(count):
         items[sorter.ranks[index]] = item_of(keys[index], index)

@@ -11,15 +11,15 @@ from clearwood.model.prediction.by_partition import (
     traverse_by_partition,
 )
 from clearwood.model.prediction.routing import (
+    N_INTERLEAVED,
     NUMERIC_ONLY,
-    WALKS,
     Block,
-    Routes,
-    Walks,
+    TraversalArrays,
+    Traversals,
     add_leaf,
     count_missing,
     descend,
-    for_cells,
+    specialize_for,
 )
 from clearwood.runtime.arrays import CACHE_LINE, Array, at
 from clearwood.runtime.compiling import entry, kernel
@@ -58,7 +58,9 @@ def is_wanted(out: Destination, tree: int, row: int) -> bool:
 
 
 @kernel
-def accumulate(routes: Routes, out: Destination, tree: int, rows: Array, leaves: Array) -> None:
+def accumulate(
+    routes: TraversalArrays, out: Destination, tree: int, rows: Array, leaves: Array
+) -> None:
     for i in range(len(rows)):
         if not is_wanted(out, tree, rows[i]):
             continue
@@ -70,10 +72,15 @@ def accumulate(routes: Routes, out: Destination, tree: int, rows: Array, leaves:
 
 @kernel
 def interleave_batch(
-    routes: Routes, block: Block, width: int, rows: Array, out: Destination, traversals: Walks
+    routes: TraversalArrays,
+    block: Block,
+    width: int,
+    rows: Array,
+    out: Destination,
+    traversals: Traversals,
 ) -> None:
     """Send some samples through as many trees at once as give enough interleaved traversals."""
-    n_trees = -(-WALKS // len(rows))
+    n_trees = -(-N_INTERLEAVED // len(rows))
     for first in range(0, len(routes.roots), n_trees):
         last, count = smaller(first + n_trees, len(routes.roots)), 0
         for tree in range(first, last):
@@ -100,7 +107,11 @@ def transpose_batch(block: Array, rows: Array, batch: ColumnBlock, cases: int) -
 
 @kernel
 def partition_batch(
-    routes: Routes, batch: ColumnBlock, rows: Array, out: Destination, buffers: PartitionBuffers
+    routes: TraversalArrays,
+    batch: ColumnBlock,
+    rows: Array,
+    out: Destination,
+    buffers: PartitionBuffers,
 ) -> None:
     for tree in range(len(routes.roots)):
         count = 0
@@ -113,16 +124,16 @@ def partition_batch(
 
 @entry
 def route_interleaved(
-    routes: Routes, block: Array, skipped: Array, sums: Array, leaves: Array, order: Array
+    routes: TraversalArrays, block: Array, skipped: Array, sums: Array, leaves: Array, order: Array
 ) -> None:
     compile_small()
     (n_rows, width), cells = block.shape, block.reshape(block.size)
     out = Destination(skipped, sums, leaves)
-    routes = for_cells(routes, cells, n_rows * len(routes.roots))
-    cached_rows = larger(INTERLEAVED_BATCH_VALUES // width, WALKS)
+    routes = specialize_for(routes, cells, n_rows * len(routes.roots))
+    cached_rows = larger(INTERLEAVED_BATCH_VALUES // width, N_INTERLEAVED)
     size = smaller(cached_rows, smaller(n_rows, MIN_PARTITIONED_ROWS))
-    scratch = np.empty((5, size + WALKS), np.int64)
-    traversals = Walks(scratch[0], scratch[1], scratch[2], scratch[3])
+    scratch = np.empty((5, size + N_INTERLEAVED), np.int64)
+    traversals = Traversals(scratch[0], scratch[1], scratch[2], scratch[3])
     for first in range(0, n_rows, size):
         rows = scratch[4, : smaller(size, n_rows - first)]
         for i in range(len(rows)):
@@ -132,10 +143,10 @@ def route_interleaved(
 
 @entry
 def route_partitioned(
-    routes: Routes, block: Array, skipped: Array, sums: Array, leaves: Array, order: Array
+    routes: TraversalArrays, block: Array, skipped: Array, sums: Array, leaves: Array, order: Array
 ) -> None:
     out = Destination(skipped, sums, leaves)
-    routes = for_cells(routes, block.reshape(block.size), len(block) * len(routes.roots))
+    routes = specialize_for(routes, block.reshape(block.size), len(block) * len(routes.roots))
     size = -(-len(block) // -(-len(block) // PARTITIONED_BATCH_ROWS))
     # Columns a power of two apart would compete for the same cache sets.
     height, width = size + VALUES_PER_LINE, block.shape[1]
@@ -146,7 +157,9 @@ def route_partitioned(
         partition_batch(routes, batch, order[first : first + size], out, buffers)
 
 
-def route_block(routes: Routes, block: Array, skipped: Array, sums: Array, leaves: Array) -> None:
+def route_block(
+    routes: TraversalArrays, block: Array, skipped: Array, sums: Array, leaves: Array
+) -> None:
     """Accumulate leaf values, or record leaf indices, for a C-ordered block of samples."""
     if len(block) < MIN_PARTITIONED_ROWS:
         route_interleaved(routes, block, skipped, sums, leaves, NO_ORDER)

@@ -10,12 +10,12 @@ import numpy as np
 
 from clearwood.model.nodes import BY_LIST, BY_MASK, feature_of, is_leaf, left_child, right_child
 from clearwood.model.prediction.routing import (
+    N_INTERLEAVED,
     NUMERIC_ONLY,
-    WALKS,
     WITH_CATEGORIES,
     WITH_MISSING,
-    Routes,
-    Walks,
+    TraversalArrays,
+    Traversals,
     descend,
     goes_right,
 )
@@ -46,20 +46,26 @@ class PartitionBuffers(NamedTuple):
     rows: Array
     """(2 * n_samples,) uint32. Partitioning reads from one half and writes to the other."""
     stack: Array
-    traversals: Walks
+    traversals: Traversals
 
 
 @allocating_kernel
 def make_buffers(n_rows: int) -> PartitionBuffers:
-    scratch = np.empty((4, n_rows + WALKS), np.int64)
-    traversals = Walks(scratch[0], scratch[1], scratch[2], scratch[3])
+    scratch = np.empty((4, n_rows + N_INTERLEAVED), np.int64)
+    traversals = Traversals(scratch[0], scratch[1], scratch[2], scratch[3])
     stack = np.empty(n_rows + 1, PENDING_NODE)
     return PartitionBuffers(np.empty(2 * n_rows, np.uint32), stack, traversals)
 
 
 @kernel
 def partition(
-    routes: Routes, code: int, number: float, column: Array, rows: Array, out: Array, cases: int
+    routes: TraversalArrays,
+    code: int,
+    number: float,
+    column: Array,
+    rows: Array,
+    out: Array,
+    cases: int,
 ) -> int:
     """Fill `out` from the front with the samples that go left, and count those.
 
@@ -73,7 +79,9 @@ def partition(
 
 
 @long_loop
-def partition_node(routes: Routes, node: int, batch: ColumnBlock, rows: Array, out: Array) -> int:
+def partition_node(
+    routes: TraversalArrays, node: int, batch: ColumnBlock, rows: Array, out: Array
+) -> int:
     split = routes.nodes[at(node)]
     code, number, feature = split.code, split.number, feature_of(split)
     column = batch.cells[at(feature * batch.height) :]
@@ -99,7 +107,7 @@ def push(buffers: PartitionBuffers, height: int, node: int, start: int, end: int
 
 @kernel
 def traverse_by_partition(
-    routes: Routes, root: int, batch: ColumnBlock, buffers: PartitionBuffers, count: int
+    routes: TraversalArrays, root: int, batch: ColumnBlock, buffers: PartitionBuffers, count: int
 ) -> None:
     """Find the leaves of the first `count` of `buffers.rows`, and store them by sample."""
     traversals, half = buffers.traversals, len(buffers.rows) // 2
@@ -123,6 +131,6 @@ def traverse_by_partition(
                 traversals.nodes[at(n_active)], traversals.numbers[at(n_active)] = node, row
                 traversals.rows[at(n_active)] = row
                 n_active += 1
-        if n_active >= WALKS or not height:
+        if n_active >= N_INTERLEAVED or not height:
             descend(routes, batch, traversals, n_active)
             n_active = 0

@@ -13,7 +13,7 @@ from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import run_tasks, thread_count
 
 # Fewer traversals (samples times trees) than this finish before another thread wakes up.
-WALKS_PER_THREAD = 4000
+TRAVERSALS_PER_THREAD = 4000
 # More than this in one task would keep Ctrl-C waiting.
 MAX_TRAVERSALS_PER_TASK = 4_000_000
 
@@ -28,8 +28,8 @@ def for_each_block(
     traversals = n_rows * n_trees
     threads = (
         1
-        if traversals < 2 * WALKS_PER_THREAD
-        else min(thread_count(n_jobs), traversals // WALKS_PER_THREAD)
+        if traversals < 2 * TRAVERSALS_PER_THREAD
+        else min(thread_count(n_jobs), traversals // TRAVERSALS_PER_THREAD)
     )
     tasks = min(n_rows, threads * (1 + traversals // (threads * MAX_TRAVERSALS_PER_TASK)))
 
@@ -58,7 +58,7 @@ def predict_values(model: Model, features: Features, n_jobs: int | None = None) 
 def predict_block(model: Model, block: Array, n_jobs: int | None = None) -> Array:
     """Like `predict_values` for a C-ordered block, with less overhead if one thread is enough."""
     routes = model.routes
-    if len(block) * len(routes.roots) >= 2 * WALKS_PER_THREAD:
+    if len(block) * len(routes.roots) >= 2 * TRAVERSALS_PER_THREAD:
         return predict_values(model, MatrixFeatures(block), n_jobs)
     sums = np.zeros((len(block), model.outputs.value_width))
     route_block(routes, block, NO_SKIPS, sums, NO_LEAVES)

@@ -23,7 +23,7 @@ from clearwood.runtime.compiling import allocating_kernel, entry, kernel, kernel
 from clearwood.runtime.instructions import larger, prefetch, select
 
 # This many interleaved traversals hide the latency of memory.
-WALKS = 256
+N_INTERLEAVED = 256
 # Removing finished traversals costs more than a step, so it is done only this often.
 STEPS_PER_ROUND = 6
 
@@ -33,7 +33,7 @@ NUMERIC_ONLY, WITH_MISSING, WITH_CATEGORIES = 0, 1, 2
 MAX_SCANNED_VALUES = 8
 
 
-class Routes(NamedTuple):
+class TraversalArrays(NamedTuple):
     """The arrays of a forest that traversal reads."""
 
     nodes: Array
@@ -44,7 +44,7 @@ class Routes(NamedTuple):
     """`WITH_CATEGORIES`, `WITH_MISSING`, or `NUMERIC_ONLY` for samples known to be complete."""
 
 
-class Walks(NamedTuple):
+class Traversals(NamedTuple):
     """Traversals in progress, each of one sample through one tree. All arrays are int64."""
 
     nodes: Array
@@ -94,7 +94,7 @@ def goes_right(code: int, number: float, value: float, levels: Array, cases: int
 
 @kernel
 def step_down(
-    routes: Routes, cells: SampleReader, traversals: Walks, count: int, cases: int
+    routes: TraversalArrays, cells: SampleReader, traversals: Traversals, count: int, cases: int
 ) -> None:
     for i in range(count):
         node = routes.nodes[at(traversals.nodes[i])]
@@ -109,7 +109,7 @@ def step_down(
 
 @long_loop
 def take_steps(
-    routes: Routes, cells: SampleReader, traversals: Walks, count: int, steps: int
+    routes: TraversalArrays, cells: SampleReader, traversals: Traversals, count: int, steps: int
 ) -> None:
     """`steps` is an argument, or the compiler would spend seconds on unrolling the loop."""
     # Each call is specialised, with the cases that cannot arise folded away.
@@ -123,7 +123,9 @@ def take_steps(
 
 
 @kernel
-def descend(routes: Routes, cells: SampleReader, traversals: Walks, count: int) -> None:
+def descend(
+    routes: TraversalArrays, cells: SampleReader, traversals: Traversals, count: int
+) -> None:
     """Run the first `count` traversals to their leaves, all of them one level at a time."""
     while count:
         take_steps(routes, cells, traversals, count, STEPS_PER_ROUND)
@@ -147,16 +149,18 @@ def count_missing(cells: Array) -> int:
 
 
 @allocating_kernel
-def for_cells(routes: Routes, cells: Array, n_traversals: int) -> Routes:
+def specialize_for(routes: TraversalArrays, cells: Array, n_traversals: int) -> TraversalArrays:
     """Switch off the test for missing values, if these samples have none."""
     if routes.cases != WITH_MISSING or len(cells) > MAX_SCANNED_VALUES * n_traversals:
         return routes
     cases = WITH_MISSING if count_missing(cells) else NUMERIC_ONLY
-    return Routes(routes.nodes, routes.terms, routes.levels, routes.roots, cases)
+    return TraversalArrays(routes.nodes, routes.terms, routes.levels, routes.roots, cases)
 
 
 @kernel
-def add_leaf(routes: Routes, leaf: int, row: int, sums: Array, factor: float = 1.0) -> None:
+def add_leaf(
+    routes: TraversalArrays, leaf: int, row: int, sums: Array, factor: float = 1.0
+) -> None:
     record = routes.nodes[at(leaf)]
     sums[row, at(~record.code)] += factor * record.number
     while record.link != NO_TERM:

@@ -26,7 +26,7 @@ from clearwood.model.serialization.packing import narrowed, pack, unpack
 from clearwood.model.serialization.validation import (
     LARGEST,
     checked_array,
-    checked_whole,
+    checked_integer,
     require,
     split_limits,
 )
@@ -157,7 +157,7 @@ def restored_outputs(state: State) -> Outputs:
 def restored_sampler(state: State, n_rows: int) -> BootstrapSampler | None:
     if state["n_draws"] is None:
         return None
-    n_draws = checked_whole(state["n_draws"], "n_draws", 1, MAX_DRAWS)
+    n_draws = checked_integer(state["n_draws"], "n_draws", 1, MAX_DRAWS)
     cumulative = checked_array(state["cumulative"], "cumulative", np.float64, within=(0, 1))
     groups = checked_array(state["groups"], "groups", np.int32, within=(0, n_rows - 1))
     require(len(groups) in (0, n_rows), "the rows and their groups differ in number")
@@ -174,7 +174,7 @@ def restored_sampler(state: State, n_rows: int) -> BootstrapSampler | None:
 
 def restored_bags(state: State, n_trees: int) -> tuple[Bag, ...]:
     samplings = state["samplings"]
-    counts = [checked_whole(one["n_rows"], "n_rows", 1, MAX_ROWS) for one in samplings]
+    counts = [checked_integer(one["n_rows"], "n_rows", 1, MAX_ROWS) for one in samplings]
     samplers = list(map(restored_sampler, samplings, counts))
     numbers = checked_array(state["sampling"], "sampling", int, (n_trees,), (0, len(counts) - 1))
     seeds = checked_array(state["seeds"], "seeds", np.uint32, (n_trees,), (0, 2**32 - 1))
@@ -201,9 +201,9 @@ def check_bags(model: Model) -> None:
 
 
 def restored_fingerprint(state: State) -> Fingerprint:
-    checked_whole(state["n_rows"], "n_rows", 1, 2**63)
+    checked_integer(state["n_rows"], "n_rows", 1, 2**63)
     return Fingerprint(
-        *(checked_whole(state[name], name, 0, 2**64 - 1) for name in Fingerprint._fields)
+        *(checked_integer(state[name], name, 0, 2**64 - 1) for name in Fingerprint._fields)
     )
 
 

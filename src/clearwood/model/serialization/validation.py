@@ -23,7 +23,7 @@ def require(holds: Any, message: str) -> None:
         raise ValueError(message)
 
 
-def checked_whole(value: Any, name: str, lowest: int, highest: int) -> int:
+def checked_integer(value: Any, name: str, lowest: int, highest: int) -> int:
     is_fit = type(value) is int and lowest <= value <= highest
     require(is_fit, f"{name} is not a whole number from {lowest} to {highest}")
     return int(value)

@@ -29,7 +29,7 @@ class PartitionReader:
     categories: list[str]
     """The features that are categorical, even in a file where their text spells numbers."""
     parsed: dict[str, Any]
-    """The dtype of each feature that is parsed from text."""
+    """The dtype of each feature, or the target, that is parsed from text."""
     classes: Array | None
     threshold: float | None
     by_chance: bool
@@ -40,7 +40,8 @@ class PartitionReader:
         by_chance = problem.X.duplicated().any() and len(set(problem.records)) == len(problem.y)
         columns = list(problem.X)
         labels = list(problem.X.select_dtypes("category"))
-        parsed = {name: problem.X[name].dtype for name in columns if name in problem.parsed}
+        used = [*columns, problem.target]
+        parsed = {name: column.dtype for name, column in problem.parsed.items() if name in used}
         return cls(
             problem.options, columns, labels, parsed, problem.classes, problem.threshold, by_chance
         )
@@ -73,12 +74,12 @@ class PartitionReader:
         """Give the features, the target and any group of the rows that have a target."""
         target, group = self.options.target, self.options.group
         frame = file.read([*self.features, target, *([group] if group else [])])
+        for name, dtype in self.parsed.items():
+            frame[name] = parse_as(frame[name], dtype)
         frame = frame[frame[target].notna()]
         frame[target] = self.target_values(frame[target])
         for name in self.categories:
             frame[name] = as_categories(frame[name])
-        for name, dtype in self.parsed.items():
-            frame[name] = parse_as(frame[name], dtype)
         return frame
 
     def units(self, frame: pd.DataFrame, number: int) -> Array:

@@ -57,7 +57,7 @@ def _predict_out_of_bag(forest: Any, problem: Problem, found: HeldOutPredictions
     is_single = np.bincount(problem.records)[problem.records] == 1
     rows = np.flatnonzero(is_single & ~np.isnan(values[:, 0]))
     found.values[rows], found.out_of_bag = values[rows], len(rows)
-    found.y_pred[rows] = model.outputs.verdicts(values[rows])[0]
+    found.y_pred[rows] = model.outputs.predicted_classes(values[rows])[0]
     if (count := found.reasons.shape[1]) and len(rows):
         explained = contributions(model, features, forest.n_jobs, out_of_bag=True)[rows]
         found.reasons[rows] = top_reasons(forest, explained, count, towards=problem.positive)

@@ -141,7 +141,7 @@ class FilePredictor:
 
     def _output_table(self, part: PredictedChunk) -> pa.Table:
         request, outputs = self.request, self.model.outputs
-        y_pred = outputs.verdicts(part.values)
+        y_pred = outputs.predicted_classes(part.values)
         if request.threshold is not None:
             y_pred = [predict_at_threshold(request.threshold, self.score_column, part.values)]
         self.n_written += len(part.values)

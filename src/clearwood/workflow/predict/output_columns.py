@@ -10,7 +10,7 @@ from clearwood.data.targets import Outputs, exceeds_int64
 from clearwood.estimators.base import model_of
 from clearwood.explain.shap.reasons import top_reasons
 from clearwood.explain.shap.values import contributions
-from clearwood.export.levels import answer_names
+from clearwood.export.levels import output_column_names
 from clearwood.runtime.arrays import Array
 
 # Rows are explained a few at a time, so that there are no more contributions than this.
@@ -40,7 +40,7 @@ def prediction_columns(outputs: Outputs, values: Array, y_pred: list[Array]) -> 
         label_array(labels).take(pa.array(chosen, mask=blank))
         for labels, chosen in zip(classes, y_pred, strict=False)
     ]
-    names = answer_names(outputs, [labels.tolist() for labels in classes])
+    names = output_column_names(outputs, [labels.tolist() for labels in classes])
     return dict(zip(names, predictions + numbers, strict=True))
 
 

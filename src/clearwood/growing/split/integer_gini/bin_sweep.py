@@ -24,19 +24,19 @@ from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import trailing_zeros
 from clearwood.runtime.simd import (
     BLOCK,
-    LANE_NUMBERS,
-    Lanes,
-    block_of,
+    LANE_INDICES,
+    Vector,
+    broadcast_block,
     greatest,
     load_block,
     movemask,
     permuted,
-    running_sums,
-    singles,
-    square_roots,
+    prefix_sums,
     store,
+    to_float32,
+    to_int32,
     upper,
-    whole_numbers,
+    vector_sqrt,
 )
 
 
@@ -51,7 +51,7 @@ class Bins(NamedTuple):
 
 
 @kernel
-def bin_of(keys: Lanes, bins: Bins) -> Lanes:
+def bin_of(keys: Vector, bins: Bins) -> Vector:
     return (keys - bins.lowest) >> bins.shift
 
 
@@ -60,7 +60,7 @@ def count_keys(histogram: ClassHistogram, work: Workspace, bins: Bins, search: S
     """Add the workspace's keys to the histogram."""
     rows = search.node.rows
     pad(work.keys, rows)
-    replicas = REPLICA_STRIDE * (load_block(LANE_NUMBERS, 0) & (bins.replicas - 1))
+    replicas = REPLICA_STRIDE * (load_block(LANE_INDICES, 0) & (bins.replicas - 1))
     for start in range(0, rows, BLOCK):
         offsets = load_block(histogram.offsets, start) + replicas
         store(work.picked, start, offsets + bin_of(load_block(work.keys, start), bins))
@@ -70,14 +70,14 @@ def count_keys(histogram: ClassHistogram, work: Workspace, bins: Bins, search: S
 
 
 @kernel
-def take_block(bin_counts: Array, start: int, replicas: int) -> Lanes:
+def take_block(bin_counts: Array, start: int, replicas: int) -> Vector:
     """Sum the replicas of a vector of bins, and reset them to zero."""
     counts = load_block(bin_counts, start)
-    store(bin_counts, start, block_of(0))
+    store(bin_counts, start, broadcast_block(0))
     if replicas > 1:
         for replica in range(REPLICA_STRIDE, N_REPLICAS * REPLICA_STRIDE, REPLICA_STRIDE):
             counts += load_block(bin_counts, start + replica)
-            store(bin_counts, start + replica, block_of(0))
+            store(bin_counts, start + replica, broadcast_block(0))
     return counts
 
 
@@ -88,24 +88,24 @@ def count_on_left(
     """Compute each class's cumulative counts over the bins."""
     count_keys(histogram, work, bins, search)
     for k in range(n_count_arrays(search)):
-        offset, before = offset_of(gini, k, search.node), block_of(0)
+        offset, before = offset_of(gini, k, search.node), broadcast_block(0)
         for start in range(offset, offset + bins.length, BLOCK):
-            sums = running_sums(take_block(histogram.bin_counts, start, bins.replicas))
+            sums = prefix_sums(take_block(histogram.bin_counts, start, bins.replicas))
             store(histogram.left, start, before + sums)
-            before += permuted(sums, block_of(BLOCK - 1))
+            before += permuted(sums, broadcast_block(BLOCK - 1))
 
 
 @kernel
 def sweep_bins(histogram: ClassHistogram, gini: Gini, bins: Bins, search: Search) -> float:
     """Store the gain of the split after each bin, and return the greatest."""
-    tops = block_of(-np.inf)
+    tops = broadcast_block(-np.inf)
     total = search.node.weight
     for cut in range(0, bins.length, BLOCK):
         weights, gains = gains_at(histogram, gini, cut, search.node)
-        store(histogram.weights, cut, whole_numbers(weights))
+        store(histogram.weights, cut, to_int32(weights))
         if bins.shift:
             squared = gains * weights * (total - weights) * (1 / total)
-            store(histogram.displacements, cut, square_roots(upper(singles(squared), 0.0)))
+            store(histogram.displacements, cut, vector_sqrt(upper(to_float32(squared), 0.0)))
         gains = where_allowed(gains, weights, histogram, cut, search)
         store(histogram.gains, cut, gains)
         tops = upper(gains, tops)

@@ -13,14 +13,14 @@ from clearwood.runtime.compiling import kernel, long_loop
 from clearwood.runtime.instructions import larger, popcount, trailing_zeros
 from clearwood.runtime.simd import (
     BLOCK,
-    Lanes,
-    block_of,
-    doubles,
-    lane_sum,
+    Vector,
+    broadcast_block,
     load_block,
     load_first,
+    reduce_or,
+    reduce_sum,
     store,
-    union_of,
+    to_float64,
     where,
 )
 
@@ -80,13 +80,13 @@ def make_class_histogram(capacity: int) -> ClassHistogram:
 @kernel
 def unpack_labels(histogram: ClassHistogram, packed_labels: Array) -> int:
     """Store each sample's count and offset, up to a whole vector. Return the classes as bits."""
-    present = block_of(0)
+    present = broadcast_block(0)
     for start in range(0, len(packed_labels), BLOCK):
         block = load_first(packed_labels, start, len(packed_labels) - start)
         present = present | where(block > 0, 1 << label_of(block), 0)
         store(histogram.counts, start, count_of(block))
         store(histogram.offsets, start, STRIDE * label_of(block))
-    return signed(union_of(present)) & ((1 << MAX_CLASSES) - 1)
+    return signed(reduce_or(present)) & ((1 << MAX_CLASSES) - 1)
 
 
 @long_loop
@@ -108,11 +108,11 @@ def sum_classes(
             sums[k], histogram.bin_counts[offset] = histogram.bin_counts[offset], 0
         return
     for k in range(len(classes)):
-        total = block_of(0)
+        total = broadcast_block(0)
         for start in range(0, rows, BLOCK):
             is_alike = load_block(histogram.offsets, start) == STRIDE * classes[k]
             total += where(is_alike, load_block(counts, start), 0)
-        sums[k] = lane_sum(total)
+        sums[k] = reduce_sum(total)
 
 
 @kernel
@@ -152,7 +152,7 @@ def offset_of(gini: Gini, k: int, node: NodeStats) -> int:
 
 
 @kernel
-def gini_gain(left: Lanes, left_squares: Lanes, right_squares: Lanes, node: NodeStats) -> Lanes:
+def gini_gain(left: Vector, left_squares: Vector, right_squares: Vector, node: NodeStats) -> Vector:
     """Compute gains from the left weight and each child's sum of squared counts.
 
     An empty child gives NaN. The two differences are exact, so a rare class is not lost in
@@ -169,9 +169,9 @@ def gini_gain(left: Lanes, left_squares: Lanes, right_squares: Lanes, node: Node
 
 
 @kernel
-def with_class(sums: Lanes, histogram: ClassHistogram, gini: Gini, k: int, cut: int) -> Lanes:
+def with_class(sums: Vector, histogram: ClassHistogram, gini: Gini, k: int, cut: int) -> Vector:
     """Add a class to the left's weight, and to each side's sum of squared counts."""
-    left = doubles(load_block(histogram.left, STRIDE * signed(gini.classes[at(k)]) + cut))
+    left = to_float64(load_block(histogram.left, STRIDE * signed(gini.classes[at(k)]) + cut))
     right = gini.node_sums[at(k)] - left
     return sums[0] + left, sums[1] + left * left, sums[2] + right * right
 
@@ -179,10 +179,10 @@ def with_class(sums: Lanes, histogram: ClassHistogram, gini: Gini, k: int, cut: 
 @kernel
 def gains_at(
     histogram: ClassHistogram, gini: Gini, cut: int, node: NodeStats
-) -> tuple[Lanes, Lanes]:
+) -> tuple[Vector, Vector]:
     """Return the left weight and the gain for a vector of thresholds."""
     # Adding -0.0 is an identity, so the compiler removes it.
-    sums = block_of(-0.0), block_of(-0.0), block_of(-0.0)
+    sums = broadcast_block(-0.0), broadcast_block(-0.0), broadcast_block(-0.0)
     sums = with_class(with_class(sums, histogram, gini, 0, cut), histogram, gini, 1, cut)
     for k in range(2, node.cells):
         sums = with_class(sums, histogram, gini, k, cut)
@@ -191,8 +191,8 @@ def gains_at(
 
 @kernel
 def where_allowed(
-    gains: Lanes, weights: Lanes, histogram: ClassHistogram, cut: int, search: Search
-) -> Lanes:
+    gains: Vector, weights: Vector, histogram: ClassHistogram, cut: int, search: Search
+) -> Vector:
     """Set to -inf the gains of splits that break the limits on leaf size or weight."""
     node = search.node
     if (search.min_rows > 1) | (search.min_weight > 0):

@@ -4,7 +4,7 @@ import numpy as np
 
 from clearwood.runtime.arrays import Array, signed
 from clearwood.runtime.compiling import kernel
-from clearwood.runtime.simd import Lanes
+from clearwood.runtime.simd import Vector
 
 CLASS_BITS = 5
 MAX_CLASSES = 1 << CLASS_BITS
@@ -19,12 +19,12 @@ def pack_label(label: int, weight: float) -> int:
 
 
 @kernel
-def label_of(packed_labels: Lanes) -> Lanes:
+def label_of(packed_labels: Vector) -> Vector:
     return packed_labels & (MAX_CLASSES - 1)
 
 
 @kernel
-def count_of(packed_labels: Lanes) -> Lanes:
+def count_of(packed_labels: Vector) -> Vector:
     return packed_labels >> CLASS_BITS
 
 

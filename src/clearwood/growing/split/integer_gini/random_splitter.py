@@ -27,7 +27,15 @@ from clearwood.growing.split.sweep import Cut, meets_leaf_limits
 from clearwood.growing.tree_state import Node, TreeState
 from clearwood.runtime.arrays import at, signed
 from clearwood.runtime.compiling import kernel, kernel_methods
-from clearwood.runtime.simd import BLOCK, block_of, lane_sum, load_block, lower, store, where
+from clearwood.runtime.simd import (
+    BLOCK,
+    broadcast_block,
+    load_block,
+    lower,
+    reduce_sum,
+    store,
+    where,
+)
 
 
 @kernel
@@ -35,7 +43,7 @@ def count_side(
     histogram: ClassHistogram, gini: Gini, work: Workspace, first: int, cut: Cut, search: Search
 ) -> Split:
     """Evaluate the split that sends the keys from `first` to the cut left."""
-    node, counted = search.node, block_of(0)
+    node, counted = search.node, broadcast_block(0)
     for start in range(0, node.rows, BLOCK):
         keys = load_block(work.keys, start)
         counts = where((first <= keys) & (keys <= cut.key), load_block(histogram.counts, start), 0)
@@ -47,7 +55,7 @@ def count_side(
         left, right = gini.left_sums[k], gini.node_sums[k] - gini.left_sums[k]
         weight += left
         left_squares, right_squares = left_squares + left * left, right_squares + right * right
-    rows = signed(lane_sum(counted))
+    rows = signed(reduce_sum(counted))
     if not meets_leaf_limits(rows, weight, search):
         return NO_SPLIT
     gain = gini_gain(weight, left_squares, right_squares, node)

@@ -21,14 +21,14 @@ from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import larger, popcount, trailing_zeros
 from clearwood.runtime.simd import (
     BLOCK,
-    block_of,
+    broadcast_block,
     compress,
     load_block,
     load_first,
     movemask,
     permuted,
-    singles,
     store,
+    to_float32,
 )
 
 MARK_BITS = 8
@@ -54,7 +54,7 @@ def select_by_upper_bound(
     """
     node, found = search.node, 0
     reach = gini.measure_distances(node, classes_in(node), histogram.distances)
-    store(histogram.marks, 0, block_of(0))
+    store(histogram.marks, 0, broadcast_block(0))
     for start in range(0, bins.length, BLOCK):
         reach_in_bin = load_block(histogram.displacements, start) + load_block(
             histogram.displacements, start + 1
@@ -62,13 +62,13 @@ def select_by_upper_bound(
         for k in range(classes_in(node)):
             cut = STRIDE * signed(gini.classes[k]) + start
             counts = load_block(histogram.left, cut + 1) - load_block(histogram.left, cut)
-            reach_in_bin += singles(counts) * abs(histogram.distances[k])
+            reach_in_bin += to_float32(counts) * abs(histogram.distances[k])
         before, after = (
             load_block(histogram.weights, start),
             load_block(histogram.weights, start + 1),
         )
-        left = singles(before), singles(after)
-        right = singles(int(node.weight) - before), singles(int(node.weight) - after)
+        left = to_float32(before), to_float32(after)
+        right = to_float32(int(node.weight) - before), to_float32(int(node.weight) - after)
         is_bin = (before < after) & (before < int(node.weight))
         marked = movemask(
             is_bin

@@ -26,9 +26,9 @@ from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import word_at
 from clearwood.runtime.simd import (
     BLOCK,
-    Lanes,
-    block_of,
-    four_blocks_of,
+    Vector,
+    broadcast_block,
+    broadcast_four_blocks,
     load_block,
     lower,
     store,
@@ -82,11 +82,11 @@ def gather_lanes(
 
 
 @kernel
-def add_row(left: Array, offset: int, keys: Array, own: Lanes, counts: int, rows: int) -> None:
+def add_row(left: Array, offset: int, keys: Array, own: Vector, counts: int, rows: int) -> None:
     """Add a sample's count at every threshold that has it on the left, four thresholds a step."""
     for start in range(0, BLOCK * rows, 4 * BLOCK):
         for cut in range(start, start + 4 * BLOCK, BLOCK):
-            added = where(own > load_block(keys, cut), 0, block_of(counts))
+            added = where(own > load_block(keys, cut), 0, broadcast_block(counts))
             store(left, offset + cut, load_block(left, offset + cut) + added)
 
 
@@ -97,7 +97,7 @@ def count_by_pairs(
     rows, keys = search.node.rows, small_node.keys
     for start in range(0, BLOCK * rows, 4 * BLOCK):
         for k in range(n_count_arrays(search)):
-            store(histogram.left, offset_of(gini, k, search.node) + start, four_blocks_of(0))
+            store(histogram.left, offset_of(gini, k, search.node) + start, broadcast_four_blocks(0))
     lowest = highest = load_block(keys, 0)
     for position in range(rows):
         own = load_block(keys, BLOCK * position)
@@ -114,8 +114,8 @@ def count_by_pairs(
 
 
 @kernel
-def rank_gaps_after(keys: Array, cuts: Lanes, rows: int) -> Lanes:
-    above = block_of(LAST_KEY)
+def rank_gaps_after(keys: Array, cuts: Vector, rows: int) -> Vector:
+    above = broadcast_block(LAST_KEY)
     for position in range(rows):
         other = load_block(keys, BLOCK * position)
         above = lower(above, where(other > cuts, other, LAST_KEY))
@@ -123,9 +123,9 @@ def rank_gaps_after(keys: Array, cuts: Lanes, rows: int) -> Lanes:
 
 
 @kernel
-def choose_cuts(small_node: SmallNodeBatch, tops: Lanes, search: Search) -> None:
+def choose_cuts(small_node: SmallNodeBatch, tops: Vector, search: Search) -> None:
     """Among each lane's cuts that tie for its top gain, find the widest, then the lowest."""
-    best, widest = block_of(LAST_KEY), block_of(0)
+    best, widest = broadcast_block(LAST_KEY), broadcast_block(0)
     for position in range(search.node.rows):
         cuts = load_block(small_node.keys, BLOCK * position)
         tied = load_block(small_node.gains, BLOCK * position) >= tops - search.tie
@@ -144,7 +144,7 @@ def search_small_node(
 ) -> None:
     """Find each lane's range of keys, its top gain and its best cut."""
     count_by_pairs(small_node, histogram, gini, search)
-    tops = block_of(-np.inf)
+    tops = broadcast_block(-np.inf)
     for cut in range(0, BLOCK * search.node.rows, BLOCK):
         weights, gains = gains_at(histogram, gini, cut, search.node)
         gains = where_allowed(gains, weights, histogram, cut, search)
