@@ -28,7 +28,7 @@ ALWAYS_SORT = {
 }
 # For each search: a job that uses it, and the constants under `clearwood.growing` that stop it.
 SEARCHES = {
-    "pairwise": ("regression", {"split.numeric.MAX_PAIRED_ROWS": 0}),
+    "pairwise": ("regression", {"split.dense.MAX_PAIRED_ROWS": 0}),
     "exact histogram": ("regression on 11 values", ALWAYS_SORT),
     "coarse histogram": ("regression", {"split.numeric.MAX_SORTED_ROWS": NEVER}),
     "presort": ("regression with all features", {"split.presort.MAX_ROWS": 0}),

@@ -11,9 +11,9 @@ from sklearn.datasets import load_diabetes, load_wine
 import clearwood
 from clearwood import DecisionTreeClassifier, DecisionTreeRegressor, from_sklearn, shap_values
 from clearwood.explain.shap.values import contributions
+from clearwood.model.conditions import condition_at
 from clearwood.model.prediction.predict import predict_out_of_bag
 from clearwood.model.statistics import statistics_of
-from clearwood.model.wording import condition_at
 
 
 def brute_force(model, number, row):

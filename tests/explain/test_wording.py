@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import clearwood as cw
-from clearwood.model import wording
+from clearwood.model import conditions as wording
 
 CLAIM = re.compile(r"k is (?:over (\S+))?(?: but )?(?:at most (\S+)|under (\S+))?(\S+)?")
 

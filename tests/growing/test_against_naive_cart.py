@@ -235,4 +235,4 @@ def test_presorted_subtrees_are_cart(name, seed, monkeypatch, growers):
     table, y, weights = random_problem(seed, TASKS[name], 70, kinds, gaps=False)
     table[-1][5::9] = [None] * 8
     check(TASKS[name], (table, y, weights), frame_of(table), min_rows=[1, 1, 1, 3][seed % 4])
-    assert growers[0].presorted.span.any()
+    assert growers[0].splitter.presorted.span.any()

@@ -9,7 +9,7 @@ from sklearn import ensemble
 
 from clearwood import RandomForestClassifier, RandomForestRegressor, from_sklearn
 from clearwood.data.small_inputs import read_few_rows
-from clearwood.model.prediction import blocks
+from clearwood.model.prediction import batch_traversal as blocks
 
 
 @pytest.mark.parametrize("missing", [False, True])

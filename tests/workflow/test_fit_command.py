@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 import clearwood
 from clearwood.report.phrases import score_text
 from clearwood.runtime import threads
-from clearwood.workflow import validation
+from clearwood.workflow import holdout as validation
 from clearwood.workflow.problem import ProblemOptions, make_problem
 from clearwood.workflow.recipes import choose_forest, choose_tree
 

@@ -12,7 +12,7 @@ import pytest
 
 import clearwood
 from clearwood.table import ColumnReading, read_file
-from clearwood.workflow.fit.table import fit_table
+from clearwood.workflow.fit.final_model import fit_table
 from clearwood.workflow.origin import COLUMN_FIELDS
 from clearwood.workflow.predict import file as predicting
 from clearwood.workflow.problem import ProblemOptions

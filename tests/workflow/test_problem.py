@@ -4,8 +4,8 @@ import pytest
 
 from clearwood.evaluation.intervals import wilson_interval
 from clearwood.evaluation.metrics import Predictions
+from clearwood.workflow.holdout import estimate_scores, held_out_folds, metrics_for
 from clearwood.workflow.problem import ProblemOptions, make_problem
-from clearwood.workflow.validation import estimate_scores, held_out_folds, metrics_for
 
 ROWS = np.arange(40)
 MANY = np.arange(2000)

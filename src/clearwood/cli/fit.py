@@ -16,7 +16,7 @@ from clearwood.runtime.files import checked_destination
 from clearwood.runtime.text import printable
 
 if TYPE_CHECKING:
-    from clearwood.workflow.fit.table import FitResult
+    from clearwood.workflow.fit.final_model import FitResult
 
 UNREADABLE = "too many labels for a tree that is meant to be read"
 
@@ -64,9 +64,9 @@ def fit(
         raise ValueError("--reasons says how many reasons --scores writes. Add --scores FILE.")
 
     from clearwood.table import read_file
-    from clearwood.workflow.fit.held_out import write_scores
+    from clearwood.workflow.fit.final_model import fit_folder, fit_table
+    from clearwood.workflow.fit.held_out import write_held_out_predictions
     from clearwood.workflow.fit.settings import parse_settings, threads_limited
-    from clearwood.workflow.fit.table import fit_folder, fit_table
 
     parameters, verbose = parse_settings(settings or ()), sys.stderr.isatty()
     reading = options.read_options(shared)
@@ -87,7 +87,9 @@ def fit(
         _save(fitted, output)
         if scores:
             count = options.USUAL_REASONS if reasons is None else reasons
-            show_remarks(write_scores(fitted, file, reading, len(table.frame), count, scores))
+            show_remarks(
+                write_held_out_predictions(fitted, file, reading, len(table.frame), count, scores)
+            )
 
 
 def _check_scores(scores: Path, file: Path, output: Path) -> None:

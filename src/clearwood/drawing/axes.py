@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.ticker import Formatter
 
 from clearwood.drawing.colours import GREY
-from clearwood.model.wording import PLAIN_RANGE
+from clearwood.model.conditions import PLAIN_RANGE
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.text import printable
 

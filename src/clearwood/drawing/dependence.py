@@ -23,7 +23,7 @@ from clearwood.drawing.colours import PALETTE, tinted
 from clearwood.drawing.fonts import with_fonts
 from clearwood.explain.arguments import checked_count
 from clearwood.explain.shap.reasons import class_position
-from clearwood.model.wording import number_text
+from clearwood.model.conditions import number_text
 from clearwood.runtime.arrays import Array
 
 MAX_LEVELS = 30

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clearwood.explain.arguments import check_limit, class_labels, class_text, feature_labels
+from clearwood.model.conditions import answers, condition_at, number_text
 from clearwood.model.model import Model
 from clearwood.model.nodes import is_leaf
 from clearwood.model.statistics import statistics_of, subtree_ends
-from clearwood.model.wording import answers, condition_at, number_text
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.text import printable
 

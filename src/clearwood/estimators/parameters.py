@@ -34,14 +34,14 @@ NUMBER_CRITERIA = {
 class CategoryPolicy(NamedTuple):
     """The fields of `SplitParams` for categorical features."""
 
-    most_subset_levels: int
+    max_exhaustive_levels: int
     level_penalty: float
 
 
 # The penalty was tuned on held-out scores. A forest's is double, because bootstrap counts double
 # the gain of a noise feature. Its many trees also need a smaller exhaustive subset search.
-TREE_POLICY = CategoryPolicy(most_subset_levels=12, level_penalty=1.5)
-FOREST_POLICY = CategoryPolicy(most_subset_levels=5, level_penalty=3.0)
+TREE_POLICY = CategoryPolicy(max_exhaustive_levels=12, level_penalty=1.5)
+FOREST_POLICY = CategoryPolicy(max_exhaustive_levels=5, level_penalty=3.0)
 
 
 class InvalidParameterError(ValueError, TypeError):
@@ -195,11 +195,11 @@ def check_lookahead(params: TreeParams, n_features: int) -> None:
             "lookahead=True needs max_depth, to know how far to look. Try max_depth=3."
         )
     in_use = {
-        'splitter="random"': params.random_cuts,
+        'splitter="random"': params.random_thresholds,
         'criterion="gain_ratio"': params.split_params.gain_ratio,
         "max_features": params.split_params.max_features < n_features,
         "max_leaf_nodes": params.max_leaves is not None,
-        "min_impurity_decrease": params.split_params.min_gain_per_weight > 0,
+        "min_impurity_decrease": params.split_params.min_impurity_decrease > 0,
         "monotonic_cst": params.split_params.directions.any(),
     }
     for name in (name for name, used in in_use.items() if used):
@@ -207,7 +207,11 @@ def check_lookahead(params: TreeParams, n_features: int) -> None:
 
 
 def tree_params_of(
-    estimator: Any, schema: Schema, targets: Targets, random_cuts: bool, policy: CategoryPolicy
+    estimator: Any,
+    schema: Schema,
+    targets: Targets,
+    random_thresholds: bool,
+    policy: CategoryPolicy,
 ) -> TreeParams:
     """Resolve the parameters that trees and forests share."""
     n_samples = len(targets.values)
@@ -215,19 +219,21 @@ def tree_params_of(
     max_features = min(resolve_max_features(estimator.max_features, schema.width), schema.width)
     split_params = SplitParams(
         max_depth=int(min(estimator.max_depth or UNLIMITED, UNLIMITED)),
-        min_rows_to_split=max(
+        min_samples_split=max(
             resolve_min_samples(estimator.min_samples_split, n_samples), 2 * min_samples_leaf
         ),
         min_rows=min_samples_leaf,
-        min_weight_share=float(estimator.min_weight_fraction_leaf),
-        min_gain_per_weight=float(estimator.min_impurity_decrease),
+        min_weight_fraction_leaf=float(estimator.min_weight_fraction_leaf),
+        min_impurity_decrease=float(estimator.min_impurity_decrease),
         max_features=max_features,
-        shuffles=policy is FOREST_POLICY or random_cuts or max_features < schema.width,
+        shuffles=policy is FOREST_POLICY or random_thresholds or max_features < schema.width,
         gain_ratio=estimator.criterion == "gain_ratio",
         directions=monotonic_directions(estimator.monotonic_cst, schema, targets.outputs),
-        least_impurity=0.0,
+        min_total_impurity=0.0,
         **policy._asdict(),
     )
     max_leaves = estimator.max_leaf_nodes and int(min(estimator.max_leaf_nodes, UNLIMITED))
     impurity = (CLASS_CRITERIA | NUMBER_CRITERIA)[estimator.criterion]
-    return TreeParams(impurity, split_params, random_cuts, max_leaves, float(estimator.ccp_alpha))
+    return TreeParams(
+        impurity, split_params, random_thresholds, max_leaves, float(estimator.ccp_alpha)
+    )

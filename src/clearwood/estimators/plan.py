@@ -73,7 +73,7 @@ class ForestPlan:
 
     def encode(self, features: Features, threads: int, to_send: bool = False) -> Encoded:
         """Rank-encode X. With `to_send`, the result holds no reference to `features`."""
-        keeps_values = to_send or self.params.random_cuts
+        keeps_values = to_send or self.params.random_thresholds
         return encode(features, self.schema, self.weights, self.max_bins, keeps_values, threads)
 
     @cached_property

@@ -11,13 +11,13 @@ from clearwood.data.duplicates import find_copies
 from clearwood.estimators.base import TrainingData
 from clearwood.estimators.docstrings import with_shared_docs
 from clearwood.estimators.ensemble import ForestRegressor
-from clearwood.model.intervals import (
+from clearwood.model.model import Model
+from clearwood.model.quantile_fitting import (
     Calibration,
     find_intervals,
     fit_leaf_distributions,
     validation_error,
 )
-from clearwood.model.model import Model
 from clearwood.model.quantiles import Distributions, find_quantiles
 from clearwood.model.trees import Trees
 from clearwood.runtime.arrays import Array

@@ -9,6 +9,7 @@ from scipy.sparse import csr_matrix
 
 from clearwood.data.containers import conform, open_table
 from clearwood.estimators.state import FORMAT, FORMAT_KEY, check_format, refusing_damage
+from clearwood.model.conditions import condition_at
 from clearwood.model.model import Model
 from clearwood.model.nodes import (
     BY_LIST,
@@ -22,7 +23,6 @@ from clearwood.model.nodes import (
 from clearwood.model.prediction.predict import find_leaves
 from clearwood.model.serialization.state import model_state, restored_model
 from clearwood.model.statistics import as_shares, feature_gains, parents_and_depths, statistics_of
-from clearwood.model.wording import condition_at
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry
 

@@ -97,7 +97,9 @@ class DecisionTree(TreeEstimator):
             check_lookahead(params, schema.width)
         seed = seed_of(self.random_state) if params.split_params.shuffles else 0
         threads = thread_count(self.n_jobs)
-        encoded = encode(features, schema, weights, self.max_bins, params.random_cuts, threads)
+        encoded = encode(
+            features, schema, weights, self.max_bins, params.random_thresholds, threads
+        )
         return FitContext(
             TreeBuilder(encoded, targets, params, threads, are_integer_counts(weights)),
             weights,

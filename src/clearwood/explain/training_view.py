@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from clearwood.estimators.base import TrainingData, model_of
+from clearwood.model.conditions import Condition, answers, condition_at
 from clearwood.model.model import Model
 from clearwood.model.nodes import is_internal
 from clearwood.model.prediction.predict import find_leaves
 from clearwood.model.statistics import subtree_ends
-from clearwood.model.wording import Condition, answers, condition_at
 from clearwood.runtime.arrays import Array
 
 # A split's text names at most this many categories.

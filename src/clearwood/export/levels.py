@@ -10,8 +10,8 @@ import numpy as np
 
 from clearwood.data.schema import Schema
 from clearwood.data.targets import Outputs
+from clearwood.model.conditions import Condition
 from clearwood.model.model import Model
-from clearwood.model.wording import Condition
 from clearwood.runtime.arrays import Array
 
 # A float64 tells whole numbers apart from their neighbours below this.

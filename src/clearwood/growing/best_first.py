@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from clearwood.growing.grower import AT_MIDDLE, Grower, split_node, start_task
-from clearwood.growing.tree_state import LEAF, NODE_RECORD, Node, TreeState, store, stored
+from clearwood.growing.tree_state import LEAF, NODE_RECORD, Node, TreeState, read_node, write_node
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.instructions import compile_small
@@ -58,21 +58,21 @@ def best_first(
     grower: Grower, tree_state: TreeState, root: Node, queue: Array, nodes: Array
 ) -> int:
     start_task(grower, tree_state, root)
-    store(nodes[0], root)
+    write_node(nodes[0], root)
     unsearched, end = 0, 1
     queued = found = made = 0
     while not tree_state.stop[0]:
         for place in range(unsearched, end):
             # Other nodes have rearranged the list of features since this one was made.
             nodes[place].constants = 0
-            node = stored(nodes[place])
+            node = read_node(nodes[place])
             outcome = split_node(grower, tree_state, node, AT_MIDDLE)
             if outcome.number != LEAF:
                 split = queue[queued]
                 split.gain, split.found = outcome.gain, found
                 split.link, split.number = node.link, outcome.number
-                store(nodes[2 * found + 1], outcome.left)
-                store(nodes[2 * found + 2], outcome.right)
+                write_node(nodes[2 * found + 1], outcome.left)
+                write_node(nodes[2 * found + 2], outcome.right)
                 enqueue(queue, queued)
                 queued, found = queued + 1, found + 1
         if not queued:

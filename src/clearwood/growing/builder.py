@@ -7,8 +7,8 @@ import numpy as np
 from clearwood.data.encoding.codes import DenseCodes, Encoded, SparseCodes
 from clearwood.data.targets import Targets
 from clearwood.growing.best_first import grow_best_first
+from clearwood.growing.finalize.category_sets import set_levels
 from clearwood.growing.finalize.leaves import with_leaves
-from clearwood.growing.finalize.level_sets import set_levels
 from clearwood.growing.finalize.monotonic import constrain
 from clearwood.growing.finalize.preorder import to_preorder
 from clearwood.growing.grower import STACK_HEIGHT, grow_depth_first
@@ -43,7 +43,7 @@ ROWS_PER_BATCH = 1 << 15
 # A single tree is divided into about this many subtrees, whatever the number of threads.
 SUBTREES = 48
 # A degenerate tree, which splits off a few samples per level, is not divided any deeper.
-MAX_SHARED_LEVELS = 16
+MAX_TOP_DEPTH = 16
 
 NO_LEVELS = np.empty(0, np.int32)
 
@@ -129,12 +129,12 @@ class TreeBuilder(GrowerFactory):
 
     def finish_all(self, batch: TreeBatch, n_splits: int, worker: int) -> Trees:
         """Convert split records to trees, then apply monotonic constraints and `ccp_alpha`."""
-        layout = to_preorder(batch, n_splits, self.encoded, self.params.random_cuts)
+        layout = to_preorder(batch, n_splits, self.encoded, self.params.random_thresholds)
         levels = NO_LEVELS
         if self.has_categories and isinstance(self.encoded.codes, DenseCodes):
             levels = set_levels(self.encoded.codes, batch, layout, self.grower(worker).work)
         trees = with_leaves(layout, levels, batch, self.targets, self.params.impurity)
-        if self.is_constrained or self.params.penalty:
+        if self.is_constrained or self.params.ccp_alpha:
             return Trees.of(*map(self.constrained_and_pruned, trees))
         return trees
 
@@ -146,8 +146,8 @@ class TreeBuilder(GrowerFactory):
         statistics = node_statistics(tree, params.impurity, outputs.value_width, outputs.count)
         if self.is_constrained:
             constrain(nodes, self.split_params.directions, statistics)
-        if params.penalty:
-            nodes, statistics = prune(nodes, statistics, params.penalty)
+        if params.ccp_alpha:
+            nodes, statistics = prune(nodes, statistics, params.ccp_alpha)
         summarised = self.is_constrained or len(tree.summaries) > 0
         return with_statistics(nodes, tree.levels, statistics, bool(outputs.classes), summarised)
 
@@ -186,7 +186,7 @@ class TreeBuilder(GrowerFactory):
         rows = tree_state.rows
         large = max(len(rows) // SUBTREES, QUICK_CELLS // self.split_params.max_features)
         level, subtrees, n_splits = [root_of(tree_state)], [], 0
-        for _ in range(MAX_SHARED_LEVELS if self.params.max_leaves is None else 0):
+        for _ in range(MAX_TOP_DEPTH if self.params.max_leaves is None else 0):
             subtrees += [node for node in level if node.end - node.start <= large]
             level = self.split_all(
                 tree_state, [node for node in level if node.end - node.start > large]

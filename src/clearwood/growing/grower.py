@@ -6,8 +6,13 @@ import numpy as np
 
 from clearwood.growing.criteria.protocol import Criterion
 from clearwood.growing.partition import apply_split
-from clearwood.growing.split.context import NO_SPLIT, TIE, Split, SplitParams, Workspace, search_of
-from clearwood.growing.split.presort import Presort
+from clearwood.growing.split.context import (
+    TIE,
+    NodeContext,
+    Split,
+    SplitParams,
+    Workspace,
+)
 from clearwood.growing.split.splitter import FeatureOrder, Splitter, find_split
 from clearwood.growing.tree_state import (
     LEAF,
@@ -15,11 +20,12 @@ from clearwood.growing.tree_state import (
     TreeBatch,
     TreeState,
     child_bounds,
-    store,
-    stored,
+    read_node,
+    samples_of,
     tree_in,
+    write_node,
 )
-from clearwood.runtime.arrays import Array, at
+from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import entry, kernel
 from clearwood.runtime.instructions import compile_small
 from clearwood.runtime.randomness import mix64
@@ -40,7 +46,6 @@ class Grower(NamedTuple):
     """Whether the values next to a threshold are recorded as row indices or as codes."""
     features: FeatureOrder
     work: Workspace
-    presorted: Presort
 
 
 class SplitResult(NamedTuple):
@@ -52,11 +57,16 @@ class SplitResult(NamedTuple):
 
 
 @kernel
+def context_of(grower: Grower, tree_state: TreeState, node: Node) -> NodeContext:
+    return NodeContext(node, tree_state, grower.criterion, grower.split_params, grower.work)
+
+
+@kernel
 def start_task(grower: Grower, tree_state: TreeState, root: Node) -> None:
     """Reset the thread's state, so that the result does not depend on which thread runs a task."""
     for feature in range(len(grower.features.order)):
         grower.features.order[feature] = feature
-    grower.presorted.reset()
+    grower.splitter.reset()
     place = np.uint64((root.start << 32) | root.depth)
     grower.work.random[0] = mix64(mix64(np.uint64(tree_state.seed)) ^ place)
 
@@ -66,15 +76,14 @@ def make_split(
     grower: Grower, tree_state: TreeState, node: Node, split: Split, constants: int, number: int
 ) -> SplitResult:
     """Partition the node's samples, and write the split record with that `number`."""
-    splitter, _, split_params, by_row, _, work, presorted = grower
-    rows = tree_state.rows[at(node.start) : at(node.end)]
+    splitter, _, split_params, by_row, _, work = grower
+    rows = tree_state.rows[samples_of(node)]
     lowest, _ = splitter.gather(split.feature, tree_state, node, work)
     feature = splitter.table.columns[split.feature]
     result = apply_split(split, feature, lowest, rows, by_row, work)
     if not 0 < result.left_rows < len(rows):
         raise RuntimeError("A split left one side empty.")
-    splitter.after_partition(tree_state, node, split.cut, work)
-    presorted.after_partition(node, result.left_rows, split.cut, work)
+    splitter.after_partition(context_of(grower, tree_state, node), result.left_rows, split.cut)
     middle = node.start + result.left_rows
     if number == AT_MIDDLE:
         number = middle - 1
@@ -97,36 +106,21 @@ def make_split(
 @kernel
 def split_node(grower: Grower, tree_state: TreeState, node: Node, number: int) -> SplitResult:
     """Find and apply the node's best split, unless a stopping rule makes it a leaf."""
-    splitter, criterion, split_params, _, features, work, presorted = grower
+    splitter, split_params = grower.splitter, grower.split_params
     leaf = SplitResult(LEAF, 0.0, node, node)
     if (
-        node.end - node.start < split_params.min_rows_to_split
+        node.end - node.start < split_params.min_samples_split
         or node.depth >= split_params.max_depth
     ):
         return leaf
-    node_stats = splitter.init_node(criterion, tree_state, node, work)
-    if node_stats.impurity <= split_params.least_impurity:
+    context = context_of(grower, tree_state, node)
+    node_stats = splitter.init_node(context)
+    if node_stats.impurity <= split_params.min_total_impurity:
         return leaf
-    split, constants = NO_SPLIT, node.constants
-    if presorted.covers(splitter.table, tree_state, node, split_params, work):
-        split = presorted.best_presorted_split(
-            node, search_of(0, node_stats, node, split_params, tree_state), work
-        )
-        features, constants = FeatureOrder(presorted.others, features.splits), 0
-    split, constants = find_split(
-        splitter,
-        criterion,
-        split_params,
-        tree_state,
-        node,
-        node_stats,
-        features,
-        work,
-        split,
-        constants,
-    )
-    least = split_params.min_gain_per_weight * tree_state.total_weight - TIE * node_stats.impurity
-    if split.feature < 0 or (split_params.min_gain_per_weight > 0 and split.gain < least):
+    split, features, constants = splitter.search_together(context, node_stats, grower.features)
+    split, constants = find_split(splitter, context, node_stats, features, split, constants)
+    least = split_params.min_impurity_decrease * tree_state.total_weight - TIE * node_stats.impurity
+    if split.feature < 0 or (split_params.min_impurity_decrease > 0 and split.gain < least):
         return leaf
     return make_split(grower, tree_state, node, split, constants, number)
 
@@ -137,11 +131,11 @@ def depth_first(
 ) -> int:
     tree_state = tree_in(batch, tree)
     start_task(grower, tree_state, root)
-    store(stack[0], root)
+    write_node(stack[0], root)
     height, made = 1, 0
     while height and not (one_step and made) and not tree_state.stop[0]:
         height -= 1
-        node = stored(stack[height])
+        node = read_node(stack[height])
         outcome = split_node(grower, tree_state, node, AT_MIDDLE if one_step else root.start + made)
         if outcome.number != LEAF:
             tree_state.links[node.link] = outcome.number
@@ -150,8 +144,8 @@ def depth_first(
             # repeated samples. But on a deep stack the smaller child goes first, which adds at most
             # log2(n).
             left_first = height < STACK_HEIGHT // 2 or 2 * outcome.left.end <= node.start + node.end
-            store(stack[height + left_first], outcome.left)
-            store(stack[height + 1 - left_first], outcome.right)
+            write_node(stack[height + left_first], outcome.left)
+            write_node(stack[height + 1 - left_first], outcome.right)
             height += 2
     return made
 
@@ -168,5 +162,5 @@ def grow_depth_first(
     compile_small()
     made = 0
     for tree in range(len(roots)):
-        made += depth_first(grower, batch, tree, stored(roots[tree]), one_step, stack)
+        made += depth_first(grower, batch, tree, read_node(roots[tree]), one_step, stack)
     return made

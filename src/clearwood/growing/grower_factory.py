@@ -15,7 +15,7 @@ from clearwood.growing.split.integer_gini.splitter import (
     IntegerGiniCategorySplitter,
     IntegerGiniSplitter,
 )
-from clearwood.growing.split.presort import UNSORTED, Presort, sorted_lists
+from clearwood.growing.split.presort import PresortNumericSplitter, PresortSplitter, sorted_lists
 from clearwood.growing.split.random_threshold import make_values
 from clearwood.growing.split.sparse import BestSparseSplitter, RandomSparseSplitter
 from clearwood.growing.split.splitter import Splitter, make_feature_order
@@ -44,39 +44,45 @@ class GrowerFactory:
         self.criteria = CriterionFactory(
             targets, params.impurity, self.features, self.uses_integer_gini
         )
-        least_gain = params.split_params.min_gain_per_weight / self.criteria.unit
-        self.split_params = params.split_params._replace(min_gain_per_weight=least_gain)
-        self.values = make_values(encoded.tops[: None if params.random_cuts else 0])
+        least_gain = params.split_params.min_impurity_decrease / self.criteria.unit
+        self.split_params = params.split_params._replace(min_impurity_decrease=least_gain)
+        self.values = make_values(encoded.tops[: None if params.random_thresholds else 0])
         self.growers: dict[int, Grower] = {}
 
     def stop_at_impurity(self, total: float) -> None:
         """Before growing: do not split nodes whose weight times impurity is at most this."""
-        self.split_params = self.split_params._replace(least_impurity=total / self.criteria.unit)
+        self.split_params = self.split_params._replace(
+            min_total_impurity=total / self.criteria.unit
+        )
 
     def splitter(self) -> Splitter:
-        codes = self.encoded.codes
-        if not self.uses_integer_gini or isinstance(codes, SparseCodes):
-            return self.general_splitter()
-        histogram = make_class_histogram(self.encoded.n_rows)
-        if self.params.random_cuts:
-            return RandomIntegerGiniSplitter(codes, histogram, self.values)
-        kind = IntegerGiniCategorySplitter if self.has_categories else IntegerGiniSplitter
-        return kind(codes, histogram, make_small_node_batch())
+        codes, params = self.encoded.codes, self.params
+        if isinstance(codes, DenseCodes) and self.uses_integer_gini:
+            histogram = make_class_histogram(self.encoded.n_rows)
+            if params.random_thresholds:
+                return RandomIntegerGiniSplitter(codes, histogram, self.values)
+            kind = IntegerGiniCategorySplitter if self.has_categories else IntegerGiniSplitter
+            return kind(codes, histogram, make_small_node_batch())
+        if (
+            isinstance(codes, DenseCodes)
+            and self.criteria.is_scalar
+            and not params.random_thresholds
+        ):
+            depth_first = params.max_leaves is None
+            lists = sorted_lists(self.features, self.split_params, self.encoded.n_rows, depth_first)
+            return (PresortSplitter if self.has_categories else PresortNumericSplitter)(
+                codes, lists
+            )
+        return self.general_splitter()
 
     def general_splitter(self) -> Splitter:
-        codes, values, random = self.encoded.codes, self.values, self.params.random_cuts
+        """Return a splitter that works with any criterion."""
+        codes, values, random = self.encoded.codes, self.values, self.params.random_thresholds
         if isinstance(codes, SparseCodes):
             return (RandomSparseSplitter if random else BestSparseSplitter)(codes, values)
         if random:
             return RandomSplitter(codes, values)
         return (BestSplitter if self.has_categories else BestNumericSplitter)(codes, values)
-
-    def presorted(self) -> Presort:
-        params, is_dense = self.params, isinstance(self.encoded.codes, DenseCodes)
-        if not self.criteria.is_scalar or not is_dense or params.random_cuts:
-            return UNSORTED
-        depth_first = params.max_leaves is None
-        return sorted_lists(self.features, self.split_params, self.encoded.n_rows, depth_first)
 
     def grower(self, worker: int) -> Grower:
         if worker not in self.growers:
@@ -88,6 +94,5 @@ class GrowerFactory:
                 self.encoded.matrix is not None,
                 make_feature_order(len(features), self.split_params.gain_ratio),
                 make_workspace(n_rows, features),
-                self.presorted(),
             )
         return self.growers[worker]

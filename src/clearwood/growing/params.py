@@ -10,8 +10,7 @@ from clearwood.model.model import Impurity
 class TreeParams:
     impurity: Impurity
     split_params: SplitParams
-    """With `min_gain_per_weight` in the units of the reported impurity."""
-    random_cuts: bool = False
+    """With `min_impurity_decrease` in the units of the reported impurity."""
+    random_thresholds: bool = False
     max_leaves: int | None = None
-    penalty: float = 0.0
-    """`ccp_alpha`."""
+    ccp_alpha: float = 0.0

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from clearwood.data.encoding.codes import MISSING
 from clearwood.growing.split.context import Split, Workspace
-from clearwood.growing.split.keys import LAST_KEY, keys_around, position_of, replace_key
-from clearwood.growing.tree_state import MISSING_UNMET, MISSING_WENT_LEFT, MISSING_WENT_RIGHT
+from clearwood.growing.split.node_codes import LAST_KEY, keys_around, position_of, replace_key
+from clearwood.growing.tree_state import MISSING_NOT_SEEN, MISSING_WENT_LEFT, MISSING_WENT_RIGHT
 from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import popcount
@@ -82,5 +82,5 @@ def apply_split(
         above = signed(rows[at(position_of(work.keys, above))])
     left = partition(rows, work.keys, split.cut, work.picked)
     return PartitionResult(
-        left, below, -1 if only_missing else above, missing if meets_missing else MISSING_UNMET
+        left, below, -1 if only_missing else above, missing if meets_missing else MISSING_NOT_SEEN
     )

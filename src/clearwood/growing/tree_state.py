@@ -18,7 +18,7 @@ SPLIT = np.dtype(
     ],
     align=True,
 )
-MISSING_UNMET, MISSING_WENT_LEFT, MISSING_WENT_RIGHT = 0, 1, 2
+MISSING_NOT_SEEN, MISSING_WENT_LEFT, MISSING_WENT_RIGHT = 0, 1, 2
 
 LEAF = -1
 """In `TreeState.links`: no split."""
@@ -166,13 +166,19 @@ def root_with(n_rows: int) -> Node:
 
 
 @kernel
-def store(record: Any, node: Node) -> None:
+def samples_of(node: Node) -> slice:
+    """Return the node's range in the tree's per-sample arrays."""
+    return slice(at(node.start), at(node.end))
+
+
+@kernel
+def write_node(record: Any, node: Node) -> None:
     record.start, record.end, record.depth, record.link, record.constants = node[:5]
     record.lower, record.upper = node.lower, node.upper
 
 
 @kernel
-def stored(record: Any) -> Node:
+def read_node(record: Any) -> Node:
     place = record.start, record.end, record.depth, record.link, record.constants
     return Node(*place, record.lower, record.upper)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from clearwood.data.features import Features
 from clearwood.model.model import Model
-from clearwood.model.prediction.blocks import NO_SKIPS, NO_SUMS, route_block
+from clearwood.model.prediction.batch_traversal import NO_SKIPS, NO_SUMS, route_block
 from clearwood.model.prediction.predict import for_each_block
 from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import entry, kernel

@@ -10,14 +10,14 @@ from clearwood.data.schema import Kind
 from clearwood.estimators.base import model_of
 from clearwood.explain.rules.constraints import Constraint, Grid, Path, extended, value_grid_of
 from clearwood.explain.rules.extraction import extract_rules
+from clearwood.model.conditions import Condition, condition_at
 from clearwood.model.nodes import is_internal, is_leaf, left_child, right_child
 from clearwood.model.statistics import statistics_of
-from clearwood.model.wording import Condition, condition_at
 from clearwood.runtime.arrays import Array
 from clearwood.workflow.experiment import Experiment
 from clearwood.workflow.findings import Data
 from clearwood.workflow.findings.privacy import nameable_labels
-from clearwood.workflow.validation import features_of
+from clearwood.workflow.holdout import features_of
 
 LONG_NUMBER = re.compile(r"(?<![\d.])\d{5,}")
 

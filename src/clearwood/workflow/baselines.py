@@ -16,9 +16,9 @@ from clearwood.data.containers import conform, describe, open_table
 from clearwood.evaluation.folds import Fold
 from clearwood.evaluation.metrics import Predictions
 from clearwood.runtime.arrays import Array
+from clearwood.workflow.holdout import QUARTERS, losses_of
 from clearwood.workflow.problem import Problem
 from clearwood.workflow.recipes import last_improving
-from clearwood.workflow.validation import QUARTERS, losses_of
 
 # The most samples on which the model is fitted, and on which its penalty is chosen.
 MAX_LINEAR_SAMPLES, MAX_PENALTY_SAMPLES = 50_000, 5000

@@ -9,9 +9,9 @@ import pandas as pd
 MAX_LABELS_OF_NAMES = 15
 NEARLY_UNIQUE = 0.9
 # On fewer rows, measurements too are often all different and close together.
-MIN_SERIAL_NUMBERS = 50
+MIN_DISTINCT_SERIALS = 50
 # In a column with no name, whole numbers as long as this that hardly repeat are serial numbers.
-MIN_SERIAL_NUMBER = 10_000
+MIN_SERIAL_VALUE = 10_000
 WORDS_OF_FREE_TEXT = 8
 
 # A split that lists more categories than this cannot be read.
@@ -79,10 +79,10 @@ def is_serial_number(column: pd.Series, distinct: int) -> bool:
         return False
     if INDEX_NAME.search(name_words(column)):
         return True
-    if distinct < MIN_SERIAL_NUMBERS:
+    if distinct < MIN_DISTINCT_SERIALS:
         return False
     lowest, highest = float(column.min()), float(column.max())
-    unnamed = DEFAULT_NAME.match(name_words(column)) and lowest >= MIN_SERIAL_NUMBER
+    unnamed = DEFAULT_NAME.match(name_words(column)) and lowest >= MIN_SERIAL_VALUE
     return bool(unnamed or distinct >= NEARLY_UNIQUE * (highest - lowest + 1))
 
 

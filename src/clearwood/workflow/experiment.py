@@ -11,15 +11,15 @@ from clearwood.evaluation.intervals import CONFIDENCE, BootstrapScores
 from clearwood.evaluation.metrics import LOSS
 from clearwood.workflow.baselines import choose_linear, constant_predictions
 from clearwood.workflow.findings import Data
-from clearwood.workflow.problem import Problem
-from clearwood.workflow.recipes import FOREST, TREE, choose_forest, choose_tree
-from clearwood.workflow.validation import (
+from clearwood.workflow.holdout import (
     bootstrap_scores,
     cross_predict,
     held_out_folds,
     metrics_for,
     tested_samples,
 )
+from clearwood.workflow.problem import Problem
+from clearwood.workflow.recipes import FOREST, TREE, choose_forest, choose_tree
 
 Announce = Callable[[str], None]
 

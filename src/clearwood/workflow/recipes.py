@@ -13,8 +13,8 @@ from clearwood.estimators.forests import RandomForestClassifier, RandomForestReg
 from clearwood.estimators.self_pruning import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from clearwood.estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from clearwood.evaluation.folds import Fold, subsample_indices
+from clearwood.workflow.holdout import IMBALANCED_FRACTION, QUARTERS, losses_of, predictions_of
 from clearwood.workflow.problem import Problem
-from clearwood.workflow.validation import IMBALANCED_FRACTION, QUARTERS, losses_of, predictions_of
 
 FOREST, TREE = "forest", "tree"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from clearwood.model.wording import number_text
+from clearwood.model.conditions import number_text
 from clearwood.runtime.arrays import Array
 from clearwood.table.labels import label_key
 from clearwood.table.remarks import quoted

@@ -15,12 +15,12 @@ from clearwood.explain.arguments import tree_model
 from clearwood.explain.feature_groups import position_of
 from clearwood.explain.training_view import TrainingView, checked_training_set, split_text
 from clearwood.growing.builder import TreeBuilder
-from clearwood.growing.lookahead.candidates import best_of_each_feature, make_candidate
+from clearwood.growing.lookahead.candidates import apply_candidate, best_of_each_feature
 from clearwood.growing.tree_state import root_of
+from clearwood.model.conditions import Condition, condition_at
 from clearwood.model.model import Impurity
 from clearwood.model.nodes import FLAG_BITS, MISSING_RIGHT, MISSING_SEEN, feature_of
 from clearwood.model.thresholds import is_in_range, printed, widened
-from clearwood.model.wording import Condition, condition_at
 from clearwood.runtime.arrays import Array
 
 COLUMNS = [
@@ -84,7 +84,7 @@ def best_conditions(
     sample = builder.sample(weights, rows)
     for candidate in best_of_each_feature(grower, sample, root_of(sample)):
         sample = builder.sample(weights, rows)
-        sample.links[0] = make_candidate(grower, sample, root_of(sample), candidate).number
+        sample.links[0] = apply_candidate(grower, sample, root_of(sample), candidate).number
         found[candidate.split.feature] = condition_at(builder.finish(sample, 1, 0), schema, 0)
     return found
 

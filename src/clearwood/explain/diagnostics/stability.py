@@ -11,9 +11,9 @@ from clearwood.data.targets import group_numbers
 from clearwood.estimators.base import TrainingData
 from clearwood.explain.arguments import checked_count, tree_model
 from clearwood.explain.training_view import TrainingView, checked_training_set, split_text
+from clearwood.model.conditions import Condition, condition_at
 from clearwood.model.nodes import is_internal
 from clearwood.model.statistics import parents_and_depths
-from clearwood.model.wording import Condition, condition_at
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import progress_bar
 

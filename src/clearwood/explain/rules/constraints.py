@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from clearwood.data.schema import UNSEEN, Kind
+from clearwood.model.conditions import Condition, other_levels, threshold_text, value_text
 from clearwood.model.model import Model
-from clearwood.model.wording import Condition, other_levels, threshold_text, value_text
 from clearwood.runtime.arrays import Array
 
 SECONDS_PER_DAY = 86_400

@@ -11,9 +11,9 @@ from clearwood.explain.arguments import (
     feature_labels,
     tree_model,
 )
+from clearwood.model.conditions import answers, condition_at
 from clearwood.model.nodes import is_leaf, left_child, right_child
 from clearwood.model.statistics import parents_and_depths, statistics_of
-from clearwood.model.wording import answers, condition_at
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.text import printable
 

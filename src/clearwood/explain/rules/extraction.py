@@ -10,10 +10,10 @@ from clearwood.data.features import Features
 from clearwood.explain.arguments import class_labels, class_text, feature_labels, tree_model
 from clearwood.explain.rules.constraints import Path, extended
 from clearwood.explain.shap.reasons import decimals_for
+from clearwood.model.conditions import condition_at
 from clearwood.model.model import Impurity, Model
 from clearwood.model.nodes import is_leaf, left_child, right_child
 from clearwood.model.statistics import statistics_of
-from clearwood.model.wording import condition_at
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.text import printable
 

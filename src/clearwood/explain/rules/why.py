@@ -19,10 +19,10 @@ from clearwood.explain.rules.extraction import RuleWriter, percent
 from clearwood.explain.shap.breakdown import Breakdown, breakdown_of
 from clearwood.explain.shap.reasons import as_written, cell_text, explained_indices
 from clearwood.explain.shap.values import contributions
+from clearwood.model.conditions import levels_text, value_text
 from clearwood.model.model import Model
 from clearwood.model.prediction.predict import find_leaves, predict_values
 from clearwood.model.thresholds import printed
-from clearwood.model.wording import levels_text, value_text
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.text import printable
 

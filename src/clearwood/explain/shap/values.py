@@ -13,7 +13,7 @@ from clearwood.explain.feature_groups import names_of
 from clearwood.explain.shap.kernel import ShapPath, explain_block, make_path, point_count
 from clearwood.explain.shap.node_covers import NodeCovers, covers_of
 from clearwood.model.model import Model
-from clearwood.model.prediction.blocks import NO_SKIPS
+from clearwood.model.prediction.batch_traversal import NO_SKIPS
 from clearwood.model.prediction.predict import batches_of_bags
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import Advance, progress_if_slow

@@ -9,8 +9,8 @@ import numpy as np
 from clearwood.data.encoding.ranks import rank
 from clearwood.data.targets import Targets
 from clearwood.growing.criteria.absolute_error import MARKER, RANKED, AbsoluteError
-from clearwood.growing.criteria.classes import PARTIAL_SUMS, Entropy, Gini, GiniOfOutputs
-from clearwood.growing.criteria.multi_output import Poisson, SquaredErrors
+from clearwood.growing.criteria.gini_entropy import PARTIAL_SUMS, Entropy, Gini, MultiOutputGini
+from clearwood.growing.criteria.multi_output import MultiOutputSquaredError, Poisson
 from clearwood.growing.criteria.protocol import Criterion
 from clearwood.growing.criteria.squared_error import SquaredError
 from clearwood.growing.split.context import MAX_CELLS, bin_count
@@ -74,9 +74,9 @@ class CriterionFactory:
                 bin_links=np.empty(capacity, np.int32),
             )
         family = {
-            Impurity.GINI: Gini if count == 1 else GiniOfOutputs,
+            Impurity.GINI: Gini if count == 1 else MultiOutputGini,
             Impurity.ENTROPY: Entropy,
-            Impurity.SQUARED_ERROR: SquaredErrors,
+            Impurity.SQUARED_ERROR: MultiOutputSquaredError,
             Impurity.POISSON: Poisson,
         }[self.impurity]
         return self.with_sums(family)

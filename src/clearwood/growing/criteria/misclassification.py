@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from clearwood.growing.criteria.classes import GiniScore
+from clearwood.growing.criteria.gini_entropy import GiniScore
 from clearwood.growing.criteria.protocol import LeftStats, NodeStats
-from clearwood.growing.criteria.sums import quadratic_gain
+from clearwood.growing.criteria.sum_based import quadratic_gain
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import kernel_methods
 from clearwood.runtime.instructions import larger
@@ -22,7 +22,7 @@ class Misclassification(GiniScore):
 
     def prepare(self, rows: Array, weights: Array, row_stats: Array) -> NodeStats:
         node = self.gini_stats(rows, weights)
-        self.set_rows_stats(len(rows), self.left_sums, row_stats)
+        self.fill_sample_stats(len(rows), self.left_sums, row_stats)
         majority = 0.0
         for k in range(node.cells):
             majority = larger(majority, self.node_sums[k])

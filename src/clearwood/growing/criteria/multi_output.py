@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from clearwood.growing.criteria.protocol import LeftStats, NodeStats, set_row_stats
-from clearwood.growing.criteria.sums import (
+from clearwood.growing.criteria.sum_based import (
     ROUNDING,
     LogarithmicScore,
     QuadraticScore,
@@ -44,7 +44,7 @@ class OutputSums(TargetSums):
 
 
 @kernel_methods
-class SquaredErrors(OutputSums, QuadraticScore):  # type: ignore[misc]
+class MultiOutputSquaredError(OutputSums, QuadraticScore):  # type: ignore[misc]
     def prepare(self, rows: Array, weights: Array, row_stats: Array) -> NodeStats:
         weight = self.sum_outputs(rows, weights, row_stats)
         for output in range(self.outputs()):

@@ -40,7 +40,7 @@ class NodeStats(NamedTuple):
     reach: float
     """The greatest distance of a sample from the mean."""
     cells: int
-    """The number of class or output sums in each histogram bin."""
+    """The number of class or output sums in each histogram bin; 0 where `is_scalar`."""
     score: float
     """The part of every gain that depends on the node alone."""
 

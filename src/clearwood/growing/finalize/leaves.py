@@ -38,7 +38,7 @@ PREFETCH_DISTANCE = 16
 def write_value(
     trees: Tree, index: int, n_terms: int, value_index: int, value: float, first: bool
 ) -> int:
-    """Append a non-zero value to the leaf being written. Return the number of overflow values."""
+    """Append a non-zero value to the leaf being written. Return the number of `terms` in use."""
     last = trees.nodes[at(index)]
     if not first:
         last = trees.terms[at(n_terms - 1)] if last.link != NO_TERM else last

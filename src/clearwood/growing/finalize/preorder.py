@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clearwood.data.encoding.codes import Encoded
-from clearwood.growing.tree_state import LEAF, MISSING_UNMET, MISSING_WENT_RIGHT, TreeBatch
+from clearwood.growing.tree_state import LEAF, MISSING_NOT_SEEN, MISSING_WENT_RIGHT, TreeBatch
 from clearwood.model.nodes import (
     FLAG_BITS,
     MISSING_RIGHT,
@@ -44,10 +44,13 @@ def span_of(layout: Layout, index: int) -> tuple[int, int]:
 
 @kernel
 def code_of(split: Any, start: int, end: int) -> int:
-    """Pack a split's feature and flags. Unseen levels and missing values go to the larger child."""
+    """Pack a split's feature and flags.
+
+    Unseen levels go to the child with more samples, as do missing values if none reached the node.
+    """
     right_is_larger = end - split.middle >= split.middle - start
     code = (split.feature << FLAG_BITS) | right_is_larger * UNSEEN_RIGHT
-    if split.missing == MISSING_UNMET:
+    if split.missing == MISSING_NOT_SEEN:
         return code | right_is_larger * MISSING_RIGHT
     return code | MISSING_SEEN | (split.missing == MISSING_WENT_RIGHT) * MISSING_RIGHT
 

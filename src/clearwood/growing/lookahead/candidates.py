@@ -4,7 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clearwood.growing.grower import AT_MIDDLE, Grower, SplitResult, make_split, start_task
+from clearwood.growing.grower import (
+    AT_MIDDLE,
+    Grower,
+    SplitResult,
+    context_of,
+    make_split,
+    start_task,
+)
 from clearwood.growing.split.context import NO_SPLIT, Split
 from clearwood.growing.split.splitter import find_split, kept_split
 from clearwood.growing.tree_state import Node, TreeState
@@ -21,23 +28,13 @@ class Candidate(NamedTuple):
 
 @kernel
 def search_node(grower: Grower, tree_state: TreeState, node: Node) -> tuple[float, Split]:
-    splitter, criterion, split_params, _, features, work, _ = grower
     start_task(grower, tree_state, node)
-    node_stats = splitter.init_node(criterion, tree_state, node, work)
-    if node_stats.impurity <= 0 or node_stats.rows < split_params.min_rows_to_split:
+    splitter, context = grower.splitter, context_of(grower, tree_state, node)
+    node_stats = splitter.init_node(context)
+    if node_stats.impurity <= 0 or node_stats.rows < grower.split_params.min_samples_split:
         return node_stats.impurity, NO_SPLIT
-    return node_stats.impurity, find_split(
-        splitter,
-        criterion,
-        split_params,
-        tree_state,
-        node,
-        node_stats,
-        features,
-        work,
-        NO_SPLIT,
-        node.constants,
-    )[0]
+    split, _ = find_split(splitter, context, node_stats, grower.features, NO_SPLIT, node.constants)
+    return node_stats.impurity, split
 
 
 @entry
@@ -59,7 +56,7 @@ def best_split_of(grower: Grower, tree_state: TreeState, node: Node) -> tuple[fl
 def apply_split_entry(
     grower: Grower, tree_state: TreeState, node: Node, split: Split
 ) -> tuple[Any, ...]:
-    grower.presorted.reset()
+    grower.splitter.reset()
     number, gain, left, right = make_split(grower, tree_state, node, split, 0, AT_MIDDLE)
     return number, gain, left[:], right[:]
 
@@ -102,7 +99,7 @@ def best_of_each_feature(grower: Grower, tree_state: TreeState, node: Node) -> l
     return [candidate_of(grower, split) for split in ranked]
 
 
-def make_candidate(
+def apply_candidate(
     grower: Grower, tree_state: TreeState, node: Node, candidate: Candidate
 ) -> SplitResult:
     """Partition the node's samples. The split is recorded, but not linked into the tree."""

@@ -16,14 +16,13 @@ from clearwood.growing.criteria.misclassification import GINI_SHARE, Misclassifi
 from clearwood.growing.grower import Grower
 from clearwood.growing.lookahead.candidates import (
     Candidate,
+    apply_candidate,
     best_of_each_feature,
     best_split_of,
     candidate_of,
-    make_candidate,
     quartile_cuts,
 )
 from clearwood.growing.split.context import TIE
-from clearwood.growing.split.presort import UNSORTED
 from clearwood.growing.tree_state import Node, TreeState, root_of
 from clearwood.model.model import Impurity
 from clearwood.model.nodes import is_leaf
@@ -37,8 +36,8 @@ N_CANDIDATE_FEATURES = 8
 
 # Each level searched in full multiplies the work by about 64. A deep tree has many such
 # subtrees, and gains less from each.
-FULL_LEVELS = 3
-FULL_LEVELS_IF_DEEP = 2
+EXHAUSTIVE_DEPTH = 3
+EXHAUSTIVE_DEPTH_IF_DEEP = 2
 DEEP = 5
 
 # Below this many samples times features, the work is mostly Python's and holds the GIL.
@@ -65,7 +64,7 @@ class Lookahead:
         outputs = builder.targets.outputs
         self.counts_errors = outputs.classes is not None and outputs.count == 1
         self.full_levels = (
-            FULL_LEVELS if self.split_params.max_depth < DEEP else FULL_LEVELS_IF_DEEP
+            EXHAUSTIVE_DEPTH if self.split_params.max_depth < DEEP else EXHAUSTIVE_DEPTH_IF_DEEP
         )
         self.cost_growers: dict[int, Grower] = {}
 
@@ -76,7 +75,7 @@ class Lookahead:
             if self.counts_errors:
                 errors = self.builder.criteria.with_sums(Misclassification)
                 cost_grower = cost_grower._replace(
-                    splitter=self.builder.general_splitter(), criterion=errors, presorted=UNSORTED
+                    splitter=self.builder.general_splitter(), criterion=errors
                 )
             self.cost_growers[worker] = cost_grower
         return self.cost_growers[worker]
@@ -99,7 +98,7 @@ class Lookahead:
     def allows(self, tree_state: TreeState, child: Node) -> bool:
         """A quartile, unlike a searched threshold, may break the limits on a child."""
         rows = tree_state.rows[child.start : child.end]
-        least = self.split_params.min_weight_share * tree_state.total_weight
+        least = self.split_params.min_weight_fraction_leaf * tree_state.total_weight
         if len(rows) < self.split_params.min_rows or (
             least and tree_state.weights[rows].sum() < least
         ):
@@ -111,7 +110,7 @@ class Lookahead:
         self, tree_state: TreeState, node: Node, candidate: Candidate, max_cost: float, worker: int
     ) -> Subtree:
         """Choose the subtree below one candidate, and stop once its cost must exceed `max_cost`."""
-        outcome = make_candidate(self.builder.grower(worker), tree_state, node, candidate)
+        outcome = apply_candidate(self.builder.grower(worker), tree_state, node, candidate)
         if not (self.allows(tree_state, outcome.left) and self.allows(tree_state, outcome.right)):
             return Subtree(np.inf)
         if self.split_params.max_depth - node.depth > self.full_levels:
@@ -193,7 +192,7 @@ class Lookahead:
             if subtree.candidate is None:
                 advance(node.end - node.start)
                 continue
-            outcome = make_candidate(self.builder.grower(0), tree_state, node, subtree.candidate)
+            outcome = apply_candidate(self.builder.grower(0), tree_state, node, subtree.candidate)
             tree_state.links[node.link] = outcome.number
             n_splits += 1
             pending += [(outcome.right, subtree.right), (outcome.left, subtree.left)]

@@ -46,7 +46,7 @@ def merge_heaps(groups: Array, first: int, second: int) -> int:
 
 
 @entry
-def collapse_penalties(nodes: Array, gains: Array, groups: Array, penalties: Array) -> None:
+def fill_effective_alphas(nodes: Array, gains: Array, groups: Array, penalties: Array) -> None:
     """Compute the alpha at which each internal node is pruned.
 
     Going up the tree, a split joins the groups of splits below it, strongest first, while that
@@ -78,7 +78,7 @@ def collapse_penalties(nodes: Array, gains: Array, groups: Array, penalties: Arr
 def weakest_links(nodes: Array, gains: Array) -> Array:
     """Return the least alpha that prunes each internal node. It never exceeds its parent's."""
     penalties = np.empty(len(nodes))
-    collapse_penalties(nodes, gains, np.empty(len(nodes), GROUP), penalties)
+    fill_effective_alphas(nodes, gains, np.empty(len(nodes), GROUP), penalties)
     return penalties
 
 

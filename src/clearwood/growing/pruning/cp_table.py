@@ -75,7 +75,7 @@ def add_class_losses(
 
 
 @entry
-def add_number_losses(
+def add_regression_losses(
     parents: Array,
     leaves: Array,
     weights: Array,
@@ -138,7 +138,7 @@ class Prunable:
         if self.table is None:
             impurity = self.model.impurity
             kind = impurity == Impurity.ABSOLUTE_ERROR, impurity == Impurity.POISSON
-            add_number_losses(*rows, self.statistics.values, kind, sums)
+            add_regression_losses(*rows, self.statistics.values, kind, sums)
         else:
             add_class_losses(*rows, self.table, sums)
         # From the first penalty that keeps a split, its children's losses replace its own.

@@ -9,15 +9,16 @@ import numpy as np
 
 from clearwood.growing.criteria.protocol import Criterion, LeftStats, NodeStats
 from clearwood.growing.split.context import (
+    NodeContext,
     Search,
     Split,
-    SplitParams,
     Workspace,
     better_of,
     min_gain_to_beat,
 )
 from clearwood.growing.split.histogram import clear_bins, list_occupied
-from clearwood.growing.split.sorting import WIDEST_COUNTED, argsort_keys, index_of, item_of
+from clearwood.growing.split.sorting import MAX_RANK_SORT_SPAN, argsort_keys, index_of, item_of
+from clearwood.growing.split.splitter import Span, Splitter
 from clearwood.growing.split.sweep import (
     add_stats,
     best_boundary,
@@ -59,11 +60,11 @@ def order_levels(
         work.boundaries[place].mid_value = mean
         least, most = smaller(least, mean), larger(most, mean)
     # Means this close are never on opposite sides of the best split.
-    scale = (WIDEST_COUNTED - 2) / (most - least)
+    scale = (MAX_RANK_SORT_SPAN - 2) / (most - least)
     for place in range(levels):
         scaled = larger(0.0, (work.boundaries[place].mid_value - least) * scale)
-        work.picked_keys[place] = int(smaller(scaled, WIDEST_COUNTED - 1) + 0.5)
-    argsort_keys(work.picked_keys, levels, 0, WIDEST_COUNTED - 1, work.sorter, work.items)
+        work.picked_keys[place] = int(smaller(scaled, MAX_RANK_SORT_SPAN - 1) + 0.5)
+    argsort_keys(work.picked_keys, levels, 0, MAX_RANK_SORT_SPAN - 1, work.sorter, work.items)
     for place in range(levels):
         work.items[place] = item_of(
             place, work.first_bin + work.occupied[index_of(work.items[place])]
@@ -99,28 +100,21 @@ def order_by_best_subset(
 
 
 @kernel
-def best_levels(
-    criterion: Criterion,
-    work: Workspace,
-    lowest: int,
-    highest: int,
-    n_levels: int,
-    split_params: SplitParams,
-    search: Search,
-    best: Split,
+def best_category_split(
+    splitter: Splitter, best: Split, context: NodeContext, search: Search, span: Span
 ) -> Split:
     """Return the better of `best` and the levels' best split, whose sides go to `work.sides`.
 
     Gains are biased towards features with many levels, so those are penalized per level when
     compared with other features.
     """
-    node = search.node
+    (_, _, criterion, split_params, work), node, (lowest, highest) = context, search.node, span
     levels = list_levels(work, node.rows, lowest, highest)
     penalty = 0.0
-    if n_levels > MAX_FREE_LEVELS:
+    if splitter.table.columns[at(search.feature)].codes - 1 > MAX_FREE_LEVELS:
         penalty = split_params.level_penalty * (levels - 2) * node.impurity / node.weight
     exact = criterion.ordering_is_exact(node) and not is_restricted(search)
-    by_subsets = not exact and levels <= split_params.most_subset_levels
+    by_subsets = not exact and levels <= split_params.max_exhaustive_levels
     for ordering in range(1 if by_subsets else criterion.orderings(node)):
         if by_subsets:
             order_by_best_subset(criterion, work, levels, search)

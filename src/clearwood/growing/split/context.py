@@ -1,6 +1,6 @@
 """The inputs, working arrays and result of a split search, and the rule that breaks ties."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,7 @@ from clearwood.runtime.compiling import kernel
 from clearwood.runtime.simd import BLOCK
 
 TIE = 1e-10
-"""Gains closer than this fraction of the node's impurity are tied: sums differ in their last bits.
-"""
+"""Gains closer than this fraction of the node's impurity tie: sums differ in their last bits."""
 
 # A histogram of this many bins fills the L1 cache.
 MAX_BINS = 1024
@@ -25,10 +24,7 @@ BOUNDARY = np.dtype(
         ("gain", np.float64),  # minus infinity where no split is allowed
         ("weight", np.float64),  # on the left
         ("displacement", np.float64),  # only between coarse bins
-        (
-            "mid_value",
-            np.float64,
-        ),  # between the children's values; only under a monotonic constraint
+        ("mid_value", np.float64),  # between the children's values, under a monotonic constraint
     ],
     align=True,
 )
@@ -38,19 +34,19 @@ class SplitParams(NamedTuple):
     """The parameters that split search reads, the same for every tree of a forest."""
 
     max_depth: int
-    min_rows_to_split: int
+    min_samples_split: int
     min_rows: int
-    min_weight_share: float
-    min_gain_per_weight: float
+    min_weight_fraction_leaf: float
+    min_impurity_decrease: float
     max_features: int
     shuffles: bool
     """Whether features are tried in random order, the first winning a tie."""
     gain_ratio: bool
-    most_subset_levels: int
+    max_exhaustive_levels: int
     """Up to this many levels, every subset is tried where no ordering is exact."""
     level_penalty: float
     """The penalty per level of a feature that has many, in units of the node's mean impurity."""
-    least_impurity: float
+    min_total_impurity: float
     """A node with no more total impurity than this is a leaf."""
     directions: Array
     """For each feature: 1 or -1 if predictions must rise or fall with it, else 0."""
@@ -87,7 +83,7 @@ def search_of(
         node.lower,
         node.upper,
         split_params.min_rows,
-        split_params.min_weight_share * tree_state.total_weight,
+        split_params.min_weight_fraction_leaf * tree_state.total_weight,
         TIE * node_stats.impurity,
         not split_params.shuffles,
     )
@@ -172,6 +168,16 @@ class Workspace(NamedTuple):
     side_starts: Array
     sorter: Sorter
     random: Array
+
+
+class NodeContext(NamedTuple):
+    """A node, with all that a splitter needs to search it."""
+
+    node: Node
+    tree_state: TreeState
+    criterion: Any
+    split_params: SplitParams
+    work: Workspace
 
 
 def bin_count(features: Array) -> int:

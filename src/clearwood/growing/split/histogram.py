@@ -66,7 +66,7 @@ def accumulate_classes(
 
 
 @kernel
-def fill_class_histogram(
+def fill_target_sums(
     criterion: Criterion, work: Workspace, node: NodeStats, lowest: int, shift: int
 ) -> None:
     if shift == REPLICATED:

@@ -7,29 +7,22 @@ from clearwood.growing.split.context import (
     Search,
     Split,
     Workspace,
-    better_of,
-    min_gain_to_beat,
 )
 from clearwood.growing.split.histogram import (
     REPLICATED,
     bins_spanned,
     clear_bins,
     fill_bin_stats,
-    fill_class_histogram,
+    fill_target_sums,
     list_occupied,
     refine_marked_bins,
     select_by_upper_bound,
     weigh_bins_by_class,
 )
-from clearwood.growing.split.keys import lowest_present, move_missing
-from clearwood.growing.split.pairwise import MAX_PAIRED_ROWS, best_by_pairs
-from clearwood.growing.split.sorting import argsort_keys, bit_length, key_of
+from clearwood.growing.split.sorting import argsort_keys, bit_length
 from clearwood.growing.split.sweep import (
-    Cut,
-    best_boundary,
+    best_swept_split,
     is_restricted,
-    split_at,
-    split_by_keys,
     sweep,
 )
 from clearwood.runtime.compiling import kernel
@@ -65,21 +58,16 @@ def plan_shift(criterion: Criterion, node: NodeStats, span: int) -> int:
 
 @kernel
 def search_keys(
-    criterion: Criterion,
-    work: Workspace,
-    lowest: int,
-    highest: int,
-    search: Search,
-    min_gain: float,
-) -> int:
-    """Sweep the node in the order of its keys. Return the index of the best boundary, or -1."""
-    node = search.node
+    criterion: Criterion, work: Workspace, span: tuple[int, int], search: Search, min_gain: float
+) -> Split:
+    """Sweep the node in the order of its keys, and return the best split if it beats `min_gain`."""
+    node, (lowest, highest) = search.node, span
     shift = plan_shift(criterion, node, highest - lowest)
     if shift == SORT:
         argsort_keys(work.keys, node.rows, lowest, highest, work.sorter, work.items)
         count, occupied = node.rows, 0
     else:
-        fill_class_histogram(criterion, work, node, lowest, shift)
+        fill_target_sums(criterion, work, node, lowest, shift)
         if shift <= 0 and not is_restricted(search) and criterion.sums_are_weights(node):
             weigh_bins_by_class(criterion, work, node, bins_spanned(lowest, highest, shift))
         else:
@@ -94,35 +82,4 @@ def search_keys(
         count = refine_marked_bins(work, bins, node.rows, lowest, shift) if bins else 0
         top = sweep(criterion, work, count, search, False)
     clear_bins(criterion, work, occupied, node)
-    return best_boundary(work, top, count, search, False) if top > min_gain else -1
-
-
-@kernel
-def best_threshold(
-    criterion: Criterion,
-    work: Workspace,
-    lowest: int,
-    highest: int,
-    has_missing: bool,
-    search: Search,
-    best: Split,
-) -> Split:
-    """Return the better of `best` and the best threshold, with missing values on either side."""
-    node = search.node
-    if not has_missing and not is_restricted(search):
-        if node.rows <= MAX_PAIRED_ROWS and criterion.is_scalar(node):
-            return best_by_pairs(work, highest, search, best)
-        if highest == lowest + 1:
-            candidate = split_by_keys(criterion, work, lowest, Cut(lowest, False), search)
-            return better_of(best, candidate, search)
-    if has_missing:
-        lowest = lowest_present(work.keys, search.node.rows, highest)
-    for attempt in range(1 + has_missing):
-        low, high = lowest, highest
-        if has_missing:
-            low, high = move_missing(work.keys, node.rows, lowest, highest, attempt)
-        place = search_keys(criterion, work, low, high, search, min_gain_to_beat(best, search))
-        if place >= 0 and key_of(work.items[place]) >= lowest:
-            candidate = split_at(work, place, key_of(work.items[place]), attempt > 0, search)
-            best = better_of(best, candidate, search)
-    return best
+    return best_swept_split(work, top, count, search, min_gain)

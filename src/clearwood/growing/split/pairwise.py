@@ -9,7 +9,7 @@ import numpy as np
 
 from clearwood.growing.criteria.protocol import MIN_SHARE
 from clearwood.growing.split.context import Search, Split, Workspace, better_of, min_gain_to_beat
-from clearwood.growing.split.keys import keys_around
+from clearwood.growing.split.node_codes import keys_around
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import select, smaller
 from clearwood.runtime.simd import (

@@ -5,23 +5,27 @@ without missing values. A split partitions each sorted list stably, so no node b
 Four features are swept at once, one per SIMD lane. The others are searched as usual.
 """
 
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from clearwood.data.encoding.codes import DenseCodes
-from clearwood.growing.criteria.protocol import MIN_SHARE
+from clearwood.growing.criteria.protocol import MIN_SHARE, NodeStats
 from clearwood.growing.split.context import (
     NO_SPLIT,
+    NodeContext,
     Search,
     Split,
     SplitParams,
     Workspace,
     better_of,
+    search_of,
 )
-from clearwood.growing.split.keys import gather_codes
+from clearwood.growing.split.dense import MixedSearch, NumericSearch
+from clearwood.growing.split.node_codes import gather_codes
 from clearwood.growing.split.sorting import argsort_keys, index_of, key_of
-from clearwood.growing.tree_state import Node, TreeState
+from clearwood.growing.split.splitter import FeatureOrder, Splitter
+from clearwood.growing.tree_state import Node, samples_of
 from clearwood.runtime.arrays import Array, aligned_zeros, at
 from clearwood.runtime.compiling import kernel, kernel_methods, long_loop
 from clearwood.runtime.instructions import larger, select
@@ -31,66 +35,11 @@ from clearwood.runtime.simd import WIDTH, Vector, load, spread, store, upper, ve
 # The lists of a node with this many samples, and samples times features, fit the L2 cache.
 MAX_ROWS, MAX_CELLS = 1024, 1 << 14
 # Sorting costs as much as a few levels of searching, so a shallower subtree does without.
-MIN_LEVELS = 5
+MIN_PRESORT_DEPTH = 5
 # With fewer plain features, too many lanes would be idle.
 MIN_FEATURES = 3
 
 
-class Presort(Protocol):
-    """What the grower asks of sorted lists. `Unsorted` stands in where there can be none."""
-
-    @property
-    def others(self) -> Array:
-        """The features that are not plain."""
-
-    def reset(self) -> None:
-        """Start on another task."""
-
-    def covers(
-        self,
-        table: DenseCodes,
-        tree_state: TreeState,
-        node: Node,
-        split_params: SplitParams,
-        work: Workspace,
-    ) -> bool:
-        """Tell whether the node's lists are sorted, sorting them now if that pays."""
-
-    def best_presorted_split(self, node: Node, search: Search, work: Workspace) -> Split:
-        """Find the best split in any plain feature."""
-
-    def after_partition(self, node: Node, left_rows: int, cut: int, work: Workspace) -> None:
-        """Partition a node's lists, as its samples were by ``work.keys``."""
-
-
-@kernel_methods
-class Unsorted(NamedTuple):
-    others: Array
-
-    def reset(self) -> None:
-        return
-
-    def covers(
-        self,
-        table: DenseCodes,
-        tree_state: TreeState,
-        node: Node,
-        split_params: SplitParams,
-        work: Workspace,
-    ) -> bool:
-        return False
-
-    def best_presorted_split(self, node: Node, search: Search, work: Workspace) -> Split:
-        return NO_SPLIT
-
-    def after_partition(self, node: Node, left_rows: int, cut: int, work: Workspace) -> None:
-        return
-
-
-UNSORTED = Unsorted(np.empty(0, np.uint32))
-
-
-@kernel_methods
 class SortedLists(NamedTuple):
     plain: Array
     others: Array
@@ -114,63 +63,89 @@ class SortedLists(NamedTuple):
     """By lane: the greatest gain."""
     tied: Array
 
+
+class PresortArrays(NamedTuple):
+    table: DenseCodes
+    presorted: SortedLists
+
+
+class Presorting(Splitter):
+    """Searches the plain features of a small enough subtree in sorted lists."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def presorted(self) -> SortedLists: ...
+
     def reset(self) -> None:
-        self.span[0] = self.span[1] = 0
-        for place in range(len(self.others)):
-            self.others[place] = self.others_in_order[place]
+        presorted = self.presorted
+        presorted.span[0] = presorted.span[1] = 0
+        for place in range(len(presorted.others)):
+            presorted.others[place] = presorted.others_in_order[place]
 
-    def covers(
-        self,
-        table: DenseCodes,
-        tree_state: TreeState,
-        node: Node,
-        split_params: SplitParams,
-        work: Workspace,
-    ) -> bool:
-        if self.span[0] <= node.start < self.span[1]:
-            return True
-        if node.end - node.start > len(self.weights):
-            return False
-        if split_params.max_depth - node.depth < MIN_LEVELS:
-            return False
-        sort_lists(self, table, tree_state.rows[node.start : node.end], node.depth & 1, work)
-        self.span[0], self.span[1] = node.start, node.end
-        return True
+    def search_together(
+        self, context: NodeContext, node_stats: NodeStats, features: FeatureOrder
+    ) -> tuple[Split, FeatureOrder, int]:
+        (node, tree_state, _, split_params, work), presorted = context, self.presorted
+        if not presorted.span[0] <= node.start < presorted.span[1]:
+            is_shallow = split_params.max_depth - node.depth < MIN_PRESORT_DEPTH
+            if is_shallow or node.end - node.start > len(presorted.weights):
+                return NO_SPLIT, features, node.constants
+            rows = tree_state.rows[samples_of(node)]
+            sort_lists(presorted, self.table, rows, node.depth & 1, work)
+            presorted.span[0], presorted.span[1] = node.start, node.end
+        search = search_of(0, node_stats, node, split_params, tree_state)
+        best = best_in_lists(presorted, node, search, work)
+        return best, FeatureOrder(presorted.others, features.splits), 0
 
-    def best_presorted_split(self, node: Node, search: Search, work: Workspace) -> Split:
-        first, rows, parity = node.start - self.span[0], node.end - node.start, node.depth & 1
-        for position in range(rows):
-            number, stats = self.numbers[parity, at(first + position)], work.row_stats[position]
-            self.weights[number], self.deviations[number] = stats.weight, stats.deviation
-        sweep_lists(self, parity, first, rows, search.min_rows, search.node.weight)
-        top, count = -np.inf, 0
-        for place in range(len(self.plain)):
-            top = larger(top, self.tops[place])
-        if top == -np.inf:
-            return NO_SPLIT
-        for place in range(len(self.plain)):
-            self.tied[at(count)] = place
-            count += self.tops[place] >= top - search.tie
-        # Where features are tried in random order, any of those that tie may come first.
-        start = 0 if search.widest_gap else random_below(work.random, count)
-        best = NO_SPLIT
-        for place in range(start, count if search.widest_gap else start + 1):
-            candidate = best_in_list(self, parity, first, rows, self.tied[at(place)], search)
-            best = better_of(best, candidate, search)
-        return best
-
-    def after_partition(self, node: Node, left_rows: int, cut: int, work: Workspace) -> None:
-        first, rows, parity = node.start - self.span[0], node.end - node.start, node.depth & 1
-        if not self.span[0] <= node.start < self.span[1] or rows <= 2:
+    def after_partition(self, context: NodeContext, left_rows: int, cut: int) -> None:
+        node, keys, presorted = context.node, context.work.keys, self.presorted
+        first, rows, parity = node.start - presorted.span[0], node.end - node.start, node.depth & 1
+        if not presorted.span[0] <= node.start < presorted.span[1] or rows <= 2:
             return
         left = 0
         for position in range(rows):
-            number, is_left = self.numbers[parity, at(first + position)], work.keys[position] <= cut
-            self.goes_left[number] = WIDTH * is_left
+            number, is_left = presorted.numbers[parity, at(first + position)], keys[position] <= cut
+            presorted.goes_left[number] = WIDTH * is_left
             place = select(is_left, left, left_rows + position - left)
-            self.numbers[1 - parity, at(first + place)] = number
+            presorted.numbers[1 - parity, at(first + place)] = number
             left += is_left
-        partition_lists(self, parity, first, rows, left_rows)
+        partition_lists(presorted, parity, first, rows, left_rows)
+
+
+@kernel_methods
+class PresortNumericSplitter(PresortArrays, Presorting, NumericSearch):
+    pass
+
+
+@kernel_methods
+class PresortSplitter(PresortArrays, Presorting, MixedSearch):
+    pass
+
+
+@kernel
+def best_in_lists(presorted: SortedLists, node: Node, search: Search, work: Workspace) -> Split:
+    """Find the best split in any plain feature."""
+    first, rows, parity = node.start - presorted.span[0], node.end - node.start, node.depth & 1
+    for position in range(rows):
+        number, stats = presorted.numbers[parity, at(first + position)], work.row_stats[position]
+        presorted.weights[number], presorted.deviations[number] = stats.weight, stats.deviation
+    sweep_lists(presorted, parity, first, rows, search.min_rows, search.node.weight)
+    top, count = -np.inf, 0
+    for place in range(len(presorted.plain)):
+        top = larger(top, presorted.tops[place])
+    if top == -np.inf:
+        return NO_SPLIT
+    for place in range(len(presorted.plain)):
+        presorted.tied[at(count)] = place
+        count += presorted.tops[place] >= top - search.tie
+    # Where features are tried in random order, any of those that tie may come first.
+    start = 0 if search.widest_gap else random_below(work.random, count)
+    best = NO_SPLIT
+    for place in range(start, count if search.widest_gap else start + 1):
+        candidate = best_in_list(presorted, parity, first, rows, presorted.tied[at(place)], search)
+        best = better_of(best, candidate, search)
+    return best
 
 
 @kernel
@@ -290,7 +265,9 @@ def sorted_lists(
     is_plain = ~features["has_missing"] & ~features["is_category"]
     plain, others = np.flatnonzero(is_plain), np.flatnonzero(~is_plain).astype(np.uint32)
     is_free = not (
-        split_params.gain_ratio or split_params.min_weight_share or split_params.directions.any()
+        split_params.gain_ratio
+        or split_params.min_weight_fraction_leaf
+        or split_params.directions.any()
     )
     serves = depth_first and is_free and split_params.max_features == len(features)
     lanes = WIDTH * -(-len(plain) // WIDTH)

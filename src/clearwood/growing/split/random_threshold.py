@@ -6,7 +6,7 @@ import numpy as np
 
 from clearwood.data.encoding.codes import MISSING
 from clearwood.growing.split.context import Search, Workspace
-from clearwood.growing.split.keys import keys_around, lowest_present
+from clearwood.growing.split.node_codes import keys_around, lowest_present
 from clearwood.growing.split.sweep import Cut
 from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import kernel
@@ -91,7 +91,7 @@ def assign_random_sides(work: Workspace, search: Search) -> None:
 
 
 @kernel
-def random_side(
+def draw_random_split(
     values: CodeValues, feature: Any, work: Workspace, lowest: int, highest: int, search: Search
 ) -> tuple[int, Cut]:
     """Draw the range of keys that goes left: its first key, and the cut.

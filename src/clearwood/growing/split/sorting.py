@@ -13,9 +13,9 @@ from clearwood.runtime.instructions import leading_zeros, smaller
 from clearwood.runtime.simd import BLOCK, broadcast_four_blocks, load_four_blocks, store, where
 
 # Rank sort is quadratic but branch-free. Up to this size it beats a radix sort.
-COUNTED_BITS = 7
-MAX_COUNTED = 1 << COUNTED_BITS
-WIDEST_COUNTED = 1 << (31 - COUNTED_BITS)
+RANK_SORT_BITS = 7
+MAX_RANK_SORT_SIZE = 1 << RANK_SORT_BITS
+MAX_RANK_SORT_SPAN = 1 << (31 - RANK_SORT_BITS)
 """A key and its index must share one int32."""
 
 # One digit's counts and the ends of its runs fit the L1 cache.
@@ -33,8 +33,8 @@ class Sorter(NamedTuple):
 
 def make_sorter(capacity: int) -> Sorter:
     return Sorter(
-        np.zeros(MAX_COUNTED, np.int32),
-        np.zeros(MAX_COUNTED, np.uint32),
+        np.zeros(MAX_RANK_SORT_SIZE, np.int32),
+        np.zeros(MAX_RANK_SORT_SIZE, np.uint32),
         np.zeros(1 << WIDEST_DIGIT, np.uint32),
         np.empty(capacity, np.int64),
     )
@@ -61,10 +61,10 @@ def bit_length(number: int) -> int:
 
 
 @kernel
-def sort_by_counting(keys: Array, count: int, lowest: int, sorter: Sorter, items: Array) -> None:
+def rank_sort(keys: Array, count: int, lowest: int, sorter: Sorter, items: Array) -> None:
     """Rank sort: a key's place is the number of smaller keys, made unique by its index."""
     for index in range(count):
-        sorter.packed[index] = ((keys[index] - lowest) << COUNTED_BITS) | index
+        sorter.packed[index] = ((keys[index] - lowest) << RANK_SORT_BITS) | index
     for start in range(0, count, 4 * BLOCK):
         own, ranks = load_four_blocks(sorter.packed, start), broadcast_four_blocks(0)
         for index in range(count):
@@ -114,7 +114,7 @@ def argsort_keys(
     keys: Array, count: int, lowest: int, highest: int, sorter: Sorter, items: Array
 ) -> None:
     """List the first `count` keys in ascending order as items, each with its index."""
-    if count <= MAX_COUNTED and highest - lowest < WIDEST_COUNTED:
-        sort_by_counting(keys, count, lowest, sorter, items)
+    if count <= MAX_RANK_SORT_SIZE and highest - lowest < MAX_RANK_SORT_SPAN:
+        rank_sort(keys, count, lowest, sorter, items)
     else:
         sort_by_radix(keys, count, lowest, highest, sorter, items)

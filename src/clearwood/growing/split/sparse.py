@@ -7,11 +7,11 @@ since a gain does not depend on which child is called the left.
 from typing import NamedTuple
 
 from clearwood.data.encoding.codes import SparseCodes
-from clearwood.growing.criteria.protocol import Criterion, LeftStats
+from clearwood.growing.criteria.protocol import LeftStats
 from clearwood.growing.split.context import (
+    NodeContext,
     Search,
     Split,
-    SplitParams,
     Workspace,
     better_of,
     min_gain_to_beat,
@@ -121,13 +121,7 @@ class SparseSplitter(SparseArrays, Splitter):
         return stored.lowest, stored.highest
 
     def prefetch_features(
-        self,
-        coming: Array,
-        wanted: int,
-        criterion: Criterion,
-        tree_state: TreeState,
-        node: Node,
-        search: Search,
+        self, coming: Array, wanted: int, context: NodeContext, search: Search
     ) -> None:
         """Prefetch the next features: in a wide matrix each is a cache miss."""
         following = signed(coming[at(smaller(1, len(coming) - 1))])
@@ -143,7 +137,8 @@ class SparseSplitter(SparseArrays, Splitter):
                 self.table.columns[following].first_value + line * VALUES_PER_LINE,
             )
 
-    def after_partition(self, tree_state: TreeState, node: Node, cut: int, work: Workspace) -> None:
+    def after_partition(self, context: NodeContext, left_rows: int, cut: int) -> None:
+        node, tree_state = context.node, context.tree_state
         for place in range(node.start, node.end):
             tree_state.places[tree_state.rows[at(place)]] = place
 
@@ -171,15 +166,9 @@ def list_towards_pivot(work: Workspace, stored: StoredCells, downwards: bool) ->
 @kernel_methods
 class BestSparseSplitter(SparseSplitter):
     def find_best_split(
-        self,
-        best: Split,
-        criterion: Criterion,
-        tree_state: TreeState,
-        node: Node,
-        split_params: SplitParams,
-        search: Search,
-        work: Workspace,
+        self, best: Split, context: NodeContext, search: Search
     ) -> tuple[Split, bool]:
+        node, tree_state, criterion, _, work = context
         stored = self.pick_stored(search.feature, tree_state, node, work)
         for side in range(stored.lowest == stored.pivot, 1 + (stored.pivot < stored.highest)):
             downwards = side == 1
@@ -198,15 +187,9 @@ class BestSparseSplitter(SparseSplitter):
 @kernel_methods
 class RandomSparseSplitter(SparseSplitter):
     def find_best_split(
-        self,
-        best: Split,
-        criterion: Criterion,
-        tree_state: TreeState,
-        node: Node,
-        split_params: SplitParams,
-        search: Search,
-        work: Workspace,
+        self, best: Split, context: NodeContext, search: Search
     ) -> tuple[Split, bool]:
+        node, tree_state, criterion, _, work = context
         stored = self.pick_stored(search.feature, tree_state, node, work)
         if stored.lowest == stored.highest:
             return best, False

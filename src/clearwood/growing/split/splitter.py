@@ -5,19 +5,23 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from clearwood.growing.criteria.protocol import Criterion, NodeStats
+from clearwood.data.encoding.codes import MISSING
+from clearwood.growing.criteria.protocol import NodeStats
 from clearwood.growing.split.context import (
     NO_SPLIT,
     TIE,
+    NodeContext,
     Search,
     Split,
-    SplitParams,
     Workspace,
+    better_of,
+    min_gain_to_beat,
     search_of,
+    with_missing,
 )
-from clearwood.growing.split.keys import gather_codes
+from clearwood.growing.split.node_codes import gather_codes, lowest_present, move_missing
 from clearwood.growing.split.sorting import index_of
-from clearwood.growing.tree_state import Node, TreeState
+from clearwood.growing.tree_state import Node, TreeState, samples_of
 from clearwood.runtime.arrays import Array, at
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import larger, select, smaller
@@ -31,60 +35,8 @@ MAX_FREE_DRAWS = 128
 # Features are drawn ahead, so that a splitter can fetch them early or search several at once.
 DRAWN_AT_ONCE, MIN_AHEAD = 8, 3
 
-
-class Splitter:
-    """Encoded X, with a way to find a split in one of its features.
-
-    Each subclass is also a named tuple, of the codes and of its working arrays. The defaults serve
-    dense X.
-    """
-
-    if TYPE_CHECKING:
-
-        @property
-        def table(self) -> Any: ...
-
-    def init_node(
-        self, criterion: Any, tree_state: TreeState, node: Node, work: Workspace
-    ) -> NodeStats:
-        """Prepare to search a node, and return its statistics."""
-        rows = tree_state.rows[node.start : node.end]
-        node_stats: NodeStats = criterion.prepare(rows, tree_state.weights, work.row_stats)
-        return node_stats
-
-    def prefetch_features(
-        self,
-        coming: Array,
-        wanted: int,
-        criterion: Any,
-        tree_state: TreeState,
-        node: Node,
-        search: Search,
-    ) -> None:
-        """Receive the upcoming features, of which `wanted` that vary will be searched."""
-
-    def gather(
-        self, feature: int, tree_state: TreeState, node: Node, work: Workspace
-    ) -> tuple[int, int]:
-        """Put the node's codes in ``work.keys``, and return the lowest and highest."""
-        rows = tree_state.rows[at(node.start) : at(node.end)]
-        return gather_codes(self.table, self.table.columns[at(feature)], rows, work.keys)
-
-    def find_best_split(
-        self,
-        best: Split,
-        criterion: Any,
-        tree_state: TreeState,
-        node: Node,
-        split_params: SplitParams,
-        search: Search,
-        work: Workspace,
-    ) -> tuple[Split, bool]:
-        """Return the better of `best` and the feature's best split, and whether it varies."""
-        raise NotImplementedError
-
-    def after_partition(self, tree_state: TreeState, node: Node, cut: int, work: Workspace) -> None:
-        """Update any per-sample arrays after a node was partitioned by ``work.keys``."""
+Span = tuple[int, int]
+"""The lowest and the highest of a node's keys."""
 
 
 class FeatureOrder(NamedTuple):
@@ -99,6 +51,100 @@ class FeatureOrder(NamedTuple):
 def make_feature_order(width: int, gain_ratio: bool) -> FeatureOrder:
     splits = np.empty((width if gain_ratio else 0, len(Split._fields)))
     return FeatureOrder(np.empty(width, np.uint32), splits)
+
+
+class Splitter:
+    """Encoded X, with a way to find a split in one of its features.
+
+    Each subclass is also a named tuple, of the codes and of its working arrays. The defaults serve
+    dense X, for which a subclass need only have `best_split_of_keys`.
+    """
+
+    if TYPE_CHECKING:
+
+        @property
+        def table(self) -> Any: ...
+
+    def reset(self) -> None:
+        """Forget any state, before another subtree is grown."""
+
+    def init_node(self, context: NodeContext) -> NodeStats:
+        """Prepare to search a node, and return its statistics."""
+        node, tree_state, criterion, _, work = context
+        rows = tree_state.rows[samples_of(node)]
+        node_stats: NodeStats = criterion.prepare(rows, tree_state.weights, work.row_stats)
+        return node_stats
+
+    def search_together(
+        self, context: NodeContext, node_stats: NodeStats, features: FeatureOrder
+    ) -> tuple[Split, FeatureOrder, int]:
+        """Search any features that are best searched in one pass.
+
+        Return their best split, the other features, and how many of those are known constants.
+        """
+        return NO_SPLIT, features, context.node.constants
+
+    def prefetch_features(
+        self, coming: Array, wanted: int, context: NodeContext, search: Search
+    ) -> None:
+        """Receive the upcoming features, of which `wanted` that vary will be searched."""
+
+    def gather(self, feature: int, tree_state: TreeState, node: Node, work: Workspace) -> Span:
+        """Put the node's codes in ``work.keys``, and return the lowest and highest."""
+        rows = tree_state.rows[samples_of(node)]
+        return gather_codes(self.table, self.table.columns[at(feature)], rows, work.keys)
+
+    def find_best_split(
+        self, best: Split, context: NodeContext, search: Search
+    ) -> tuple[Split, bool]:
+        """Return the better of `best` and the feature's best split, and whether it varies."""
+        return gather_and_search(self, best, context, search)
+
+    def best_split_of_keys(
+        self, best: Split, context: NodeContext, search: Search, span: Span
+    ) -> Split:
+        """Return the better of `best` and the best split of the gathered keys, which vary."""
+        raise NotImplementedError
+
+    def best_cut(self, context: NodeContext, search: Search, span: Span, min_gain: float) -> Split:
+        """For `best_threshold`: find the best cut of the keys' order, if it beats `min_gain`."""
+        raise NotImplementedError
+
+    def after_partition(self, context: NodeContext, left_rows: int, cut: int) -> None:
+        """Update any per-sample arrays after a node was partitioned by ``work.keys``."""
+
+
+@kernel
+def gather_and_search(
+    splitter: Splitter, best: Split, context: NodeContext, search: Search
+) -> tuple[Split, bool]:
+    span = splitter.gather(search.feature, context.tree_state, context.node, context.work)
+    if span[0] == span[1]:
+        return best, False
+    return splitter.best_split_of_keys(best, context, search, span), True
+
+
+@kernel
+def has_missing(splitter: Splitter, search: Search, span: Span) -> bool:
+    return splitter.table.columns[at(search.feature)].has_missing and span[0] == MISSING
+
+
+@kernel
+def best_threshold(
+    splitter: Splitter, best: Split, context: NodeContext, search: Search, span: Span
+) -> Split:
+    """Search a numeric feature, with missing values as the highest key and then as the lowest."""
+    keys, n_rows, (lowest, highest) = context.work.keys, search.node.rows, span
+    missing = has_missing(splitter, search, span)
+    if missing:
+        lowest = lowest_present(keys, n_rows, highest)
+    for attempt in range(1 + missing):
+        if missing:
+            span = move_missing(keys, n_rows, lowest, highest, attempt)
+        candidate = splitter.best_cut(context, search, span, min_gain_to_beat(best, search))
+        if candidate.cut >= lowest:
+            best = better_of(best, with_missing(candidate, attempt > 0), search)
+    return best
 
 
 @kernel
@@ -148,13 +194,9 @@ def best_gain_ratio(splits: Array, count: int, node: NodeStats) -> Split:
 @kernel
 def find_split(
     splitter: Splitter,
-    criterion: Criterion,
-    split_params: SplitParams,
-    tree_state: TreeState,
-    node: Node,
+    context: NodeContext,
     node_stats: NodeStats,
     features: FeatureOrder,
-    work: Workspace,
     best: Split,
     known: int,
 ) -> tuple[Split, int]:
@@ -163,6 +205,7 @@ def find_split(
     The first `known` features are constant. Return the best split, which may still be `best`, and
     how many features are now known to be constant.
     """
+    node, tree_state, _, split_params, work = context
     tie = TIE * node_stats.impurity
     order, constants = features.order, known
     most_draws = larger(split_params.max_features, MAX_FREE_DRAWS)
@@ -173,12 +216,8 @@ def find_split(
             shuffled = draw_features(order, shuffled, work.random)
         search = search_of(index_of(order[at(drawn)]), node_stats, node, split_params, tree_state)
         wanted = split_params.max_features - (drawn - constants)
-        splitter.prefetch_features(
-            order[at(drawn) : at(shuffled)], wanted, criterion, tree_state, node, search
-        )
-        best, varies = splitter.find_best_split(
-            best, criterion, tree_state, node, split_params, search, work
-        )
+        splitter.prefetch_features(order[at(drawn) : at(shuffled)], wanted, context, search)
+        best, varies = splitter.find_best_split(best, context, search)
         swap(order, drawn, select(varies, drawn, constants))
         constants += not varies
         if split_params.gain_ratio and best.feature >= 0:

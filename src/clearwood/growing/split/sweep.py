@@ -162,3 +162,14 @@ def split_by_keys(
             state = criterion.move_row(state, position, node)
             moving &= moving - 1
     return evaluate_split(criterion, state, left, work, cut, mirrored(search, flipped))
+
+
+@kernel
+def best_swept_split(
+    work: Workspace, top: float, count: int, search: Search, min_gain: float
+) -> Split:
+    """Return the split at the best boundary of a sweep, if its gain, `top`, beats `min_gain`."""
+    if top <= min_gain:
+        return NO_SPLIT
+    place = best_boundary(work, top, count, search, False)
+    return split_at(work, place, key_of(work.items[place]), False, search)

@@ -8,7 +8,7 @@ from clearwood.data.features import Features, MatrixFeatures
 from clearwood.data.fingerprint import Fingerprint
 from clearwood.model.bootstrap import Bag
 from clearwood.model.model import Model
-from clearwood.model.prediction.blocks import NO_LEAVES, NO_SKIPS, NO_SUMS, route_block
+from clearwood.model.prediction.batch_traversal import NO_LEAVES, NO_SKIPS, NO_SUMS, route_block
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.threads import run_tasks, thread_count
 

@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from clearwood.model.wording import number_text
+from clearwood.model.conditions import number_text
 from clearwood.report.phrases import (
     capital,
     class_text,

@@ -6,13 +6,13 @@ import pandas as pd
 from clearwood.data.schema import TIMES, Kind
 from clearwood.estimators.base import model_of
 from clearwood.explain.dependence.partial_dependence import partial_dependence
-from clearwood.model.wording import value_text
+from clearwood.model.conditions import value_text
 from clearwood.runtime.arrays import Array
 from clearwood.workflow.experiment import Experiment
 from clearwood.workflow.findings import Data
 from clearwood.workflow.findings.importance import TOP_FEATURES
 from clearwood.workflow.findings.privacy import nameable_labels, usual_values
-from clearwood.workflow.validation import RARE_FRACTION
+from clearwood.workflow.holdout import RARE_FRACTION
 
 # A feature is plotted if it has at least this fraction of the top feature's importance.
 MIN_RELATIVE_IMPORTANCE = 0.02

@@ -15,15 +15,7 @@ from clearwood.workflow.experiment import GUESS, Experiment
 from clearwood.workflow.findings import Data
 from clearwood.workflow.findings.dependence import FeatureGrids
 from clearwood.workflow.findings.importance import TOP_FEATURES
-from clearwood.workflow.problem import Problem
-from clearwood.workflow.recipes import (
-    FOREST,
-    choose_forest,
-    grow_forest,
-    tree_leaf_size,
-    unpruned_tree,
-)
-from clearwood.workflow.validation import (
+from clearwood.workflow.holdout import (
     QUARTERS,
     bootstrap_scores,
     cross_predict,
@@ -32,6 +24,14 @@ from clearwood.workflow.validation import (
     held_out_folds,
     predictions_of,
     tested_samples,
+)
+from clearwood.workflow.problem import Problem
+from clearwood.workflow.recipes import (
+    FOREST,
+    choose_forest,
+    grow_forest,
+    tree_leaf_size,
+    unpruned_tree,
 )
 
 MAX_DEPTH, MAX_DEPTH_SAMPLES = 12, 20_000

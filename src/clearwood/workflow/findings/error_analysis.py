@@ -12,8 +12,8 @@ from clearwood.runtime.arrays import Array
 from clearwood.workflow.experiment import Experiment
 from clearwood.workflow.findings import Data
 from clearwood.workflow.findings.privacy import MIN_SHOWN_SAMPLES, rounded
+from clearwood.workflow.holdout import features_of
 from clearwood.workflow.recipes import FOREST
-from clearwood.workflow.validation import features_of
 
 RATE_EDGES = (0.01, 0.1, 0.25, 0.5, 0.75, 0.9)
 SAMPLES_PER_BIN, MAX_BINS = 10, 10

@@ -11,9 +11,9 @@ from clearwood.explain.importance.permutation import permutation_importance
 from clearwood.runtime.arrays import Array
 from clearwood.workflow.experiment import GUESS, Experiment
 from clearwood.workflow.findings import Data
+from clearwood.workflow.holdout import losses_of
 from clearwood.workflow.problem import Problem
 from clearwood.workflow.recipes import FOREST
-from clearwood.workflow.validation import losses_of
 
 MAX_PERMUTED_SAMPLES, N_REPEATS = 10_000, 3
 # The subsample grows until it may be expected to hold this many of a rare class.

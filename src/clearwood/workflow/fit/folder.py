@@ -24,9 +24,9 @@ from clearwood.workflow.fit.folder_split import (
     training_rows,
     with_rows,
 )
+from clearwood.workflow.holdout import QUARTERS, estimate_scores, metrics_for, predictions_of
 from clearwood.workflow.problem import Problem, ProblemOptions
 from clearwood.workflow.recipes import choose_leaf_size
-from clearwood.workflow.validation import QUARTERS, estimate_scores, metrics_for, predictions_of
 
 # The client holds this many rows to decide on the columns, and about as many to test on.
 SAMPLE_ROWS = 50_000

@@ -15,9 +15,9 @@ from clearwood.evaluation.folds import subsample_indices
 from clearwood.runtime.arrays import Array
 from clearwood.workflow.column_roles import is_int64, is_number
 from clearwood.workflow.fit.folder_sample import joined
+from clearwood.workflow.holdout import QUARTERS
 from clearwood.workflow.problem import Problem, ProblemOptions, as_categories
 from clearwood.workflow.text_columns import parse_as
-from clearwood.workflow.validation import QUARTERS
 
 
 @dataclass(frozen=True, eq=False)

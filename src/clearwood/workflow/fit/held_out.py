@@ -19,7 +19,8 @@ from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import progress_if_slow
 from clearwood.table import ReadOptions, read_chunks
 from clearwood.table.writing import write_rows
-from clearwood.workflow.fit.table import FitResult
+from clearwood.workflow.fit.final_model import FitResult
+from clearwood.workflow.holdout import QUARTERS, features_of, predictions_of
 from clearwood.workflow.predict.output_columns import (
     append_columns,
     no_reasons,
@@ -29,7 +30,6 @@ from clearwood.workflow.predict.output_columns import (
     reasons_remark,
 )
 from clearwood.workflow.problem import Problem
-from clearwood.workflow.validation import QUARTERS, features_of, predictions_of
 
 FOLDS = 5
 # Samples in time are cut into this many periods. The first has no training set.
@@ -106,7 +106,7 @@ def _method_remark(found: HeldOutPredictions, n_rows: int) -> str:
     return f"Rows scored: {'; '.join(f'{n:,} {how}' for how, n in counts.items() if n)}."
 
 
-def write_scores(
+def write_held_out_predictions(
     fit: FitResult, file: Path, options: ReadOptions, n_rows: int, reasons: int, output: Path
 ) -> list[str]:
     """Write each of the training file's `n_rows` with its held-out prediction; return remarks."""

@@ -13,9 +13,9 @@ from clearwood.estimators.parameters import check_parameters
 from clearwood.estimators.self_pruning import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from clearwood.runtime.threads import thread_count
 from clearwood.workflow import recipes
+from clearwood.workflow.holdout import Recipe
 from clearwood.workflow.problem import Problem
 from clearwood.workflow.recipes import FOREST, TREE
-from clearwood.workflow.validation import Recipe
 
 ESTIMATORS = {
     FOREST: (RandomForestRegressor, RandomForestClassifier),

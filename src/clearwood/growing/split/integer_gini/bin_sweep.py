@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearwood.growing.criteria.classes import Gini
+from clearwood.growing.criteria.gini_entropy import Gini
 from clearwood.growing.split.context import Search, Split, Workspace
 from clearwood.growing.split.integer_gini.class_histogram import (
     N_REPLICAS,
@@ -18,7 +18,7 @@ from clearwood.growing.split.integer_gini.class_histogram import (
     offset_of,
     where_allowed,
 )
-from clearwood.growing.split.keys import pad
+from clearwood.growing.split.node_codes import pad
 from clearwood.runtime.arrays import Array, at, signed
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import trailing_zeros

@@ -1,6 +1,6 @@
 """Convert class counts to the histogram on which the general categorical search runs."""
 
-from clearwood.growing.criteria.classes import Gini
+from clearwood.growing.criteria.gini_entropy import Gini
 from clearwood.growing.criteria.protocol import NodeStats
 from clearwood.growing.split.context import Search, Workspace
 from clearwood.growing.split.integer_gini.class_histogram import (

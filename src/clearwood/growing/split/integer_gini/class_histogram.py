@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearwood.growing.criteria.classes import Gini
+from clearwood.growing.criteria.gini_entropy import Gini
 from clearwood.growing.criteria.protocol import NodeStats
 from clearwood.growing.split.context import Search
 from clearwood.growing.split.integer_gini.packed_labels import MAX_CLASSES, count_of, label_of

@@ -1,6 +1,6 @@
 """The best threshold of a numeric feature, from a class histogram or from sorted samples."""
 
-from clearwood.growing.criteria.classes import Gini
+from clearwood.growing.criteria.gini_entropy import Gini
 from clearwood.growing.criteria.protocol import NodeStats
 from clearwood.growing.split.context import NO_SPLIT, Search, Split, Workspace
 from clearwood.growing.split.integer_gini.bin_sweep import (
@@ -21,9 +21,9 @@ from clearwood.growing.split.integer_gini.refine_bins import (
     select_by_upper_bound,
     sweep_rows,
 )
-from clearwood.growing.split.keys import key_range
-from clearwood.growing.split.sorting import argsort_keys, bit_length, key_of
-from clearwood.growing.split.sweep import best_boundary, split_at
+from clearwood.growing.split.node_codes import key_range
+from clearwood.growing.split.sorting import argsort_keys, bit_length
+from clearwood.growing.split.sweep import best_swept_split
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import larger, smaller
@@ -60,7 +60,7 @@ def plan_bins(node: NodeStats, lowest: int, highest: int) -> Bins:
 
 
 @kernel
-def best_cut(
+def search_counts(
     histogram: ClassHistogram,
     gini: Gini,
     packed_labels: Array,
@@ -84,7 +84,4 @@ def best_cut(
     lowest, highest = key_range(keys, count)
     argsort_keys(keys, count, lowest, highest, work.sorter, work.items)
     top = sweep_rows(histogram, gini, packed_labels, work, count, bins, search)
-    if top <= min_gain:
-        return NO_SPLIT
-    place = best_boundary(work, top, count, search, False)
-    return split_at(work, place, key_of(work.items[place]), False, search)
+    return best_swept_split(work, top, count, search, min_gain)

@@ -1,30 +1,27 @@
 """The extra-trees splitter for Gini impurity with integer weights."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from clearwood.data.encoding.codes import DenseCodes
-from clearwood.growing.criteria.classes import Gini
-from clearwood.growing.criteria.protocol import NodeStats
-from clearwood.growing.partition import partition
+from clearwood.growing.criteria.gini_entropy import Gini
 from clearwood.growing.split.context import (
     NO_SPLIT,
+    NodeContext,
     Search,
     Split,
-    SplitParams,
     Workspace,
     better_of,
 )
 from clearwood.growing.split.integer_gini.class_histogram import (
     ClassHistogram,
     classes_in,
-    count_classes_in_node,
     gini_gain,
     sum_classes,
 )
-from clearwood.growing.split.random_threshold import CodeValues, random_side
-from clearwood.growing.split.splitter import Splitter
+from clearwood.growing.split.integer_gini.splitter import PackedLabelSplitter
+from clearwood.growing.split.random_threshold import CodeValues, draw_random_split
+from clearwood.growing.split.splitter import Span
 from clearwood.growing.split.sweep import Cut, meets_leaf_limits
-from clearwood.growing.tree_state import Node, TreeState
 from clearwood.runtime.arrays import at, signed
 from clearwood.runtime.compiling import kernel, kernel_methods
 from clearwood.runtime.simd import (
@@ -69,33 +66,11 @@ class RandomIntegerGiniArrays(NamedTuple):
 
 
 @kernel_methods
-class RandomIntegerGiniSplitter(RandomIntegerGiniArrays, Splitter):
-    def init_node(
-        self, criterion: Any, tree_state: TreeState, node: Node, work: Workspace
-    ) -> NodeStats:
-        return count_classes_in_node(
-            self.histogram, criterion, tree_state.packed_labels[at(node.start) : at(node.end)]
-        )
-
-    def after_partition(self, tree_state: TreeState, node: Node, cut: int, work: Workspace) -> None:
-        partition(
-            tree_state.packed_labels[at(node.start) : at(node.end)], work.keys, cut, work.picked
-        )
-
-    def find_best_split(
-        self,
-        best: Split,
-        criterion: Any,
-        tree_state: TreeState,
-        node: Node,
-        split_params: SplitParams,
-        search: Search,
-        work: Workspace,
-    ) -> tuple[Split, bool]:
-        lowest, highest = self.gather(search.feature, tree_state, node, work)
-        if lowest == highest:
-            return best, False
-        feature = self.table.columns[at(search.feature)]
-        first, cut = random_side(self.values, feature, work, lowest, highest, search)
-        candidate = count_side(self.histogram, criterion, work, first, cut, search)
-        return better_of(best, candidate, search), True
+class RandomIntegerGiniSplitter(RandomIntegerGiniArrays, PackedLabelSplitter):
+    def best_split_of_keys(
+        self, best: Split, context: NodeContext, search: Search, span: Span
+    ) -> Split:
+        feature, work = self.table.columns[at(search.feature)], context.work
+        first, cut = draw_random_split(self.values, feature, work, span[0], span[1], search)
+        candidate = count_side(self.histogram, context.criterion, work, first, cut, search)
+        return better_of(best, candidate, search)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clearwood.growing.criteria.classes import Gini
+from clearwood.growing.criteria.gini_entropy import Gini
 from clearwood.growing.split.context import Search, Workspace
 from clearwood.growing.split.histogram import bound_reaches
 from clearwood.growing.split.integer_gini.bin_sweep import Bins, bin_of
@@ -56,13 +56,13 @@ def select_by_upper_bound(
     reach = gini.measure_distances(node, classes_in(node), histogram.distances)
     store(histogram.marks, 0, broadcast_block(0))
     for start in range(0, bins.length, BLOCK):
-        reach_in_bin = load_block(histogram.displacements, start) + load_block(
+        twice_displacement_bound = load_block(histogram.displacements, start) + load_block(
             histogram.displacements, start + 1
         )
         for k in range(classes_in(node)):
             cut = STRIDE * signed(gini.classes[k]) + start
             counts = load_block(histogram.left, cut + 1) - load_block(histogram.left, cut)
-            reach_in_bin += to_float32(counts) * abs(histogram.distances[k])
+            twice_displacement_bound += to_float32(counts) * abs(histogram.distances[k])
         before, after = (
             load_block(histogram.weights, start),
             load_block(histogram.weights, start + 1),
@@ -73,7 +73,7 @@ def select_by_upper_bound(
         marked = movemask(
             is_bin
             & bound_reaches(
-                floor, reach_in_bin * (BOUND_SLACK / 2), left, right, node.weight, reach
+                floor, twice_displacement_bound * (BOUND_SLACK / 2), left, right, node.weight, reach
             )
         )
         found |= marked

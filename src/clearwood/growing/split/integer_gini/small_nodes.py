@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clearwood.data.encoding.codes import DenseCodes
-from clearwood.growing.criteria.classes import Gini
+from clearwood.growing.criteria.gini_entropy import Gini
 from clearwood.growing.split.context import Search, Split
 from clearwood.growing.split.integer_gini.class_histogram import (
     ROW_COUNTS,
@@ -20,7 +20,7 @@ from clearwood.growing.split.integer_gini.class_histogram import (
     offset_of,
     where_allowed,
 )
-from clearwood.growing.split.keys import LAST_KEY, codes_of
+from clearwood.growing.split.node_codes import LAST_KEY, codes_of
 from clearwood.runtime.arrays import Array, aligned_zeros, at, signed
 from clearwood.runtime.compiling import kernel
 from clearwood.runtime.instructions import word_at

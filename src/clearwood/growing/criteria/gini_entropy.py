@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from clearwood.growing.criteria.protocol import NodeStats, set_row_stats
-from clearwood.growing.criteria.sums import (
+from clearwood.growing.criteria.sum_based import (
     ROUNDING,
     LogarithmicScore,
     QuadraticScore,
@@ -52,7 +52,7 @@ class ClassSums(TargetSums):
             self.local_indices[self.classes[k]] = k
         return weight / outputs, present
 
-    def set_rows_stats(self, count: int, distances: Array, row_stats: Array) -> None:
+    def fill_sample_stats(self, count: int, distances: Array, row_stats: Array) -> None:
         """Convert each sample's classes to local indices, and store its distance from the mean.
 
         Only a quadratic criterion's distances are ever used.
@@ -99,10 +99,10 @@ class GiniScore(ClassSums, QuadraticScore):  # type: ignore[misc]
 
 
 @kernel_methods
-class GiniOfOutputs(GiniScore):
+class MultiOutputGini(GiniScore):
     def prepare(self, rows: Array, weights: Array, row_stats: Array) -> NodeStats:
         node = self.gini_stats(rows, weights)
-        self.set_rows_stats(len(rows), self.left_sums, row_stats)
+        self.fill_sample_stats(len(rows), self.left_sums, row_stats)
         return node
 
     def is_quadratic(self) -> bool:
@@ -142,7 +142,7 @@ class Gini(GiniScore):
         if node.impurity <= 0:
             return node
         reach = self.measure_distances(node, node.cells, self.left_sums)
-        self.set_rows_stats(len(rows), self.left_sums, row_stats)
+        self.fill_sample_stats(len(rows), self.left_sums, row_stats)
         cells = 0 if node.cells == 2 else node.cells
         return NodeStats(node.rows, node.weight, node.impurity, 0.0, reach, cells, node.score)
 
@@ -153,7 +153,7 @@ class Entropy(ClassSums, LogarithmicScore):  # type: ignore[misc]
 
     def prepare(self, rows: Array, weights: Array, row_stats: Array) -> NodeStats:
         weight, present = self.count_classes(rows, weights)
-        self.set_rows_stats(len(rows), self.left_sums, row_stats)
+        self.fill_sample_stats(len(rows), self.left_sums, row_stats)
         score = impurity = self.outputs() * self.times_log(weight)
         for k in range(present):
             impurity -= self.times_log(self.node_sums[k])

@@ -9,11 +9,11 @@ from clearwood.evaluation.intervals import Estimate
 from clearwood.table import ColumnReading, Table
 from clearwood.workflow.fit.folder import fit_on_cluster
 from clearwood.workflow.fit.settings import recipe_for, unfitted
+from clearwood.workflow.holdout import Recipe, features_of, held_out_scores
 from clearwood.workflow.origin import Origin, typed_readings
 from clearwood.workflow.predict.train_overlap import BloomFilter
 from clearwood.workflow.problem import Problem, ProblemOptions, make_problem
 from clearwood.workflow.recipes import FOREST
-from clearwood.workflow.validation import Recipe, features_of, held_out_scores
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 from clearwood.data.encoding.codes import MISSING, DenseCodes
 from clearwood.growing.finalize.preorder import Layout, span_of
 from clearwood.growing.split.context import Workspace
-from clearwood.growing.split.keys import gather_codes
+from clearwood.growing.split.node_codes import gather_codes
 from clearwood.growing.split.sorting import argsort_keys, key_of
 from clearwood.growing.tree_state import TreeBatch
 from clearwood.model.nodes import (
