@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 from argparse import Namespace
-from importlib import import_module
+from unittest.mock import patch
 
 import numpy as np
 from measuring import fastest_when_warm
@@ -20,7 +20,8 @@ from tables import print_header, print_row
 from clearwood import RandomForestClassifier, RandomForestRegressor
 
 NEVER = 1 << 30
-ROWS, FEATURES, TREES = 20_000, 20, 10
+# Samples, features and trees.
+SHAPES = {"tall": (20_000, 20, 10), "wide": (500, 400, 50)}
 ALWAYS_SORT = {
     "split.numeric.EXACT_BINS_PER_ROW": 0,
     "split.numeric.ROWS_PER_REPLICATED_KEY": NEVER,
@@ -37,38 +38,46 @@ SEARCHES = {
 }
 
 
-def seconds_to_fit(job: str, constants: dict[str, int]) -> float:
-    """Set the constants in this process, and time one job on one thread."""
-    for name, value in constants.items():
-        module, constant = f"clearwood.growing.{name}".rsplit(".", 1)
-        getattr(import_module(module), constant)
-        setattr(import_module(module), constant, value)
+def seconds_to_fit(job: str, n_samples: int, n_features: int, n_trees: int) -> float:
+    """Time one job on one thread."""
     if job == "five classes":
-        X, y = make_classification(ROWS, FEATURES, n_informative=8, n_classes=5, random_state=0)
-        forest = RandomForestClassifier(TREES, random_state=0, n_jobs=1)
+        X, y = make_classification(
+            n_samples, n_features, n_informative=8, n_classes=5, random_state=0
+        )
+        forest = RandomForestClassifier(n_trees, random_state=0, n_jobs=1)
     else:
-        X, y = make_friedman1(ROWS, FEATURES, noise=1.0, random_state=0)
+        X, y = make_friedman1(n_samples, n_features, noise=1.0, random_state=0)
         X = np.round(X, 1) if job == "regression on 11 values" else X
         share = 1.0 if job == "regression with all features" else 1 / 3
-        forest = RandomForestRegressor(TREES, max_features=share, random_state=0, n_jobs=1)
+        forest = RandomForestRegressor(n_trees, max_features=share, random_state=0, n_jobs=1)
     return fastest_when_warm(lambda: forest.fit(X, y), repeats=7)
 
 
-def seconds_without(job: str, constants: dict[str, int]) -> float:
-    """Time a job in a process that compiles for itself."""
+def seconds_by_shape(job: str) -> list[float]:
+    """Time a job on each of the shapes."""
+    return [seconds_to_fit(job, *shape) for shape in SHAPES.values()]
+
+
+def seconds_without(search: str) -> list[float]:
+    """Time a search's job without it, in a process that compiles for itself."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, __file__, job, json.dumps(constants)]
-        return float(subprocess.check_output(command, env=os.environ | {"NUMBA_CACHE_DIR": folder}))
+        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
+        return json.loads(
+            subprocess.check_output([sys.executable, __file__, search], env=environment)
+        )
 
 
 def run(settings: Namespace) -> None:
     """Time each search's job with it and without it."""
-    print_header("Split searches: seconds to fit", "search", "job", "with", "without", "gain")
-    for name, (job, constants) in SEARCHES.items():
+    print_header("Split searches: time without, over time with", "search", "job", *SHAPES)
+    for name, (job, _) in SEARCHES.items():
         if not settings.only or name in settings.only:
-            without, usual = seconds_without(job, constants), seconds_to_fit(job, {})
-            print_row(name, job, f"{usual:.3f}", f"{without:.3f}", f"{without / usual:.2f}")
+            gains = np.divide(seconds_without(name), seconds_by_shape(job))
+            print_row(name, job, *(f"{gain:.2f}" for gain in gains))
 
 
 if __name__ == "__main__":
-    print(seconds_to_fit(sys.argv[1], json.loads(sys.argv[2])))
+    job, constants = SEARCHES[sys.argv[1]]
+    for name, value in constants.items():
+        patch(f"clearwood.growing.{name}", value).start()
+    print(json.dumps(seconds_by_shape(job)))

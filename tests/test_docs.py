@@ -1,3 +1,4 @@
+import pkgutil
 import re
 import subprocess
 import sys
@@ -40,6 +41,11 @@ def test_every_public_name_has_a_docstring_and_is_in_the_reference():
     for module in (clearwood, clearwood.dask):
         assert [name for name in module.__all__ if not getattr(module, name).__doc__] == []
         assert [name for name in module.__all__ if f"{module.__name__}.{name}" not in listed] == []
+
+
+@pytest.mark.parametrize("name", ["contributions.Contributions", "rules.Rule", "rules.Rules"])
+def test_the_classes_of_results_keep_their_documented_paths(name):
+    assert isinstance(pkgutil.resolve_name(f"clearwood.explain.{name}"), type)
 
 
 def test_the_site_builds_strictly_and_loads_nothing_from_the_network(tmp_path):

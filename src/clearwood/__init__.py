@@ -35,7 +35,7 @@ HOMES = {
     "plot_tree": "drawing.tree_plot",
     "read_table": "table",
     "save": "export.model_file",
-    "shap_values": "explain.shap.values",
+    "shap_values": "explain.contributions",
     "split_table": "explain.diagnostics.split_table",
     "stability": "explain.diagnostics.stability",
     "surrogate_importance": "explain.importance.surrogates",
@@ -61,6 +61,7 @@ if TYPE_CHECKING:
     from clearwood.estimators.quantiles import QuantileForestRegressor
     from clearwood.estimators.self_pruning import DecisionTreeClassifierCV, DecisionTreeRegressorCV
     from clearwood.estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
+    from clearwood.explain.contributions import shap_values
     from clearwood.explain.dependence.partial_dependence import partial_dependence
     from clearwood.explain.diagnostics.depth_curve import depth_curve
     from clearwood.explain.diagnostics.oob_curve import oob_curve
@@ -72,7 +73,6 @@ if TYPE_CHECKING:
     from clearwood.explain.rules.export_text import export_text
     from clearwood.explain.rules.extraction import extract_rules
     from clearwood.explain.rules.why import why
-    from clearwood.explain.shap.values import shap_values
     from clearwood.export.from_sklearn import from_sklearn
     from clearwood.export.model_file import load, save
     from clearwood.export.onnx.graph import to_onnx

@@ -209,12 +209,15 @@ def test_text_is_read_as_the_whole_column_is(client, cut, assert_same_forest):
             "codes": [*numbers, *["007"] * 10],
             "both": [*numbers, *days[:10]],
             "blank": ["?"] * 30,
+            "versions": ["3.1", "3.2"] * 5 + ["3.10", "3.11"] * 10,
         },
         dtype=object,
     )
     y = pd.Series(np.arange(30) % 3)
     local = classifier().fit(X, y)
-    assert local.is_categorical_.tolist() == [False, False, True, True, True, True]
+    assert local.is_categorical_.tolist() == [False, False, True, True, True, True, True]
     ours = fit(classifier(), cut(X, 10, 10), y, client)
     assert_same_forest(ours, local)
     assert ours._model.schema.from_text == {0, 1}
+    as_numbers = classifier().set_params(categorical_features=None)
+    assert not fit(as_numbers, cut(X[["versions"]], 10, 10), y, client).is_categorical_.any()

@@ -77,6 +77,11 @@ def test_padding_or_two_spellings_among_many_labels_are_one_number(cells):
     assert (kind, values[0], values[1]) == (Kind.NUMBER, 3.1, 3.1)
 
 
+def test_a_whole_number_with_and_without_a_point_is_one_number():
+    kind, values = read(pd.DataFrame({"x": ["0", "0.0", "-0", "1.5"]}))
+    assert (kind, list(values)) == (Kind.NUMBER, [0, 0, 0, 1.5])
+
+
 @pytest.mark.parametrize("categorical", ["from_dtype", None])
 def test_booleans_with_blanks_are_booleans_with_missing_values(categorical):
     X = pd.DataFrame({"x": [False, True, "", np.True_, " "]})

@@ -10,7 +10,7 @@ from sklearn.datasets import load_diabetes, load_wine
 
 import clearwood
 from clearwood import DecisionTreeClassifier, DecisionTreeRegressor, from_sklearn, shap_values
-from clearwood.explain.shap.values import contributions
+from clearwood.explain.contributions import contributions
 from clearwood.model.conditions import condition_at
 from clearwood.model.prediction.predict import predict_out_of_bag
 from clearwood.model.statistics import statistics_of

@@ -258,6 +258,13 @@ def test_sqlite_reads_every_spelling_of_an_offset(database):
 
 
 @only("sqlite")
+def test_sqlite_reads_the_last_moment_of_9999(database):
+    tree = tree_on(at=pd.to_datetime(["2020-01-01", "2021-01-01"]))
+    database.load(pd.DataFrame({"at": ["9999-12-31 23:59:59.999999", "9999-12-31T23:59:59.9999Z"]}))
+    assert database.run(tree)[0].tolist() == [1, 1]
+
+
+@only("sqlite")
 def test_sqlite_reads_booleans_as_words_and_words_as_booleans(database):
     database.load(pd.DataFrame({"b": ["false", "TRUE", "f", " True", "1", "", None]}))
     assert database.run(tree_on(b=[False, True, None]))[0].tolist() == [0, 1, 0, 1, 1, 2, 2]

@@ -6,6 +6,7 @@ import pytest
 
 import clearwood as cw
 from clearwood.workflow.fit import folder
+from clearwood.workflow.problem import ProblemOptions, make_problem
 
 FIT = "--target y --output m --set n_estimators=10 --set min_samples_leaf=1 --categorical code"
 FEATURES = ["price", "day", "moment", "code"]
@@ -74,11 +75,44 @@ def test_a_parquet_file_gives_the_report_of_its_frame(table, tmp_path):
     assert kinds[:5] == ["number", "number", "date", "date", "category"]
 
 
-def test_dates_that_cannot_be_parsed_are_refused_unless_they_are_ignored(run, table):
+def test_dates_with_and_without_a_time_zone_stay_text(run, table):
     table.loc[0, "moment"] = "2020-01-01"
     table.to_parquet("data.parquet")
-    assert '"moment": only some of its dates have' in run("fit data.parquet", FIT).mistake
-    assert run("fit data.parquet --ignore moment", FIT).status == 0
+    assert 'Column "moment" left out: an identifier' in run("fit data.parquet", FIT).out
+
+
+def test_long_codes_of_digits_stay_identifiers_and_entities(table):
+    codes = np.random.default_rng(0).integers(10**9, 10**10, 400).astype(str)
+    problem = make_problem(
+        table.assign(acct=codes, card=codes[:40].repeat(10)), ProblemOptions("y")
+    )
+    assert problem.left_out["acct"] == "an identifier"
+    assert "card" in problem.entities
+
+
+@pytest.mark.parametrize("labels", [["1", "2", "none", "unknown"], ["2020-01-01", "2021-01-01"]])
+@pytest.mark.parametrize("task", [None, "classification"])
+def test_parsing_a_target_drops_no_class(table, labels, task):
+    problem = make_problem(table.assign(y=np.resize(labels, 400)), ProblemOptions("y", task))
+    assert problem.classes.tolist() == labels
+    assert len(problem.y) == 400
+
+
+@pytest.mark.parametrize(
+    ("labels", "found"), [(["+1", "-1"], 1), (["1.0", "0.0"], 1), (["1.10", "2"], "1.1")]
+)
+def test_the_positive_class_may_be_spelt_as_in_the_table(table, labels, found):
+    options = ProblemOptions("y", positive=labels[0])
+    assert make_problem(table.assign(y=np.resize(labels, 400)), options).positive == found
+
+
+def test_the_sql_of_a_reports_tree_runs_on_its_table_of_text(table):
+    duckdb = pytest.importorskip("duckdb")
+    tree = cw.build_report(table, "y").tree
+    connection = duckdb.connect()
+    connection.from_df(table.astype(object)).create("data")
+    found = connection.sql(cw.to_sql(tree, "data", dialect="duckdb")).df()["prediction"]
+    assert found.tolist() == tree.predict(table[tree.feature_names_in_]).tolist()
 
 
 @pytest.mark.parametrize("source", ["data.parquet", "parts"])

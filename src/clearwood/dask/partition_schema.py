@@ -15,7 +15,7 @@ from clearwood.data.containers import conform, describe, levels_of, open_table
 from clearwood.data.features import ColumnFeatures
 from clearwood.data.schema import TIMES, Kind, Schema
 from clearwood.data.targets import Outputs, class_targets, sorted_classes, target_columns
-from clearwood.data.text import is_blank
+from clearwood.data.text import LabelParser, has_versions, is_blank
 from clearwood.runtime.arrays import Array
 
 
@@ -29,6 +29,8 @@ class PartitionSchema:
     schema: Schema
     empty: Array
     """Per column: whether all values are missing or blank, so that its dtype means nothing."""
+    number_texts: dict[int, list[str]]
+    """Some labels of each column whose text was inferred to be numbers."""
 
 
 @contextmanager
@@ -61,7 +63,13 @@ def inspect_features(
         empty = np.isnan(next(features.blocks(0, 1))[1][0])
         for column in np.flatnonzero(empty).tolist():
             empty[column] = np.isnan(features.columns(column, column + 1)).all()
-    return PartitionSchema(source.shape[0], sizeof(part), row_bytes(features), schema, empty)
+    is_inferred = known is None and isinstance(categorical, str)
+    texts = {
+        column: LabelParser(source.column(column)).first_texts()
+        for column in schema.from_text
+        if is_inferred and schema.kinds[column] == Kind.NUMBER
+    }
+    return PartitionSchema(source.shape[0], sizeof(part), row_bytes(features), schema, empty, texts)
 
 
 def outputs_of(y: Array, classification: bool) -> Outputs:
@@ -112,7 +120,8 @@ def categorical_override(inspected: list[PartitionSchema]) -> Array | None:
     categorical, in_conflict = np.zeros(inspected[0].schema.width, np.bool_), False
     for column in {k for one in inspected for k in (*one.schema.levels, *one.schema.from_text)}:
         schemas = informative_schemas(inspected, column)
-        categorical[column] = is_categorical(schemas, column)
+        texts = chain.from_iterable(one.number_texts.get(column, ()) for one in inspected)
+        categorical[column] = is_categorical(schemas, column) or has_versions(texts)
         in_conflict |= categorical[column] and any(column not in one.levels for one in schemas)
     return categorical if in_conflict else None
 

@@ -1,6 +1,7 @@
 """Parsing text that holds numbers or ISO dates, as a frame has where one cell was blank."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -23,6 +24,7 @@ ANY_VALUE = re.compile(f"{NUMBER}|{DATE}|{MISSING_AMONG_VALUES}", re.IGNORECASE)
 FIRST_LABELS = 8
 # Among this few labels, "3.1" and "3.10" are two versions. Among more, they are one number.
 MAX_VERSION_LABELS = 32
+VERSION = re.compile(r"\d+\.0*[1-9]\d*")
 
 
 def as_text(label: Any) -> str:
@@ -67,12 +69,9 @@ class LabelParser:
             return None
         return self.with_values(Kind.NUMBER, self.texts.cast("float64").to_numpy())
 
-    def merges_labels(self) -> bool:
-        """Tell whether there are few labels, and two different spellings of one number."""
-        if len(self.used) > MAX_VERSION_LABELS:
-            return False
-        texts = set(self.texts.to_pylist())
-        return len(set(map(float, texts))) < len(texts)
+    def first_texts(self) -> list[str]:
+        """List enough of the labels for `has_versions`."""
+        return list(self.texts[: MAX_VERSION_LABELS + 1].to_pylist())
 
     def dates(self) -> Column | None:
         import pyarrow as pa
@@ -96,6 +95,13 @@ class LabelParser:
         return self.with_values(Kind.DATE, seconds(times.to_numpy()), zone)
 
 
+def has_versions(numbers: Iterable[str]) -> bool:
+    """Tell whether there are few labels, and two differ only by zeros after a fraction."""
+    texts = set(numbers)
+    dotted = list(filter(VERSION.fullmatch, texts))
+    return len(texts) <= MAX_VERSION_LABELS and len(set(map(float, dotted))) < len(dotted)
+
+
 def parse_if_values(column: Column) -> Column:
     """Parse text as numbers or dates if all of it is those, and none is a code or a version."""
     if column.labels is None or not column.is_text:
@@ -109,7 +115,7 @@ def parse_if_values(column: Column) -> Column:
     numbers = parser.numbers()
     if numbers is None:
         return parser.dates() or column
-    return column if parser.match(CODE).any() or parser.merges_labels() else numbers
+    return column if parser.match(CODE).any() or has_versions(parser.first_texts()) else numbers
 
 
 def as_values(column: Column, message: str) -> Column:

@@ -21,10 +21,10 @@ from clearwood.drawing.axes import (
 from clearwood.drawing.colours import BLACK, BLUE, GREY, ORANGE, PALE_GREY, VERMILION
 from clearwood.drawing.fonts import with_fonts
 from clearwood.explain.arguments import checked_count
+from clearwood.explain.contributions import Contributions
 from clearwood.explain.feature_groups import column_groups
 from clearwood.explain.shap.breakdown import Breakdown, breakdown_of
 from clearwood.explain.shap.reasons import by_group, cell_text, class_position
-from clearwood.explain.shap.values import Contributions
 from clearwood.runtime.arrays import Array
 
 LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", [BLUE, "#8e6fb0", ORANGE])

@@ -50,6 +50,8 @@ class Report:
 
     def __init__(self, experiment: Experiment, findings: Data, source: Path | None) -> None:
         self.tree, self.forest = experiment.tree, experiment.forest
+        for estimator in (self.tree, self.forest):
+            experiment.problem.mark_parsed(estimator)
         self.held_out_rows = experiment.problem.rows[experiment.folds[0].test]
         self._findings, self._source = findings | {"sentences": sentences(findings)}, source
 

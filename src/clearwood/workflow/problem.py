@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clearwood.estimators.base import model_of
 from clearwood.evaluation.folds import FoldMaker, subsample_indices
 from clearwood.runtime.arrays import Array
 from clearwood.table import find_column
@@ -24,7 +25,7 @@ from clearwood.workflow.column_roles import (
 )
 from clearwood.workflow.groups import checked_groups, group_numbers, record_numbers, time_ranks
 from clearwood.workflow.target import CLASSIFICATION, REGRESSION, read_target
-from clearwood.workflow.text_columns import parse_text_columns, with_columns
+from clearwood.workflow.text_columns import parse_target, parse_text_columns, with_columns
 
 IGNORED = "ignored on request"
 MIN_ROWS = 8
@@ -113,6 +114,13 @@ class Problem:
             self.groups is not None,
         )
         return FoldMaker(self.units, is_grouped, self.records, labels, self.times, self.seed)
+
+    def mark_parsed(self, estimator: Any) -> None:
+        """Have a fitted model parse the columns that were text here, in its SQL too."""
+        names = estimator.feature_names_in_
+        model_of(estimator).schema.from_text.update(
+            np.flatnonzero(np.isin(names, list(self.parsed))).tolist()
+        )
 
     def subsample(self, size: int) -> "Problem":
         """Keep at most `size` samples, drawn at random."""
@@ -210,14 +218,22 @@ def repeated_entities(
     return {one.name: group_numbers(one) for one in private + dropped if is_repeated_entity(one)}
 
 
+def parsed_columns(frame: pd.DataFrame, options: ProblemOptions) -> dict[str, pd.Series]:
+    target, labels = options.target, options.categorical
+    parsed = parse_text_columns(frame, [name for name in frame if name not in (target, *labels)])
+    task = options.task if options.above is None else REGRESSION
+    if target not in labels and (numbers := parse_target(frame[target], task)) is not None:
+        parsed[target] = numbers
+    return parsed
+
+
 def make_problem(
     frame: pd.DataFrame, options: ProblemOptions, source: str = "the table"
 ) -> Problem:
     """Choose the samples and the features, and read the target. `source` is for errors."""
     options = resolved(options, frame, source)
     target, group, time = options.target, options.group, options.time
-    names = [name for name in frame if name not in options.categorical]
-    parsed = parse_text_columns(frame, names, options.ignore)
+    parsed = parsed_columns(frame, options)
     frame = with_columns(frame, parsed)
     has_target = frame[target].notna().to_numpy()
     known = has_target if time is None else has_target & frame[time].notna().to_numpy()

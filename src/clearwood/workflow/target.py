@@ -69,6 +69,9 @@ def find_class(classes: Array, wanted: object) -> str | int:
     for key in (str, lambda label: label_key(str(label))):
         if found := [label for label in labels if key(label) == key(wanted)]:
             return found[0]
+    with suppress(ValueError):
+        # The classes 1 and 1.1 may have been written "+1" and "1.10".
+        return labels[list(map(float, labels)).index(float(str(wanted)))]
     raise ValueError(
         f'--positive names "{wanted}", but the classes are {quoted(map(str, labels))}. '
         "Give one of those."

@@ -1,16 +1,20 @@
 """Parsing numbers and ISO dates that are stored as text, once for all the folds."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 
 import pandas as pd
 
 from clearwood.data.columns import Column, label_column
+from clearwood.data.placeholders import ALWAYS_MISSING
 from clearwood.data.schema import Kind
 from clearwood.data.text import as_values, parse_if_values
-from clearwood.workflow.column_roles import is_text, looks_like_names, reason_unusable
+from clearwood.workflow.column_roles import is_number, is_text, looks_like_names, reason_unusable
+from clearwood.workflow.target import REGRESSION, inferred_task
 
 # Identifiers are recognised from this many rows, which saves factorizing the whole column.
 HEAD_ROWS = 1000
+# Amounts this large seldom all have the same number of digits.
+MIN_CODE_DIGITS = 7
 
 
 def _as_series(parsed: Column, text: pd.Series) -> pd.Series:
@@ -20,6 +24,13 @@ def _as_series(parsed: Column, text: pd.Series) -> pd.Series:
     return values.mul(1e6).round().astype("datetime64[us]").dt.tz_localize(parsed.time_zone)
 
 
+def _is_fixed_width_code(column: pd.Series) -> bool:
+    """Recognise account, card and phone numbers, which as quantities would hide a leak."""
+    labels = pd.Series(column.dropna().unique()).astype(str)
+    width = len(labels[0])
+    return width >= MIN_CODE_DIGITS and bool(labels.str.fullmatch(rf"\d{{{width}}}").all())
+
+
 def _parse(column: pd.Series) -> pd.Series | None:
     if not is_text(column) or isinstance(column.dtype, pd.CategoricalDtype):
         return None
@@ -27,26 +38,29 @@ def _parse(column: pd.Series) -> pd.Series | None:
     is_varied = len(column) > HEAD_ROWS and not reason_unusable(head) and looks_like_names(head)
     if (is_varied and _parse(head) is None) or reason_unusable(column):
         return None
-    parsed = parse_if_values(label_column(column))
+    try:
+        parsed = parse_if_values(label_column(column))
+    except ValueError:
+        # Only some of the dates have a time zone, so they have no order.
+        return None
     return _as_series(parsed, column) if parsed.labels is None else None
 
 
-def parse_text_columns(
-    frame: pd.DataFrame, names: Iterable[str], unused: Container[str] = ()
-) -> dict[str, pd.Series]:
-    """Parse those of the named columns whose text is all numbers or all dates.
+def parse_text_columns(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, pd.Series]:
+    """Parse those of the named columns whose text is all numbers or all dates, but not codes."""
+    parsed = {name: column for name in names if (column := _parse(frame[name])) is not None}
+    return {name: parsed[name] for name in parsed if not _is_fixed_width_code(frame[name])}
 
-    An `unused` column that cannot be read stays text, and is not an error.
-    """
-    parsed = {}
-    for name in names:
-        try:
-            if (column := _parse(frame[name])) is not None:
-                parsed[name] = column
-        except ValueError as error:
-            if name not in unused:
-                raise ValueError(f'Cannot read the column "{name}": {error}.') from None
-    return parsed
+
+def parse_target(column: pd.Series, task: str | None) -> pd.Series | None:
+    """Parse a target whose text is all numbers. Words such as "none" beside classes are classes."""
+    parsed = _parse(column)
+    if parsed is None or not is_number(parsed):
+        return None
+    if (task or inferred_task(parsed.dropna())) == REGRESSION:
+        return parsed
+    dropped = column[parsed.isna()].dropna().astype(str).str.strip()
+    return parsed if dropped.isin(ALWAYS_MISSING).all() else None
 
 
 def with_columns(frame: pd.DataFrame, columns: dict[str, pd.Series]) -> pd.DataFrame:

@@ -11,11 +11,11 @@ from clearwood.data.features import Features
 from clearwood.data.schema import Kind, Schema
 from clearwood.data.targets import checked_weights
 from clearwood.estimators.base import TreeEstimator, model_of
+from clearwood.explain.contributions import value_names
 from clearwood.explain.dependence.grids import check_spacing, given_axis, spaced_axis
 from clearwood.explain.dependence.kernel import TILE, GridTile, add_tile, with_grid_splits
 from clearwood.explain.dependence.sklearn_fallback import by_scikit_learn
 from clearwood.explain.feature_groups import position_of, positions_of
-from clearwood.explain.shap.values import value_names
 from clearwood.model.model import Model
 from clearwood.model.prediction.predict import TRAVERSALS_PER_THREAD
 from clearwood.runtime.arrays import Array

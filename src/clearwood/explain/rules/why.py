@@ -12,13 +12,13 @@ from clearwood.data.schema import UNSEEN, Kind, Schema
 from clearwood.estimators.base import model_of
 from clearwood.estimators.trees import DecisionTree
 from clearwood.explain.arguments import class_labels, feature_labels
+from clearwood.explain.contributions import contributions
 from clearwood.explain.diagnostics.out_of_range import are_outside
 from clearwood.explain.feature_groups import column_groups, names_of
 from clearwood.explain.rules.constraints import Constraint, Path, value_grid_of
 from clearwood.explain.rules.extraction import RuleWriter, percent
 from clearwood.explain.shap.breakdown import Breakdown, breakdown_of
 from clearwood.explain.shap.reasons import as_written, cell_text, explained_indices
-from clearwood.explain.shap.values import contributions
 from clearwood.model.conditions import levels_text, value_text
 from clearwood.model.model import Model
 from clearwood.model.prediction.predict import find_leaves, predict_values

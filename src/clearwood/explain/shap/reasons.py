@@ -10,8 +10,8 @@ from clearwood.data.schema import UNSEEN, Kind, Schema
 from clearwood.data.targets import Outputs
 from clearwood.estimators.base import model_of
 from clearwood.explain.arguments import checked_count
+from clearwood.explain.contributions import Contributions
 from clearwood.explain.feature_groups import column_groups
-from clearwood.explain.shap.values import Contributions
 from clearwood.model.conditions import value_text
 from clearwood.model.thresholds import is_float32, is_in_range
 from clearwood.runtime.arrays import Array

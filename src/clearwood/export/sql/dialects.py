@@ -255,12 +255,15 @@ class SQLite(Dialect):
         f"WHEN lower(t) IN {TRUTH_WORDS['true']} THEN 1.0 "
         f"WHEN lower(t) IN {TRUTH_WORDS['false']} THEN 0.0"
     )
-    # julianday wants an offset as +01:00, and keeps only three digits of a second's fraction.
+    # julianday wants an offset as +01:00, and rounds a second's fraction to three digits, which
+    # would carry the last moment of 9999 out of its range.
     JULIAN_DAY = (
         "coalesce(julianday(replace(upper(t), 'UTC', 'Z')), "
         "CASE WHEN t GLOB '*:*[+-][0-9][0-9]' THEN julianday(t || ':00') "
         "WHEN t GLOB '*:*[+-][0-9][0-9][0-9][0-9]' "
-        "THEN julianday(substr(t, 1, length(t) - 2) || ':' || substr(t, -2)) END)"
+        "THEN julianday(substr(t, 1, length(t) - 2) || ':' || substr(t, -2)) "
+        "WHEN t GLOB '9999-*.999*' AND ltrim(substr(t, 21), '0123456789') IN ('', 'Z', '+00:00') "
+        "THEN julianday(substr(t, 1, 23)) END)"
     )
     FRACTION = "CAST(substr(t, 20) AS REAL) * (substr(t, 20, 1) = '.')"
     ISO_DATE = (

@@ -65,10 +65,7 @@ def fit_folder(
 def _set_origin(
     estimator: Any, problem: Problem, columns: list[ColumnReading], bloom_filter: BloomFilter | None
 ) -> None:
-    for position, column in enumerate(columns):
-        # As if it had been fitted on the text, the model will parse it, in SQL too.
-        if column.name in problem.parsed:
-            columns[position] = replace(column, kind="text")
-            model_of(estimator).schema.from_text.add(position)
+    problem.mark_parsed(estimator)
+    columns = [replace(one, kind="text") if one.name in problem.parsed else one for one in columns]
     origin = Origin(columns, problem.target, problem.positive, problem.threshold, bloom_filter)
     estimator.origin_ = origin.to_dict()

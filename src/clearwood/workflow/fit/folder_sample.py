@@ -42,7 +42,7 @@ def _first_rows_of_values(column: pd.Series) -> Array:
 def _sample_file(file: Any, rows: Array) -> FileSample:
     frame = file.read()
     firsts = np.unique(np.concatenate([_first_rows_of_values(frame[name]) for name in frame]))
-    typed = with_columns(frame, parse_text_columns(frame, frame, unused=frame))
+    typed = with_columns(frame, parse_text_columns(frame, frame))
     reasons = {name: reason_to_leave_out(typed[name]) for name in typed if is_number(typed[name])}
     serial = {name: reason for name, reason in reasons.items() if reason}
     return FileSample(frame.iloc[rows], frame.iloc[firsts], frame.count(), serial)

@@ -12,8 +12,8 @@ from sklearn.base import clone
 from clearwood.estimators.base import model_of
 from clearwood.estimators.ensemble import Forest
 from clearwood.evaluation.folds import Fold, non_empty
+from clearwood.explain.contributions import contributions
 from clearwood.explain.shap.reasons import top_reasons
-from clearwood.explain.shap.values import contributions
 from clearwood.model.prediction.predict import predict_out_of_bag
 from clearwood.runtime.arrays import Array
 from clearwood.runtime.progress import progress_if_slow

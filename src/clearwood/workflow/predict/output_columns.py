@@ -8,8 +8,8 @@ import pyarrow as pa
 from clearwood.data.features import Features
 from clearwood.data.targets import Outputs, exceeds_int64
 from clearwood.estimators.base import model_of
+from clearwood.explain.contributions import contributions
 from clearwood.explain.shap.reasons import top_reasons
-from clearwood.explain.shap.values import contributions
 from clearwood.export.levels import output_column_names
 from clearwood.runtime.arrays import Array
 
