@@ -220,4 +220,4 @@ def test_text_is_read_as_the_whole_column_is(client, cut, assert_same_forest):
     assert_same_forest(ours, local)
     assert ours._model.schema.from_text == {0, 1}
     as_numbers = classifier().set_params(categorical_features=None)
-    assert not fit(as_numbers, cut(X[["versions"]], 10, 10), y, client).is_categorical_.any()
+    assert fit(as_numbers, cut(X[["versions"]], 10, 10), y, client).is_categorical_ is None
