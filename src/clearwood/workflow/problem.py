@@ -117,10 +117,8 @@ class Problem:
 
     def mark_parsed(self, estimator: Any) -> None:
         """Have a fitted model parse the columns that were text here, in its SQL too."""
-        names = estimator.feature_names_in_
-        model_of(estimator).schema.from_text.update(
-            np.flatnonzero(np.isin(names, list(self.parsed))).tolist()
-        )
+        positions = (k for k, name in enumerate(estimator.feature_names_in_) if name in self.parsed)
+        model_of(estimator).schema.from_text.update(positions)
 
     def subsample(self, size: int) -> "Problem":
         """Keep at most `size` samples, drawn at random."""

@@ -26,9 +26,12 @@ def _as_series(parsed: Column, text: pd.Series) -> pd.Series:
 
 def _is_fixed_width_code(column: pd.Series) -> bool:
     """Recognise account, card and phone numbers, which as quantities would hide a leak."""
-    labels = pd.Series(column.dropna().unique()).astype(str)
-    width = len(labels[0])
-    return width >= MIN_CODE_DIGITS and bool(labels.str.fullmatch(rf"\d{{{width}}}").all())
+    present = column.dropna()
+    first = present.iloc[:1].astype(str).iloc[0]
+    if len(first) < MIN_CODE_DIGITS or not first.isdecimal():
+        return False
+    labels = pd.Series(present.unique()).astype(str)
+    return bool(labels.str.fullmatch(rf"\d{{{len(first)}}}").all())
 
 
 def _parse(column: pd.Series) -> pd.Series | None:
